@@ -36,4 +36,8 @@ std::string workload_text(const CslmReport& report);
 Json workload_json(const GemmReport& report);
 Json workload_json(const CslmReport& report);
 
+/// The sweep of each shape-free kernel at each size, under a name of its own.
+std::vector<KernelSweep> workload_sweeps(const GemmReport& report);
+std::vector<KernelSweep> workload_sweeps(const CslmReport& report);
+
 }  // namespace ubench

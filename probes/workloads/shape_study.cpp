@@ -34,7 +34,7 @@ void sweep_exhaustively(Bench& bench, std::span<const Shape> shapes, double budg
   }
   const Stopwatch watch;
   bool in_time = true;
-  KernelSweep sweep;
+  KernelSweep sweep = study.sweep;
   time_shapes(bench, shapes,
               {.favourites = {study.habitual.block, study.recommended.block},
                .progress = [&](double) { return in_time = watch.seconds() < 2 * budget_s; }},
@@ -48,6 +48,7 @@ void sweep_exhaustively(Bench& bench, std::span<const Shape> shapes, double budg
   }
   study.best = *std::ranges::min_element(sweep.timings, {}, &Timing::time_us);
   study.disturbances = sweep.stability.flags;
+  study.sweep = std::move(sweep);
 }
 
 }  // namespace
@@ -79,14 +80,17 @@ std::vector<Shape> choose_shapes(const ShapeChooser& choose, std::span<const Ker
 ShapeStudy study_shapes(Bench& bench, const Kernel& kernel, Shape recommended, const GpuSetting& gpu) {
   const DeviceLimits& limits = gpu.device.limits;
   const int rank = kernel.extent.rank;
-  const std::vector<Shape> legal =
-      split_by_legality(limits, kernel.resources, kernel.extent, all_shapes(limits, rank)).legal;
+  const auto [legal, refused] =
+      split_by_legality(limits, kernel.resources, kernel.extent, all_shapes(limits, rank));
   const std::vector<Timing> pair = sample_shapes(bench, {textbook_block(rank), recommended});
   ShapeStudy study{.kernel = kernel.name,
                    .extent = kernel.extent,
                    .habitual = pair[0],
                    .recommended = pair[1],
-                   .legal_shapes = static_cast<int>(legal.size())};
+                   .legal_shapes = static_cast<int>(legal.size()),
+                   .sweep = {.kernel = kernel,
+                             .refused = refused,
+                             .counters = {.missing_reason = "a workload collects no counters"}}};
   sweep_exhaustively(bench, legal, gpu.sweep_s, study);
   return study;
 }

@@ -51,6 +51,7 @@ struct ShapeStudy {
   int legal_shapes = 0;
   std::string best_missing_reason;
   std::vector<std::string> disturbances;
+  KernelSweep sweep;  ///< It has timings only if there is a best.
 
   /// A shape's speed as a fraction of the best's.
   std::optional<double> fraction_of_best(const Timing& timing) const {

@@ -48,6 +48,8 @@ TEST_CASE("bad usage of workload exits 2 and names the cause") {
       {Words{"gemm", "--precision", "f16"}, "f32 or f64"},
       {Words{"gemm", "--text", "a.txt"}, "--text does not apply to gemm"},
       {Words{"gemm", "--model", "nothing"}, "nothing"},
+      {Words{"gemm", "-o", "both.json", "--save-sweep", "./both.json"}, "the same file"},
+      {Words{"cslm", "--cpu", "--save-sweep", "a.json"}, "--save-sweep does not apply with --cpu"},
       {Words{"cslm", "--cpu", "--model", "h100"}, "--model does not apply with --cpu"},
       {Words{"cslm", "--cpu", "--text", "/nonexistent.txt"}, "/nonexistent.txt"},
       {Words{"cslm", "--cpu", "--batches", "8,0"}, "--batches"},

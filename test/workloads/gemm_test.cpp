@@ -8,8 +8,10 @@
 #include "reports/workloads.hpp"
 #include "test/support/catch.hpp"
 #include "test/support/fake_device.hpp"
+#include "test/support/sample_sweep.hpp"
 #include "test/workloads/setting.hpp"
 #include "ubench/sweep/probe_ptx.hpp"
+#include "ubench/sweep/sweep_file.hpp"
 
 namespace ubench::workloads {
 namespace {
@@ -101,6 +103,15 @@ TEST_CASE("a study finds the best of all legal shapes, if that fits its time") {
   CHECK(cases[0]["naive_shapes"]["best"]["block"] == Json{64, 4, 1});
   CHECK(cases[1]["naive_shapes"]["best"].is_null());
   CHECK(cases[1]["naive_shapes"]["recommended"]["fraction_of_best"].is_null());
+
+  Sweep saved = test::small_sweep();
+  saved.kernels = workload_sweeps(report);
+  const std::vector<KernelSweep> opened = sweep_from_text(sweep_to_text(saved), "saved").kernels;
+  REQUIRE(opened.size() == 2);
+  CHECK(opened[0].kernel.name == "naive_f32:m=1,n=1,k=1");
+  CHECK(opened[0].timings.size() == 7262);
+  CHECK(opened[1].timings.empty());
+  CHECK_THAT(opened[1].skipped_reason, contains("--sweep-seconds"));
 }
 
 TEST_CASE("on a GPU, every element of every kernel's product is right at odd sizes", "[gpu]") {

@@ -12,6 +12,7 @@
 #include "ubench/model/bundled.hpp"
 #include "ubench/model/device_model.hpp"
 #include "ubench/model/recommend.hpp"
+#include "ubench/sweep/sweep_file.hpp"
 
 namespace ubench {
 namespace {
@@ -153,7 +154,13 @@ class WorkloadCommand : public Command {
       throw InputError(fmt::format("'{}' is no workload; write gemm or cslm", name_));
     refuse_given(name_ == "gemm" ? cslm_.options() : gemm_.options(), "does not apply to " + name_);
     if (cpu_) refuse_given(gpu_options(), "does not apply with --cpu");
-    if (output_) prepare_output_file("-o", *output_, {cslm_.text.value_or(""), model_.value_or("")});
+    const std::vector inputs{cslm_.text.value_or(""), model_.value_or("")};
+    if (output_) prepare_output_file("-o", *output_, inputs);
+    if (sweep_file_) prepare_output_file("--save-sweep", *sweep_file_, inputs);
+    if (output_ && sweep_file_ &&
+        std::filesystem::weakly_canonical(std::filesystem::absolute(*output_)) ==
+            std::filesystem::weakly_canonical(std::filesystem::absolute(*sweep_file_)))
+      throw InputError("-o and --save-sweep name the same file; give each its own");
     return name_ == "gemm" ? gemm() : cslm();
   }
 
@@ -162,6 +169,7 @@ class WorkloadCommand : public Command {
     return {
         {"--model", "MODEL", &model_, "The model that recommends shapes (default: this GPU's)"},
         {"--sweep-seconds", "S", &sweep_s_, "Time every shape of a kernel if it takes no longer (default 4)"},
+        {"--save-sweep", "FILE", &sweep_file_, "Write those times to this file, for `ubench export`"},
         {"--device", "N", &device_, "CUDA ordinal of the GPU (default 0)"}};
   }
 
@@ -216,19 +224,22 @@ class WorkloadCommand : public Command {
   /// Gives `report` the result of `measure`, and puts it out.
   void complete(auto& report, auto measure) const {
     const Stopwatch watch;
+    RunRecord record = start_run({.counters = CounterScope::none});
     {
       ProgressBar bar;
       report.result = measure([&](std::string_view stage, double done) { bar.update(stage, done); });
     }
-    report.run.wall_s = watch.seconds();
+    record.wall_s = report.run.wall_s = watch.seconds();
     const std::string document = to_text(workload_json(report));
     fmt::print("{}", json ? document : workload_text(report));
     if (output_) write_file(*output_, document);
+    if (sweep_file_ && report.run.device)
+      save_sweep({*report.run.device, record, {}, workload_sweeps(report)}, *sweep_file_);
   }
 
   std::string name_;
   bool cpu_ = false;
-  Text threads_, output_, model_, sweep_s_, device_;
+  Text threads_, output_, model_, sweep_s_, sweep_file_, device_;
   GemmFlags gemm_;
   CslmFlags cslm_;
 };
