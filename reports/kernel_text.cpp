@@ -8,6 +8,7 @@
 #include "reports/numbers.hpp"
 #include "reports/table.hpp"
 #include "ubench/base/parse.hpp"
+#include "ubench/sweep/document.hpp"
 #include "ubench/sweep/record_json.hpp"
 
 namespace ubench {
@@ -94,7 +95,7 @@ std::string closed_json(Json document, const std::vector<Rejection>& rejections,
     groups.push_back({{"reason", group.reason},
                       {"count", group.shapes.size()},
                       {"examples", first_of(group.shapes)},
-                      {"detail", group.detail.empty() ? Json() : Json(group.detail)}});
+                      {"detail", text_or_null(group.detail)}});
   }
   document["warnings"] = warnings;
   return to_text(document);

@@ -8,6 +8,7 @@
 #include "reports/numbers.hpp"
 #include "reports/table.hpp"
 #include "ubench/base/parse.hpp"
+#include "ubench/sweep/document.hpp"
 
 namespace ubench {
 namespace {
@@ -69,7 +70,7 @@ Json shape_json(const RankedShape& shape, const Extent& extent) {
 Json rival_json(const Rival& rival, double best_us) {
   return {{"name", rival.name},
           {"block", rival.block},
-          {"time_us", rival.time_us ? Json(rounded(*rival.time_us, 5)) : Json()},
+          {"time_us", number_or_null(rival.time_us, 5)},
           {"gain", rival.time_us ? Json(rounded(*rival.time_us / best_us)) : Json()},
           {"missing_reason", rival.time_us ? Json() : Json(rival.missing_reason)}};
 }
@@ -111,7 +112,7 @@ std::string tune_json(const KernelJob& job, const TuneResult& result) {
                    {"compared", rivals},
                    {"reference", result.reference},
                    {"buffers", buffers},
-                   {"guided_by", result.guide.empty() ? Json() : Json(result.guide)},
+                   {"guided_by", text_or_null(result.guide)},
                    {"timed_shapes", sweep.timings.size()},
                    {"verified_shapes", result.verified_shapes},
                    {"launches_per_sample", result.pace.launches},

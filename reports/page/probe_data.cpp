@@ -71,7 +71,6 @@ Json roofline_data(const ProbeTimes& probe) {
 Json probe_data(const ProbeTimes& probe, const DeviceLimits& limits, const PageDetail& detail) {
   const ProbeSummary& summary = probe.summary;
   return {{"extent", summary.extent},
-          {"registers", summary.resources.registers},
           {"shapes_timed", summary.shapes_timed},
           {"best", {{"block", summary.best.block}, {"time_us", rounded(summary.best.time_us)}}},
           {"ties", summary.ties},

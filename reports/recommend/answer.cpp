@@ -7,6 +7,7 @@
 #include "reports/kernel_text.hpp"
 #include "reports/recommendation.hpp"
 #include "ubench/base/parse.hpp"
+#include "ubench/sweep/document.hpp"
 #include "ubench/sweep/record_json.hpp"
 
 namespace ubench {
@@ -14,8 +15,6 @@ namespace {
 
 /// A tiny extent has thousands.
 constexpr std::size_t kMostTiesListed = 100;
-
-Json rounded_or_null(std::optional<double> value) { return value ? Json(rounded(*value)) : Json(); }
 
 Json outcome_json(const Comparison& outcome, const Recommendation& device) {
   const std::optional<Prediction>& prediction = outcome.prediction;
@@ -25,8 +24,8 @@ Json outcome_json(const Comparison& outcome, const Recommendation& device) {
             {"limiter", prediction->limiter},
             {"occupancy", rounded(prediction->occupancy)},
             {"slowdown", rounded(prediction->time_us / device.best().time_us)},
-            {"load_transactions_per_request", rounded_or_null(prediction->load_transactions)},
-            {"store_transactions_per_request", rounded_or_null(prediction->store_transactions)}};
+            {"load_transactions_per_request", number_or_null(prediction->load_transactions, 4)},
+            {"store_transactions_per_request", number_or_null(prediction->store_transactions, 4)}};
   }
   if (!outcome.reason.empty()) json["reason"] = outcome.reason;
   return json;
@@ -40,7 +39,7 @@ Json contender_json(const Answer& answer, const Contender& contender) {
   json["grid"] = contender.slowdown ? Json(grid_for(answer.job.extent, contender.block)) : Json();
   json.update(outcome_json(contender.on.front(), answer.choice.devices.front()));
   if (contender.on.size() == 1) return json;
-  json["slowdown"] = rounded_or_null(contender.slowdown);
+  json["slowdown"] = number_or_null(contender.slowdown, 4);
   if (json.contains("reason")) json["reason"] = answer.reason(contender);
   for (std::size_t device = 0; device < contender.on.size(); ++device) {
     Json& entry = json["devices"].emplace_back(Json{{"model", answer.labels[device]}});
@@ -66,8 +65,8 @@ Json device_json(const Answer& answer, std::size_t device) {
           {"provenance", answer.provenance(device)},
           {"resources", answer.kernel(device).resources},
           {"best", best},
-          {"left_out_median_error", rounded_or_null(fit.median_error)},
-          {"left_out_90th_percentile_error", rounded_or_null(fit.ninetieth_percentile_error)}};
+          {"left_out_median_error", number_or_null(fit.median_error, 4)},
+          {"left_out_90th_percentile_error", number_or_null(fit.ninetieth_percentile_error, 4)}};
 }
 
 }  // namespace

@@ -33,13 +33,6 @@ Machine machine_for_all(std::span<const DeviceTimes> devices) {
 
 std::string family_of(const ProbeSummary& probe) { return probe.id.substr(0, probe.id.find(':')); }
 
-/// Only the assembler knows these, so they are taken from a run of the probe on a GPU.
-void take_resources(Kernel& kernel, const KernelResources& seen) {
-  kernel.resources.registers = seen.registers;
-  kernel.resources.static_shared_bytes = seen.static_shared_bytes;
-  kernel.resources.barriers = seen.barriers;
-}
-
 /// The same memory as one plane, for devices whose grids have no z.
 Extent flattened(const Extent& extent) { return {extent.x, extent.y * extent.z, 1, 2}; }
 
@@ -50,7 +43,7 @@ std::optional<Kernel> rebuilt_kernel(const DeviceTimes& measured, const ProbeTim
     return std::nullopt;
   Kernel kernel =
       probe_kernel(select_instances({probe.id()}).front(), machine_of(measured.model.device), extent).kernel;
-  take_resources(kernel, probe.summary.resources);
+  take_assembled_resources(kernel, probe.summary.resources);
   return kernel;
 }
 
@@ -85,7 +78,7 @@ std::vector<KernelSweep> from_registry(const std::vector<std::string>& names, co
                       instance.probe->isolates});
     auto like = std::ranges::find(seen, instance.id(), &ProbeSummary::id);
     if (like == seen.end()) like = std::ranges::find(seen, instance.probe->name, family_of);
-    if (like != seen.end()) take_resources(probes.back().kernel, like->resources);
+    if (like != seen.end()) take_assembled_resources(probes.back().kernel, like->resources);
   }
   return probes;
 }
@@ -140,6 +133,13 @@ std::vector<ShapeTime> predicted_sample(const Model& model, const Kernel& kernel
 
 Machine machine_of(const DeviceInfo& device) {
   return {device.limits.sm_count, std::max(device.l2_bytes, kLeastL2Bytes), device.memory_bytes};
+}
+
+void take_assembled_resources(Kernel& kernel, const KernelResources& assembled) {
+  kernel.resources.registers = assembled.registers;
+  kernel.resources.static_shared_bytes = assembled.static_shared_bytes;
+  kernel.resources.local_bytes = assembled.local_bytes;
+  kernel.resources.barriers = assembled.barriers;
 }
 
 void estimate_probes(std::span<DeviceTimes> devices, const std::vector<std::string>& probe_names) {

@@ -10,6 +10,9 @@ namespace ubench {
 /// What a probe's data is sized for.
 Machine machine_of(const DeviceInfo& device);
 
+/// Copies what only the assembler knows of a probe, from a recorded run or a compilation of it.
+void take_assembled_resources(Kernel& kernel, const KernelResources& assembled);
+
 /// Gives each estimated device a predicted time for every probe, at the blocks of whole warps and the powers
 /// of two. The probes and their extents are the first measured device's; with none, they are those that
 /// `probe_names` choose, sized for the largest device. Throws InputError for an unknown name.

@@ -109,13 +109,10 @@ KernelResources compiled_resources(Question& question, const KernelJob& job) {
 }
 
 void set_resources(Question& question, const KernelJob& job) {
-  const KernelResources compiled = compiled_resources(question, job);
+  take_assembled_resources(question.kernel, compiled_resources(question, job));
   KernelResources& resources = question.kernel.resources;
   resources.registers = job.registers.value_or(
-      std::min(compiled.registers, question.model->device.limits.max_registers_per_thread));
-  resources.static_shared_bytes = compiled.static_shared_bytes;
-  resources.local_bytes = compiled.local_bytes;
-  resources.barriers = compiled.barriers;
+      std::min(resources.registers, question.model->device.limits.max_registers_per_thread));
   resources.dynamic_shared_bytes += job.shared_bytes;
   resources.dynamic_shared_bytes_per_thread += job.shared_bytes_per_thread;
 }
