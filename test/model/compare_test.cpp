@@ -12,7 +12,6 @@
 #include "test/support/run.hpp"
 #include "test/support/sample_sweep.hpp"
 #include "test/support/scratch.hpp"
-#include "ubench/base/parse.hpp"
 #include "ubench/model/bundled.hpp"
 #include "ubench/model/model_file.hpp"
 #include "ubench/model/predicted_times.hpp"
@@ -73,10 +72,7 @@ struct Folder {
     save_sweep(sweep, scratch.path() / (stem + ".sweep.json"));
     save_model(model_of(sweep), scratch.path() / (stem + ".model.json"));
   }
-  ProcessResult ubench(std::string_view line) const {
-    const std::vector<std::string_view> words = split(line, " ");
-    return run({words.begin(), words.end()}, scratch.path());
-  }
+  ProcessResult ubench(std::string_view line) const { return run_line(line, scratch.path()); }
 
   Scratch scratch;
 };

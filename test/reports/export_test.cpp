@@ -41,9 +41,7 @@ TEST_CASE("export picks probes, and refuses what it cannot do") {
   sweep.kernels.back().kernel.name = "copy:bytes=8";
   save_sweep(sweep, scratch.path() / "s.json");
   const auto exported = [&](std::string_view flags) {
-    const std::string line = "export s.json " + std::string(flags);
-    const std::vector<std::string_view> words = split(line, " ");
-    return run({words.begin(), words.end()}, scratch.path());
+    return run_line("export s.json " + std::string(flags), scratch.path());
   };
   const ProcessResult first = exported("--format kernel-tuner");
   CHECK(Json::parse(first.out)["kernel_name"] == "copy:bytes=4");

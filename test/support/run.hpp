@@ -1,6 +1,7 @@
 #pragma once
 
 #include "test/support/paths.hpp"
+#include "ubench/base/parse.hpp"
 #include "ubench/base/process.hpp"
 
 namespace ubench::test {
@@ -9,6 +10,12 @@ namespace ubench::test {
 inline ProcessResult run(std::vector<std::string> arguments, const std::filesystem::path& folder = {}) {
   arguments.insert(arguments.begin(), program().string());
   return run_process(std::move(arguments), folder);
+}
+
+/// The same for arguments that are separated by spaces.
+inline ProcessResult run_line(std::string_view line, const std::filesystem::path& folder) {
+  const std::vector<std::string_view> words = split(line, " ");
+  return run({words.begin(), words.end()}, folder);
 }
 
 }  // namespace ubench::test

@@ -1,18 +1,15 @@
+#include <nlohmann/json.hpp>
+
 #include "test/support/catch.hpp"
 #include "test/support/run.hpp"
 #include "ubench/base/json.hpp"
 
-#include <nlohmann/json.hpp>
-
-namespace ubench {
+namespace ubench::test {
 namespace {
 
-ProcessResult doctor_with(const std::string& setting) {
-  return run_process({"env", "CUDA_VISIBLE_DEVICES=", setting, test::program().string(), "doctor", "--json"});
-}
-
-TEST_CASE("without a GPU or nvcc, doctor reports each check with its remedy and exits 3") {
-  const ProcessResult result = doctor_with("PATH=/nonexistent");
+TEST_CASE("Without a GPU or nvcc, doctor reports each check with its remedy and exits 3") {
+  const ProcessResult result = run_process(
+      {"env", "CUDA_VISIBLE_DEVICES=", "PATH=/nonexistent", program().string(), "doctor", "--json"});
   CHECK(result.status == 3);
   const Json report = parse_json(result.out, "doctor");
   CHECK(report["usable_gpu"] == false);
@@ -25,16 +22,16 @@ TEST_CASE("without a GPU or nvcc, doctor reports each check with its remedy and 
 }
 
 TEST_CASE("doctor refuses a device that is not a number") {
-  const ProcessResult result = test::run({"doctor", "--device", "first"});
+  const ProcessResult result = run({"doctor", "--device", "first"});
   CHECK(result.status == 2);
-  CHECK_THAT(result.err, test::contains("--device"));
+  CHECK_THAT(result.err, contains("--device"));
 }
 
-TEST_CASE("on a GPU, doctor proves counters by collecting them", "[gpu]") {
-  const ProcessResult result = test::run({"doctor"});
+TEST_CASE("On a GPU, doctor proves counters by collecting them", "[gpu]") {
+  const ProcessResult result = run({"doctor"});
   CHECK(result.status == 0);
-  CHECK_THAT(result.out, test::contains("a trial collection read"));
+  CHECK_THAT(result.out, contains("a trial collection read"));
 }
 
 }  // namespace
-}  // namespace ubench
+}  // namespace ubench::test

@@ -5,7 +5,6 @@
 #include "test/support/sample_sweep.hpp"
 #include "test/support/scratch.hpp"
 #include "ubench/base/json.hpp"
-#include "ubench/base/parse.hpp"
 #include "ubench/model/bundled.hpp"
 #include "ubench/model/fit.hpp"
 #include "ubench/model/model_file.hpp"
@@ -22,10 +21,7 @@ struct SampleFolder {
     save_model(fit_model(small_sweep()), scratch.path() / "m.json");
   }
 
-  ProcessResult ubench(std::string_view line) const {
-    const std::vector<std::string_view> words = split(line, " ");
-    return run({words.begin(), words.end()}, scratch.path());
-  }
+  ProcessResult ubench(std::string_view line) const { return run_line(line, scratch.path()); }
 
   Scratch scratch;
 };

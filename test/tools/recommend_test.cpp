@@ -51,9 +51,7 @@ struct Desk {
   }
 
   ProcessResult attempt(const std::string& line) const {
-    const std::string whole = "recommend " + line;
-    const std::vector<std::string_view> words = split(whole, " ");
-    return run({words.begin(), words.end()}, scratch.path());
+    return run_line("recommend " + line, scratch.path());
   }
 
   std::string text(const std::string& line) const {
