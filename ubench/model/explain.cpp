@@ -125,8 +125,10 @@ class Causes {
                       100 / lanes(*a_), b_->name, 100 / lanes(*b_)));
     const Work& a = a_->demands.warp;
     const Work& b = b_->demands.warp;
+    // Where the work depends on the shape, it can differ with no divergence.
     weigh(a[Effort::issue], b[Effort::issue], {Limiter::issue, Limiter::integer, Limiter::fp64, Limiter::sfu},
-          fmt::format("its threads take different paths, so a warp runs {:.0f} instructions; with {}, {:.0f}",
+          fmt::format("{}a warp runs {:.0f} instructions; with {}, {:.0f}",
+                      traced_->trace().blocks.empty() ? "its threads take different paths, so " : "",
                       a[Effort::issue], b_->name, b[Effort::issue]));
     weigh(a[Effort::shared_wavefronts], b[Effort::shared_wavefronts], {Limiter::l1},
           fmt::format("a warp makes {} passes over the banks of shared memory; {} makes {}",
@@ -240,7 +242,8 @@ std::map<std::string, std::set<std::string>> uncoalesced(const Case& best) {
         found
             ["neighbouring threads' addresses are scattered. Sort or bin the work so that they lie together."]
                 .insert(access);
-    } else if (nearest > group.bytes && (!rest_is_used || best.time.limiter() == Limiter::l1)) {
+    } else if (extent.size() > 1 && nearest > group.bytes &&
+               (!rest_is_used || best.time.limiter() == Limiter::l1)) {
       found[fmt::format("neighbouring threads are at least {} bytes apart on every axis, so a request uses "
                         "{:.0f}% of each "
                         "sector. Change the data layout, or which thread takes which element.",
