@@ -233,6 +233,37 @@ TEST_CASE("A shuffle among all 32 lanes allows only whole warps") {
   CHECK(TracedKernel(h100(), in_pairs).split(shapes).legal == shapes);
 }
 
+TEST_CASE("A tree reduction allows only powers of two, and as many blocks as its sums have room for") {
+  const std::vector<Shape> shapes{{256, 1, 1}, {1024, 1, 1}, {128, 1, 1}, {384, 1, 1}};
+  const Source source = GENERATE(kOptimised, kDebug);
+  const auto legal = [&](const std::string& launch) {
+    const Kernel kernel = launch_of(launch, source);
+    return TracedKernel(h100(), kernel).split(shapes).legal;
+  };
+  CHECK(legal("block_sums 65536 * *") == std::vector(shapes.begin(), shapes.begin() + 3));
+  CHECK(legal("block_sums 65536 * f32[256]") == std::vector(shapes.begin(), shapes.begin() + 2));
+  CHECK(legal("block_sums 65536 * f32[255]") == std::vector{shapes[1]});
+}
+
+TEST_CASE("Threads past the extent may not load outside a buffer, unless the extent's own do") {
+  const std::vector<Shape> shapes{{256, 1, 1}, {384, 1, 1}};
+  const auto legal = [&](int elements) {
+    const Kernel kernel =
+        hand_kernel("mad.wide.u32 %a, %i, 4, %in; ld.global.f32 %v, [%a]; red.global.add.f32 [%out], %v;",
+                    buffer<float>(elements));
+    return TracedKernel(h100(), kernel).split(shapes).legal;
+  };
+  CHECK(legal(4096) == std::vector{shapes[0]});
+  CHECK(legal(11 * 384) == shapes);
+  CHECK(legal(100) == shapes);
+}
+
+TEST_CASE("A lone thread is not told to coalesce with its neighbours") {
+  const Recommendation result = recommend(h100(), launch_of("counted 1 * * i32=1000000 i32=16"));
+  CHECK(result.best().limiter == "latency");
+  CHECK(result.advice.empty());
+}
+
 TEST_CASE("What cannot be followed is said") {
   using Case = std::pair<std::string, std::string>;
   const auto [launch, doubt] = GENERATE(

@@ -207,3 +207,13 @@ KERNEL tensor(int* out, int a) {
       : "r"(a));
   out[gx()] = c + d;
 }
+
+KERNEL block_sums(const float* in, float* out) {
+  extern __shared__ float sums[];
+  sums[threadIdx.x] = in[gx()];
+  for (int half = blockDim.x / 2; half != 0; half /= 2) {
+    __syncthreads();
+    if (threadIdx.x < half) sums[threadIdx.x] += sums[threadIdx.x + half];
+  }
+  if (threadIdx.x == 0) out[blockIdx.x] = sums[0];
+}

@@ -24,12 +24,16 @@ std::optional<double> transactions(const MemorySystem& memory, const RequestCoun
 const char* why_unsafe(const Trace& trace, const Extent& extent, Shape block) {
   if (trace.needs_whole_warps && block.threads() % kWarpSize != 0)
     return "its last warp lacks lanes that the kernel's shuffles read";
+  if (trace.needs_power_of_two && !is_power_of_two(block))
+    return "the kernel keeps halving the block's size, which leaves threads out unless it is a power of two";
   for (int axis = 0; axis < 3; ++axis) {
     if (trace.flat_axes[axis] && block[axis] > 1)
       return "it has several threads along an axis whose blockIdx the kernel reads without its threadIdx";
     if (round_up<std::int64_t>(extent[axis], block[axis]) > trace.safe_cover[axis])
-      return "with no bounds check, its threads past the extent would store outside a buffer";
+      return "with no bounds check, its threads past the extent would reach outside a buffer";
   }
+  if (grid_for(extent, block).blocks() > trace.safe_blocks)
+    return "the kernel stores for each block, and a buffer has no room for so many";
   return overruns_shared_memory(trace, extent, block)
              ? "its threads may index past the kernel's shared arrays"
              : nullptr;

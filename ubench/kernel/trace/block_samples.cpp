@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "ubench/kernel/trace/interpreter.hpp"
-
 namespace ubench {
 namespace {
 
@@ -93,7 +91,9 @@ class BlockMeter : public Observer {
   std::int64_t static_end_ = 0;  ///< Of its stores to static shared memory.
 };
 
-TracedThreads inner_block(const Extent& extent, Shape block, const Index& near) {
+}  // namespace
+
+TracedThreads block_around(const Extent& extent, Shape block, const Index& near) {
   TracedThreads threads{extent, block};
   for (int linear = 0; linear < block.threads(); ++linear) {
     Index point = thread_index(block, linear);
@@ -102,8 +102,6 @@ TracedThreads inner_block(const Extent& extent, Shape block, const Index& near) 
   }
   return threads;
 }
-
-}  // namespace
 
 AccessKind kind_of(const Step& step) {
   if (step.op == Op::load) return step.bypasses_l1 ? AccessKind::uncached_load : AccessKind::load;
@@ -129,7 +127,7 @@ void sample_blocks(const Program& program, const Kernel& kernel, const ShapeDepe
   for (const auto& [number, block] : blocks) {
     BlockMeter meter(program, dependence, rule);
     std::set<std::string> doubts =
-        interpret(program, inner_block(kernel.extent, block, trace.window.origin()),
+        interpret(program, block_around(kernel.extent, block, trace.window.origin()),
                   kBudget * (block.threads() + kBlockOverhead) / effort, meter);
     trace.blocks[number] = meter.finish(block);
     // What goes wrong in a block that will be refused casts no doubt on the others.

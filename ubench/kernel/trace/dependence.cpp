@@ -127,6 +127,32 @@ bool needs_whole_warps(const Program& program) {
   return false;
 }
 
+bool needs_power_of_two(const Program& program) {
+  const std::map<int, std::uint64_t> constants(program.constants.begin(), program.constants.end());
+  std::set<int> sizes{kBlockSize, kBlockSize + 1, kBlockSize + 2};  // With their products and fractions.
+  std::set<int> halving_loops;
+  std::set<int> waiting_loops;
+  for (const int number : program.order) {
+    const BasicBlock& block = program.blocks[number];
+    for (const Step& step : std::span(program.steps).subspan(block.first, block.end - block.first)) {
+      if (step.op == Op::barrier) waiting_loops.insert(block.loop);
+      const bool divides = step.op == Op::shift_right || step.op == Op::divide;
+      // A signed number is halved after its own sign bit is added.
+      const bool adds_sign = step.op == Op::add && sizes.contains(step.inputs.back());
+      const bool scales =
+          divides || adds_sign || step.op == Op::move || step.op == Op::convert || step.op == Op::multiply;
+      if (!scales || !sizes.contains(step.inputs.front())) continue;
+      const auto by = constants.find(step.inputs.back());
+      if (by == constants.end() && !sizes.contains(step.inputs.back())) continue;
+      sizes.insert(step.results.front());
+      if (divides && by != constants.end() && by->second == (step.op == Op::divide ? 2 : 1))
+        halving_loops.insert(block.loop);
+    }
+  }
+  return std::ranges::any_of(halving_loops,
+                             [&](int loop) { return loop != kNone && waiting_loops.contains(loop); });
+}
+
 Shape nominal_block(const Program& program, const Kernel& kernel) {
   const int rank = kernel.extent.rank;
   return fitting_block(program, kernel,

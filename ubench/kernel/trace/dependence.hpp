@@ -30,4 +30,8 @@ std::array<bool, 3> flat_axes(const Program& program);
 /// Whether the program shuffles among all 32 lanes, some of which a partly filled warp lacks.
 bool needs_whole_warps(const Program& program);
 
+/// Whether a loop with a barrier halves the block's size, as a tree reduction does. Halving an odd number
+/// leaves a thread out.
+bool needs_power_of_two(const Program& program);
+
 }  // namespace ubench

@@ -5,8 +5,8 @@
 
 namespace ubench {
 
-/// Sets the trace's `safe_cover`. If the extent's own last thread stores outside a buffer, that is a doubt,
-/// and no fault of any shape.
+/// Sets the trace's `safe_cover` and `safe_blocks`. If the extent's own last thread reaches outside a buffer,
+/// that is no fault of any shape; if it stores there, that is a doubt.
 void find_overruns(const Program& program, const Kernel& kernel, const ShapeDependence& dependence,
                    double budget, Trace& trace);
 

@@ -83,6 +83,7 @@ Trace trace_kernel(const Kernel& kernel, Coalescing rule) {
   Trace trace{busy_window(program, kernel.extent, block)};
   trace.flat_axes = flat_axes(program);
   trace.needs_whole_warps = !kernel.resources.required_block && needs_whole_warps(program);
+  trace.needs_power_of_two = !kernel.resources.required_block && needs_power_of_two(program);
   TracedThreads threads{kernel.extent, block, sample.points, ThreadSample::kScattered};
   // Most kernels are linear, and do without the window's threads.
   for (const Window* window : {static_cast<Window*>(nullptr), &trace.window}) {

@@ -62,7 +62,9 @@ struct Trace {
   std::vector<std::optional<Work>> warp_work;
   double unevenness = 1;  ///< The work of the busier parts of the extent over the mean.
   Work idle_work;         ///< Of a warp outside the extent.
-  Index safe_cover{};     ///< A grid with more threads along an axis stores outside the kernel's buffers.
+  Index safe_cover{};     ///< A grid with more threads along an axis reaches outside the kernel's buffers.
+  /// A grid of more blocks stores outside a buffer that has a part for each.
+  std::int64_t safe_blocks = std::numeric_limits<std::int64_t>::max();
 
   /// By node of `block_lattice`. Empty if each thread does the same at every shape.
   std::vector<BlockSample> blocks;
@@ -72,6 +74,7 @@ struct Trace {
   /// The axes along which the kernel tells blocks apart but not their threads, so blocks must be 1 wide.
   std::array<bool, 3> flat_axes{};
   bool needs_whole_warps = false;
+  bool needs_power_of_two = false;
 
   std::set<std::string> notes;   ///< What was assumed.
   std::set<std::string> doubts;  ///< What could not be followed.
