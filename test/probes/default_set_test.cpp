@@ -51,8 +51,9 @@ TEST_CASE("Every probe has the same domain on an H100 and an H200, and under 1 G
 }
 
 TEST_CASE("Every probe describes a launch at thin and prime extents") {
-  const Extent extent = GENERATE(Extent{1, 1, 1, 1}, Extent{1000003, 1, 1, 1}, Extent{3, 4099, 1, 2},
-                                 Extent{1, 1, 1009, 3}, kPrimeExtent);
+  // Given a bare named constant, Catch2 3 calls `value` unqualified, and finds ubench::value.
+  const Extent extent = GENERATE(
+      values<Extent>({{1, 1, 1, 1}, {1000003, 1, 1, 1}, {3, 4099, 1, 2}, {1, 1, 1009, 3}, kPrimeExtent}));
   for (const ProbeInstance& instance : select_instances({})) {
     INFO(instance.id() << " over " << to_string(extent));
     const Kernel kernel = kernel_of(instance, extent);
