@@ -196,7 +196,7 @@ class Profiler {
     } else if (no_counters_.empty()) {
       stage_ = "counters";
       try {
-        metrics_ = device_->prepare_counters(request_->options.extra_metrics);
+        metrics_ = device_->prepare_counters(extra_metrics_for(sweep_.kernels, request_->options));
       } catch (const CountersUnavailable& refusal) {
         no_counters_ = refusal.what();
         listener_->note(fmt::format("The profile goes on without counters: {}", no_counters_));
