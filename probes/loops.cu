@@ -115,6 +115,36 @@ UBENCH_PROBE("column_walk")
       });
     });
 
+/// Like `column_sum`, but unrolled far enough, and with enough hits, that L1 is the limit.
+__host__ __device__ inline float weighted_sum(Domain domain, Point p, const float* in, int trips) {
+  const int pitch = domain.nx * domain.nz;
+  const float* column = in + p.z * domain.nx + p.x;
+  float sum = 0;
+  for (int k = 0; k < trips; ++k) sum += in[k] * column[k * pitch];
+  return sum;
+}
+
+__global__ void weigh_column(Domain domain, const float* in, float* out, int trips) {
+  const Point p = global_point();
+  if (domain.contains(p)) out[domain.index(p)] = weighted_sum(domain, p, in, trips);
+}
+
+UBENCH_PROBE("lockstep")
+    .isolates("one wave of warps that keep L1 busy, and wait for the same misses")
+    .parameter("trips", {512}, 1, 1024)
+    .threads(per_sm(2048))
+    .launch([](const ProbeContext& c) {
+      return in_to_out<float>(UBENCH_KERNEL(weigh_column), domain_of(c), c.extent.x * c.extent.z * c["trips"],
+                              c["trips"]);
+    })
+    .reference(
+        [](const ProbeContext& c, Shape, HostBuffers& buffers) {
+          expect_points<float>(c, buffers, [&](Domain domain, Point p, const float* in) {
+            return weighted_sum(domain, p, in, c["trips"]);
+          });
+        },
+        1e-5);
+
 __host__ __device__ inline float relax(float v, int steps) {
   for (int k = 0; k < steps; ++k) v = fmaf(v, 0.9999F, 0.5F);
   return v;

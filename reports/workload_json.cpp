@@ -10,7 +10,7 @@ namespace {
 
 using namespace workloads;
 
-Json figure(std::optional<double> value) { return value ? Json(rounded(*value)) : Json(); }
+Json figure(std::optional<double> value) { return number_or_null(value, 4); }
 
 Json list_of(const auto& items, auto convert) {
   Json list = Json::array();

@@ -58,7 +58,8 @@ TEST_CASE("Every probe describes a launch at thin and prime extents") {
     INFO(instance.id() << " over " << to_string(extent));
     const Kernel kernel = kernel_of(instance, extent);
     check_arguments_fit_parameters(kernel);
-    CHECK(buffer_bytes(kernel.arguments) <= 1100 * extent.size() + 4096);
+    // The most is lockstep's column of 512 floats, where no two points share one.
+    CHECK(buffer_bytes(kernel.arguments) <= 2100 * extent.size() + 4096);
   }
 }
 

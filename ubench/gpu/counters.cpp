@@ -13,7 +13,9 @@
 namespace ubench {
 namespace {
 
-// Larger batches were measured to gain nothing, and each range holds some 50 KB of host memory.
+// Each range that a session has room for takes 1.5 MB of host memory. A profile's sample fits the smaller
+// session, and batches beyond the larger were measured to gain nothing.
+constexpr std::size_t kFewRanges = 64;
 constexpr std::size_t kMaxRanges = 256;
 
 /// What is slow to find out about a GPU, and is the same for every batch.
@@ -43,10 +45,11 @@ std::unique_ptr<RangeSession>& idle_session() {
   return session;
 }
 
-std::unique_ptr<RangeSession> take_session(const MetricSchedule& schedule) {
-  if (idle_session() && idle_session()->serves(schedule)) return std::move(idle_session());
+std::unique_ptr<RangeSession> take_session(const MetricSchedule& schedule, std::size_t ranges) {
+  if (idle_session() && idle_session()->serves(schedule) && idle_session()->holds(ranges))
+    return std::move(idle_session());
   release_counters();
-  return std::make_unique<RangeSession>(schedule, kMaxRanges);
+  return std::make_unique<RangeSession>(schedule, ranges <= kFewRanges ? kFewRanges : kMaxRanges);
 }
 
 /// Returns how many passes it took.
@@ -85,7 +88,7 @@ CounterBatch collect_counters(std::span<const Metric> metrics, std::size_t launc
   CounterBatch batch;
   for (std::size_t first = 0; first < launches; first += kMaxRanges) {
     const std::size_t count = std::min(kMaxRanges, launches - first);
-    std::unique_ptr<RangeSession> session = take_session(schedule);
+    std::unique_ptr<RangeSession> session = take_session(schedule, count);
     session->begin_batch(count);
     batch.passes = replay(*session, schedule, [&] {
       for (std::size_t i = 0; i < count; ++i) enqueue(first + i);

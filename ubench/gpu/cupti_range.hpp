@@ -22,6 +22,7 @@ class RangeSession {
   RangeSession(const MetricSchedule& schedule, std::size_t most_ranges);
 
   bool serves(const MetricSchedule& schedule) const { return &schedule == schedule_; }
+  bool holds(std::size_t ranges) const { return ranges < capacity_; }
   /// Forgets the batch before.
   void begin_batch(std::size_t ranges);
 

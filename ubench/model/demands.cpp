@@ -90,9 +90,11 @@ class DemandModel::Launch {
 
     const std::vector<BlockKind> kinds = block_kinds(extent_, block_);
     out_.by_group = group_requests(*model_->trace_, extent_, block_, kinds, memory_->coalescing);
-    add_work(busy_warps(block_, kinds));
+    const BusyWarps busy = busy_warps(block_, kinds);
+    add_work(busy);
     add_requests();
     add_l2_reads();
+    find_sharing(busy.box);
     add_l2_writes();
     add_local_stores();
     add_dram();
@@ -201,6 +203,9 @@ class DemandModel::Launch {
       const AccessGroup& group = groups_[index];
       RequestCounts& counts = out_.by_group[index];
       counts = as_served_by(*memory_, group.kind, counts);
+      // L1 returns one word a lane a cycle, even to lanes that share an address.
+      if (!writes(group) && memory_->coalescing == Coalescing::sectors)
+        counts.wavefronts = std::max(counts.wavefronts, counts.requests * group.bytes / 4);
       out_.requests[static_cast<std::size_t>(group.kind)].add(counts);
       if (group.kind == AccessKind::store)
         out_.unfilled_store_bytes += kSectorBytes * counts.sectors - counts.addresses * group.bytes;
@@ -266,6 +271,10 @@ class DemandModel::Launch {
     }
     const double blocks_in_l1 = out_.l1_bytes / block_bytes;
     const double overflow = std::clamp(1 - blocks_in_l1 * sms_ / wave_, 0.0, 1.0);
+    // After the first wave blocks start at different times, and what a long loop read is gone by the time
+    // that
+    // another block reaches it.
+    const double out_of_step = std::min(1 / blocks_in_l1, 1.0) * (1 - wave_ / out_.blocks);
     const Run wave = run_of(wave_);
     const Run remembered = run_of(std::max(wave_, sms_ * blocks_in_l1));
     for (std::size_t index = 0; index < groups_.size(); ++index) {
@@ -273,17 +282,34 @@ class DemandModel::Launch {
       const RequestCounts& counts = out_.by_group[index];
       if (groups_[index].kind == AccessKind::uncached_load) far_share_[index] = 1;
       if (groups_[index].kind == AccessKind::load && counts.requests > 0) {
-        const double fresh = unshared(index, one, remembered);
+        const bool streams = groups_[index].table.empty() && groups_[index].trips > 1;
+        const double fresh = std::lerp(unshared(index, one, remembered), 1.0, streams ? out_of_step : 0);
         const double passes = std::lerp(1.0, footprint.passes, overflow);
         const double sectors = std::min(
             out_.blocks * bytes(index, one, l1_fill_) / kSectorBytes * fresh * passes, counts.sectors);
         out_.l2_read_sectors += sectors;
         out_.l2_reread_sectors += std::max(sectors_by_trip(index, one) - sectors, 0.0);
         out_.l2_read_requests += sectors * counts.lines / counts.sectors;
-        far_share_[index] = passes * fresh / unshared(index, one, wave);
+        far_share_[index] = passes * unshared(index, one, remembered) / unshared(index, one, wave);
       }
       out_.far_rounds += footprint.new_sectors * far_share_[index];
     }
+  }
+
+  void find_sharing(const Box& warp_box) {
+    const Run one = run_of(1);
+    Run warp = one;
+    warp.place = model_->lattice_.place(warp_box);
+    double by_blocks = 0;
+    double by_warps = 0;
+    for (std::size_t index = 0; index < groups_.size(); ++index) {
+      if (groups_[index].kind != AccessKind::load) continue;
+      const double once = out_.blocks * bytes(index, one, l1_fill_);
+      by_blocks += once;
+      by_warps += std::max(once, std::min(out_.busy_warps * bytes(index, warp, l1_fill_),
+                                          kSectorBytes * out_.by_group[index].sectors));
+    }
+    if (by_blocks > 0) out_.sharing_warps = by_warps / by_blocks;
   }
 
   /// The memory of Kepler and before delivers single sectors.
@@ -361,8 +387,8 @@ class DemandModel::Launch {
   double sms_;
   double wave_ = 0;  ///< The blocks that run together.
 
-  std::vector<double> far_share_ =
-      std::vector<double>(groups_.size());  ///< Of a thread's sectors, those it waits for.
+  /// Of a thread's sectors, those it waits for.
+  std::vector<double> far_share_ = std::vector<double>(groups_.size());
   double dram_rounds_ = 0;
   Demands out_;
 };

@@ -137,7 +137,12 @@ class Calculation {
   double l1_cycles() const {
     RequestCounts all;
     for (const RequestCounts& kind : d_->requests) all.add(kind);
-    const double data = all.wavefronts * r_->l1_wavefront_cycles;
+    // Warps that wait for one miss hold up the queue together, and a block's slot is refilled only when its
+    // last warp ends.
+    const double stalls =
+        r_->l1_shared_miss_share * (d_->sharing_warps - 1) +
+        r_->l1_large_block_share * std::log(d_->busy_warps_per_block) * (1 - together_ / per_sm_);
+    const double data = all.wavefronts * r_->l1_wavefront_cycles * (1 + stalls);
     return d_->work[Effort::shared_wavefronts] * r_->l1_wavefront_cycles +
            norm(r_->pipe_overlap, {data, all.lines * r_->l1_tag_cycles});
   }

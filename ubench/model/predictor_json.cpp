@@ -9,8 +9,6 @@ namespace {
 
 constexpr std::int64_t kMostCacheBytes = std::int64_t{1} << 40;
 
-Json exact_or_null(std::optional<double> value) { return value ? Json(*value) : Json(); }
-
 std::optional<double> read_error(const Field& fit, std::string_view key) {
   const std::optional<Field> error = fit.find(key);
   return error ? std::optional(error->number(0)) : std::nullopt;
@@ -24,8 +22,8 @@ Json predictor_json(const Predictor& predictor) {
   Json fit;
   if (predictor.fit) {
     fit = {{"probes", predictor.fit->probes},
-           {"left_out_median_error", exact_or_null(predictor.fit->median_error)},
-           {"left_out_90th_percentile_error", exact_or_null(predictor.fit->ninetieth_percentile_error)}};
+           {"left_out_median_error", number_or_null(predictor.fit->median_error)},
+           {"left_out_90th_percentile_error", number_or_null(predictor.fit->ninetieth_percentile_error)}};
   }
   const MemorySystem& memory = predictor.memory;
   return {{"clock_mhz", predictor.clock_mhz},
@@ -56,8 +54,10 @@ MemorySystem read_memory_system(const Field& field) {
 Predictor read_predictor(const Field& field) {
   Predictor predictor{.clock_mhz = field["clock_mhz"].number(1, kMaxClockMhz),
                       .memory = read_memory_system(field["memory"])};
-  for (const auto& [name, member] : rate_fields())
-    predictor.rates.*member = field["rates"][name].number(kLeastRate, kMostRate);
+  for (std::size_t index = 0; const auto& [name, member] : rate_fields()) {
+    const bool is_read = index++ < kRequiredRates || field["rates"].find(name);
+    predictor.rates.*member = is_read ? field["rates"][name].number(kLeastRate, kMostRate) : kLeastRate;
+  }
   if (const auto fit = field.find("fit")) {
     predictor.fit = {(*fit)["probes"].small_integer(1), read_error(*fit, "left_out_median_error"),
                      read_error(*fit, "left_out_90th_percentile_error")};

@@ -58,6 +58,8 @@ std::span<const RateField> rate_fields() {
       UBENCH_RATE(latency_overlap),
       UBENCH_RATE(one_wave_overlap),
       UBENCH_RATE(last_wave_exponent),
+      UBENCH_RATE(l1_shared_miss_share),
+      UBENCH_RATE(l1_large_block_share),
   };
 #undef UBENCH_RATE
   static_assert(kFields.size() * sizeof(double) == sizeof(Rates));

@@ -61,13 +61,15 @@ struct Rates {
   double own_block_fading = 0.3;        ///< The power of its rounds of loads by which that part shrinks.
   double uneven_block_share = 0.6;      ///< How far the busiest SM gets full blocks rather than the edges'.
   double uneven_placement_share = 0.1;  ///< Of a wave, lost because its blocks do not end together.
-  double straggler_share =
-      0.1;                      ///< Of a life, the time that an SM's youngest blocks run on alone at the end.
+  double straggler_share = 0.1;         ///< Of a life, how long an SM's youngest blocks run on alone.
   double resource_overlap = 4;  ///< The p of the p-norm that combines the resources: 1 adds, more overlaps.
   double pipe_overlap = 3;      ///< The same, between the pipes of one unit.
   double latency_overlap = 4;   ///< The same, between the resources and the wait for latency.
   double one_wave_overlap = 3;  ///< That again, where all blocks start together and so wait together.
   double last_wave_exponent = 0.4;  ///< How the life that a partial last wave adds grows with its size.
+
+  double l1_shared_miss_share = 0.005;  ///< Of L1's pace, lost for each further warp that waits for a sector,
+  double l1_large_block_share = 0.01;   ///< and for each factor of e in a block's warps, as blocks turn over.
 };
 
 struct RateField {
@@ -77,5 +79,8 @@ struct RateField {
 
 /// Every rate, with its name in a model file.
 std::span<const RateField> rate_fields();
+
+/// Every model file has this many of the first. One that lacks a later rate was fitted without its effect.
+inline constexpr std::size_t kRequiredRates = 50;
 
 }  // namespace ubench

@@ -70,7 +70,7 @@ std::vector<Shape> shapes_to_count(const KernelSweep& timed, std::span<const Sha
 
 CounterTable count_shapes(Bench& bench, std::span<const Shape> shapes, const std::vector<Metric>& metrics,
                           const std::function<void(double)>& progress) {
-  // Larger batches are no faster, and a range takes 50 KB of host memory.
+  // Larger batches are no faster.
   constexpr std::size_t kBatch = 256;
   CounterTable table;
   table.metrics = metrics;

@@ -37,6 +37,7 @@ std::int64_t ProbeContext::threads_beyond_l2(int bytes_per_thread) const {
 
 ProbeBuilder::ProbeBuilder(const char* name) noexcept : probe_(&probe_store().emplace_back()) {
   probe_->name = name;
+  probe_->isolates = "an effect that it does not name";  // An empty one would mark a user's kernel.
   probe_->threads = [](const ProbeContext& context) { return context.threads_per_sm(65536); };
 }
 

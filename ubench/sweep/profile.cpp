@@ -151,9 +151,9 @@ class Profiler {
   double timing_share() const {
     const CounterScope scope = request_->options.counters;
     return scope == CounterScope::none  ? 1
-           : scope == CounterScope::all ? 0.03
-           : request_->options.quick    ? 0.5
-                                        : 0.85;
+           : scope == CounterScope::all ? 0.05
+           : request_->options.quick    ? 0.6
+                                        : 0.93;
   }
 
   double fraction_of_pass(std::size_t index, double done) const {
