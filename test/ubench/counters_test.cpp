@@ -7,7 +7,6 @@
 #include "ubench/gpu/cupti.hpp"
 #include "ubench/gpu/metrics.hpp"
 #include "ubench/gpu/nothing.hpp"
-#include "ubench/sweep/counter_pass.hpp"
 #include "ubench/sweep/registry.hpp"
 
 namespace ubench {
@@ -30,7 +29,7 @@ TEST_CASE("every chip from Turing to Blackwell has all the default metrics, in f
   CAPTURE(chip.name);
   const std::vector<Metric> metrics = choose_metrics(chip, {});
   CHECK(metrics.size() == kDefaultMetrics);
-  CHECK(MetricSchedule(chip, metrics).passes() <= (chip.name == "GH100" ? 3 : 4));
+  CHECK(MetricSchedule(chip, metrics).passes() <= (chip.name == "GH100" ? 4 : 5));
 }
 
 TEST_CASE("a key takes the name that its chip knows") {
@@ -48,23 +47,6 @@ TEST_CASE("extra metrics follow the defaults, once each, under their own names")
   REQUIRE(metrics.size() == kDefaultMetrics + 2);
   CHECK(metrics.back() == Metric{"sm__cycles_elapsed.max", "sm__cycles_elapsed.max"});
   CHECK(MetricSchedule(hopper(), metrics).passes() >= 1);
-}
-
-TEST_CASE("requests are counted in L1 itself if a kernel's instructions could hide them") {
-  const auto [instruction, unit] = GENERATE(table<std::string, std::string>({
-      {"ld.global.nc.f32 %f1, [%rd1];", "smsp"},
-      {"st.volatile.shared.f32 [%r1], %f1;", "smsp"},
-      {"ld.f32 %f1, [%rd1];", "l1tex"},
-      {"st.volatile.v2.f32 [%rd1], {%f1, %f1};", "l1tex"},
-      {"tex.1d.v4.f32.s32 {%f1, %f2, %f3, %f4}, [%rd1, {%r1}];", "l1tex"},
-      {"cp.async.ca.shared.global [%r1], [%rd1], 4;", "l1tex"},
-  }));
-  const KernelSweep sweep{
-      .kernel = {.ptx = ".version 8.0\n.target sm_90\n.entry k() {\n" + instruction + "\n}\n"}};
-  const std::vector<Metric> metrics = choose_metrics(hopper(), extra_metrics_for({&sweep, 1}, {}));
-  CHECK(metrics[column_of(metrics, "l1_load_requests")].name.starts_with(unit));
-  CHECK(metrics[column_of(metrics, "l1_store_requests")].name.starts_with(unit));
-  CHECK((metrics[column_of(metrics, "l1_hit_percent")].name == kThoroughMetrics[2]) == (unit == "l1tex"));
 }
 
 TEST_CASE("an unknown metric is bad input, and a missing suffix is suggested") {

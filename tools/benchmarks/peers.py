@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ SOURCE = ROOT / "test/kernels/copy.cu"
 SIDE = 4096
 ALL_SHAPES = [(x, y) for x in range(1, 1025) for y in range(1, 1024 // x + 1)]
 KERNEL_TUNER_SAMPLES = 7  # Its default.
+START_UP_SHAPES = 80  # Counting these alone shows what a tool costs before the further ones.
 
 # The least that ncu can be given: each shape once, and nothing else.
 LAUNCHER = """
@@ -95,18 +97,28 @@ def run_kernel_tuner(shapes: Shapes, backend: str) -> tuple[Cost, dict[tuple[int
     return Cost(f"Kernel Tuner, {backend}", len(shapes), work_s, wall_s), times_us
 
 
+def further_cost(tool: str, shapes: Shapes, count: Callable[[Shapes], tuple[float, float]]) -> Cost:
+    """`count` gives the seconds spent on counters, and those of the whole run."""
+    few_s, _ = count(shapes[:: len(shapes) // START_UP_SHAPES][:START_UP_SHAPES])
+    all_s, wall_s = count(shapes)
+    return Cost(tool, len(shapes), (all_s - few_s) * len(shapes) / (len(shapes) - START_UP_SHAPES), wall_s)
+
+
 def run_ncu(shapes: Shapes, metrics: list[str], folder: Path, replay: str) -> Cost:
     source = folder / "launch.cu"
     source.write_text(SOURCE.read_text() + LAUNCHER)
     timed("nvcc", "-arch=native", f"-DSIDE={SIDE}", source, "-o", folder / "launch")
     command = ["ncu", "--csv", "--clock-control=none", "--cache-control=none", f"--replay-mode={replay}"]
     command += ["--metrics", ",".join(metrics), str(folder / "launch")]
-    start_up_s, _ = timed(*command, *shapes[0])
-    wall_s, output = timed(*command, *(side for shape in shapes for side in shape))
-    if (counted := output.count(f'"{metrics[0]}"')) != len(shapes):
-        sys.exit(f"ncu counted {counted} shapes of {len(shapes)}:\n{output}")
-    work_s = (wall_s - start_up_s) * len(shapes) / (len(shapes) - 1)
-    return Cost(f"ncu, {replay} replay", len(shapes), work_s, wall_s)
+
+    def count(some: Shapes) -> tuple[float, float]:
+        wall_s, output = timed(*command, *(side for shape in some for side in shape))
+        if (counted := output.count(f'"{metrics[0]}"')) != len(some):
+            sys.exit(f"ncu counted {counted} shapes of {len(some)}:\n{output}")
+        print(f"ncu, {replay} replay: {len(some)} shapes in {wall_s:.1f} s", file=sys.stderr, flush=True)
+        return wall_s, wall_s
+
+    return further_cost(f"ncu, {replay} replay", shapes, count)
 
 
 def report(ours: list[Cost], peers: list[Cost]) -> None:
@@ -135,27 +147,31 @@ def compare_timing(ubench: str, shapes: Shapes, backends: list[str], folder: Pat
 
 
 def compare_counters(ubench: str, shapes: Shapes, folder: Path) -> None:
-    wall_s, _, sweep = run_ubench(ubench, shapes, folder, "--counters", "all")
-    counters = sweep["counters"]
-    if counters["missing_reason"]:
-        sys.exit(f"no counters: {counters['missing_reason']}")
-    metrics = [metric["name"] for metric in counters["metrics"]]
-    ours = Cost(
-        f"ubench, {len(metrics)} metrics, {counters['passes']} passes",
-        len(shapes),
-        counters["wall_s"],
-        wall_s,
-    )
-    report([ours], [run_ncu(shapes, metrics, folder, replay) for replay in ["kernel", "application"]])
+    tables = []
+
+    def count(some: Shapes) -> tuple[float, float]:
+        wall_s, _, sweep = run_ubench(ubench, some, folder, "--counters", "all")
+        tables.append(sweep["counters"])
+        if tables[-1]["missing_reason"]:
+            sys.exit(f"no counters: {tables[-1]['missing_reason']}")
+        print(f"ubench: {len(some)} shapes in {tables[-1]['wall_s']:.2f} s", file=sys.stderr, flush=True)
+        return tables[-1]["wall_s"], wall_s
+
+    ours = further_cost("ubench", shapes, count)
+    metrics = [metric["name"] for metric in tables[-1]["metrics"]]
+    ours.tool += f", {len(metrics)} metrics, {tables[-1]['passes']} passes"
+    report([ours], [run_ncu(shapes, metrics, folder, replay) for replay in ["application", "kernel"]])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ubench", default=str(ROOT / "build/bin/ubench"))
     parser.add_argument("--shapes", type=int, default=len(ALL_SHAPES), help="how many 2-D shapes to time")
-    parser.add_argument("--counted", type=int, default=256, help="how many to collect counters for")
+    parser.add_argument("--counted", type=int, default=336, help="how many to collect counters for")
     parser.add_argument("--backends", nargs="+", default=["nvcuda"], help="Kernel Tuner's: nvcuda, cupy")
     arguments = parser.parse_args()
+    if arguments.counted < 2 * START_UP_SHAPES:
+        parser.error(f"--counted must be at least {2 * START_UP_SHAPES}")
     with tempfile.TemporaryDirectory() as scratch:
         compare_timing(arguments.ubench, sample(arguments.shapes), arguments.backends, Path(scratch))
         compare_counters(arguments.ubench, sample(arguments.counted), Path(scratch))

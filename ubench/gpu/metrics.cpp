@@ -7,7 +7,7 @@
 namespace ubench {
 namespace {
 
-/// In order of preference: a key takes the first of its names that the chip has, unless another is asked for.
+/// In order of preference: a key takes the first of its names that the chip has.
 std::vector<Metric> default_candidates() {
   return {
       {"duration_ns", "gpu__time_duration.sum"},
@@ -17,12 +17,9 @@ std::vector<Metric> default_candidates() {
       {"dram_write_bytes", "dram__bytes_op_write.sum"},
       {"l1_load_sectors", "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum"},
       {"l1_store_sectors", "l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum"},
-      {"l1_load_requests", "smsp__inst_executed_op_global_ld_pred_on_any.sum"},
-      {"l1_load_requests", kThoroughMetrics[0]},
-      {"l1_store_requests", "smsp__inst_executed_op_global_st_pred_on_any.sum"},
-      {"l1_store_requests", kThoroughMetrics[1]},
-      {"l1_hit_percent", "l1tex__t_sector_pipe_lsu_hit_rate.pct"},
-      {"l1_hit_percent", kThoroughMetrics[2]},
+      {"l1_load_requests", "l1tex__t_requests_pipe_lsu_mem_global_op_ld.sum"},
+      {"l1_store_requests", "l1tex__t_requests_pipe_lsu_mem_global_op_st.sum"},
+      {"l1_hit_percent", "l1tex__t_sector_hit_rate.pct"},
       {"l2_hit_percent", "lts__t_sector_hit_rate.pct"},
       {"l2_sectors", "lts__t_sectors.sum"},
       {"instructions", "smsp__inst_executed.sum"},
@@ -57,9 +54,7 @@ std::vector<Metric> choose_metrics(const Chip& chip, const std::vector<std::stri
     return std::ranges::count(metrics, key, &Metric::key) > 0;
   };
   for (const Metric& candidate : default_candidates()) {
-    if (!catalogue.has(candidate.name)) continue;
-    if (!chosen(candidate.key)) metrics.push_back(candidate);
-    if (std::ranges::count(extra, candidate.name) > 0) metrics.back() = candidate;
+    if (!chosen(candidate.key) && catalogue.has(candidate.name)) metrics.push_back(candidate);
   }
   for (const std::string& name : extra) {
     if (chosen(name)) continue;

@@ -4,41 +4,10 @@
 #include <set>
 
 #include "ubench/gpu/cuda.hpp"
-#include "ubench/gpu/metrics.hpp"
-#include "ubench/kernel/ptx.hpp"
 #include "ubench/sweep/ranking.hpp"
 #include "ubench/sweep/sampler.hpp"
 
 namespace ubench {
-namespace {
-
-/// An access through a generic pointer, a copy to shared memory, or one to a matrix, texture or surface.
-bool hides_requests(const PtxInstruction& instruction) {
-  const std::string& opcode = instruction.opcode;
-  constexpr std::array kOtherPaths{"cp.",   "wmma.load", "wmma.store", "tex.",
-                                   "tld4.", "suld.",     "sust.",      "sured."};
-  constexpr std::array kSpaces{".global", ".shared", ".local", ".param", ".const"};
-  if (std::ranges::any_of(kOtherPaths, [&](const char* path) { return opcode.starts_with(path); }))
-    return true;
-  return (opcode.starts_with("ld.") || opcode.starts_with("ldu.") || opcode.starts_with("st.")) &&
-         std::ranges::none_of(kSpaces,
-                              [&](const char* space) { return opcode.find(space) != std::string::npos; });
-}
-
-bool may_hide_requests(const KernelSweep& sweep) {
-  return std::ranges::any_of(parse_ptx(sweep.kernel.ptx).functions, [](const PtxFunction& function) {
-    return std::ranges::any_of(function.instructions, hides_requests);
-  });
-}
-
-}  // namespace
-
-std::vector<std::string> extra_metrics_for(std::span<const KernelSweep> sweeps, const SweepOptions& options) {
-  std::vector<std::string> extra = options.extra_metrics;
-  if (std::ranges::any_of(sweeps, may_hide_requests))
-    extra.insert(extra.end(), kThoroughMetrics.begin(), kThoroughMetrics.end());
-  return extra;
-}
 
 std::vector<Shape> shapes_to_count(const KernelSweep& timed, std::span<const Shape> favourites,
                                    const SweepOptions& options) {

@@ -7,10 +7,6 @@
 
 namespace ubench {
 
-/// What to collect beyond the defaults: the options' metrics, and kThoroughMetrics if a kernel can reach
-/// global memory by anything but plain loads and stores.
-std::vector<std::string> extra_metrics_for(std::span<const KernelSweep> sweeps, const SweepOptions& options);
-
 /// Which timed shapes get counters, ascending. A sample holds the favourites, the leaders, powers of two,
 /// and shapes spread evenly from the fastest to the slowest.
 std::vector<Shape> shapes_to_count(const KernelSweep& timed, std::span<const Shape> favourites,

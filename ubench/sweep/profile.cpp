@@ -151,9 +151,9 @@ class Profiler {
   double timing_share() const {
     const CounterScope scope = request_->options.counters;
     return scope == CounterScope::none  ? 1
-           : scope == CounterScope::all ? 0.05
-           : request_->options.quick    ? 0.6
-                                        : 0.93;
+           : scope == CounterScope::all ? 0.03
+           : request_->options.quick    ? 0.5
+                                        : 0.9;
   }
 
   double fraction_of_pass(std::size_t index, double done) const {
@@ -196,7 +196,7 @@ class Profiler {
     } else if (no_counters_.empty()) {
       stage_ = "counters";
       try {
-        metrics_ = device_->prepare_counters(extra_metrics_for(sweep_.kernels, request_->options));
+        metrics_ = device_->prepare_counters(request_->options.extra_metrics);
       } catch (const CountersUnavailable& refusal) {
         no_counters_ = refusal.what();
         listener_->note(fmt::format("The profile goes on without counters: {}", no_counters_));

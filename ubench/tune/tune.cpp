@@ -131,7 +131,7 @@ class Tuner {
   }
 
   void prepare_counters() try {
-    metrics_ = bench_.prepare_counters(extra_metrics_for({&sweep_, 1}, run_.options));
+    metrics_ = bench_.prepare_counters(run_.options.extra_metrics);
   } catch (const CountersUnavailable& refusal) {
     sweep_.counters.missing_reason = refusal.what();
   }
