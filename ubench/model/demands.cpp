@@ -271,8 +271,7 @@ class DemandModel::Launch {
     }
     const double blocks_in_l1 = out_.l1_bytes / block_bytes;
     const double overflow = std::clamp(1 - blocks_in_l1 * sms_ / wave_, 0.0, 1.0);
-    // After the first wave blocks start at different times, and what a long loop read is gone by the time
-    // that
+    // After the first wave blocks start at different times, and what a long loop read is gone before
     // another block reaches it.
     const double out_of_step = std::min(1 / blocks_in_l1, 1.0) * (1 - wave_ / out_.blocks);
     const Run wave = run_of(wave_);
