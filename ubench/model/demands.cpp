@@ -94,7 +94,7 @@ class DemandModel::Launch {
     add_work(busy);
     add_requests();
     add_l2_reads();
-    find_sharing(busy.box);
+    if (memory_->l1_caches_loads) find_sharing(busy.box);
     add_l2_writes();
     add_local_stores();
     add_dram();
