@@ -59,6 +59,7 @@ TEST_CASE_METHOD(SampleFolder, "Bad input ends with status 2 and its cause, and 
       {"workload cslm --cpu --text s.json -o s.json", "an input itself"},
       {"tune m.ptx --extent 4 --model m.json -o m.json", "an input itself"},
       {"tune m.ptx --extent 4 --html m.ptx", "an input itself"},
+      {"tune m.ptx --extent 4 -o both --html ./both", "-o and --html name the same file"},
       {"tune m.ptx --extent 4 --exhaustive --model h1000", "nor a bundled model"},
       {"shows m.json", "'shows' is no command"},
       {"show s.json", "ubench fit"},

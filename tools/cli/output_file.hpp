@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,6 +14,14 @@ void require_output_file(std::string_view flag, const std::string& output,
 /// The same before a measurement, which must not be lost: it makes the folder, and tries writing there.
 void prepare_output_file(std::string_view flag, const std::string& output,
                          const std::vector<std::string>& inputs);
+
+struct OutputOption {
+  std::string_view flag;
+  std::optional<std::string> file;
+};
+
+/// The same for each that was given. No two may be one file.
+void prepare_output_files(const std::vector<OutputOption>& outputs, const std::vector<std::string>& inputs);
 
 /// Writes the file, and says so on stderr.
 void write_output_file(const std::string& output, std::string_view contents);

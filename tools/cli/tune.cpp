@@ -75,10 +75,8 @@ class TuneCommand : public Command {
 
  private:
   void prepare_outputs(const KernelJob& job) const {
-    std::vector<std::string> taken{kernel_flags_.file, job.source.string(), model_.value_or("")};
-    if (output_) prepare_output_file("-o", *output_, taken);
-    taken.push_back(output_.value_or(""));
-    if (html_) prepare_output_file("--html", *html_, taken);
+    prepare_output_files({{"-o", output_}, {"--html", html_}},
+                         {kernel_flags_.file, job.source.string(), model_.value_or("")});
   }
 
   KernelJob chosen_job() const {

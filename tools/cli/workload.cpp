@@ -154,13 +154,8 @@ class WorkloadCommand : public Command {
       throw InputError(fmt::format("'{}' is no workload; write gemm or cslm", name_));
     refuse_given(name_ == "gemm" ? cslm_.options() : gemm_.options(), "does not apply to " + name_);
     if (cpu_) refuse_given(gpu_options(), "does not apply with --cpu");
-    const std::vector inputs{cslm_.text.value_or(""), model_.value_or("")};
-    if (output_) prepare_output_file("-o", *output_, inputs);
-    if (sweep_file_) prepare_output_file("--save-sweep", *sweep_file_, inputs);
-    if (output_ && sweep_file_ &&
-        std::filesystem::weakly_canonical(std::filesystem::absolute(*output_)) ==
-            std::filesystem::weakly_canonical(std::filesystem::absolute(*sweep_file_)))
-      throw InputError("-o and --save-sweep name the same file; give each its own");
+    prepare_output_files({{"-o", output_}, {"--save-sweep", sweep_file_}},
+                         {cslm_.text.value_or(""), model_.value_or("")});
     return name_ == "gemm" ? gemm() : cslm();
   }
 
