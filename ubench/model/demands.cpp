@@ -282,14 +282,15 @@ class DemandModel::Launch {
       if (groups_[index].kind == AccessKind::uncached_load) far_share_[index] = 1;
       if (groups_[index].kind == AccessKind::load && counts.requests > 0) {
         const bool streams = groups_[index].table.empty() && groups_[index].trips > 1;
-        const double fresh = std::lerp(unshared(index, one, remembered), 1.0, streams ? out_of_step : 0);
+        const double unshared_in_step = unshared(index, one, remembered);
+        const double fresh = std::lerp(unshared_in_step, 1.0, streams ? out_of_step : 0);
         const double passes = std::lerp(1.0, footprint.passes, overflow);
         const double sectors = std::min(
             out_.blocks * bytes(index, one, l1_fill_) / kSectorBytes * fresh * passes, counts.sectors);
         out_.l2_read_sectors += sectors;
         out_.l2_reread_sectors += std::max(sectors_by_trip(index, one) - sectors, 0.0);
         out_.l2_read_requests += sectors * counts.lines / counts.sectors;
-        far_share_[index] = passes * unshared(index, one, remembered) / unshared(index, one, wave);
+        far_share_[index] = passes * unshared_in_step / unshared(index, one, wave);
       }
       out_.far_rounds += footprint.new_sectors * far_share_[index];
     }
