@@ -58,8 +58,9 @@ TEST_CASE("Every probe describes a launch at thin and prime extents") {
     INFO(instance.id() << " over " << to_string(extent));
     const Kernel kernel = kernel_of(instance, extent);
     check_arguments_fit_parameters(kernel);
-    // The most is lockstep's column of 512 floats, where no two points share one.
-    CHECK(buffer_bytes(kernel.arguments) <= 2100 * extent.size() + 4096);
+    // A point of lockstep can have a column of 512 floats to itself.
+    const int most_bytes = instance.probe->name == "lockstep" ? 2100 : 1100;
+    CHECK(buffer_bytes(kernel.arguments) <= most_bytes * extent.size() + 4096);
   }
 }
 
