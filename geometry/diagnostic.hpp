@@ -55,6 +55,17 @@ enum class Code : std::uint8_t {
 
   // A launch that the trace could not show to be right or wrong.
   computed_otherwise,
+  follows_launch,
+  extra_threads_work,
+  missing_threads_work,
+  splits_warps,
+  items_not_covered,
+  items_may_conflict,
+  cooperation_not_proved,
+  may_read_unset,
+  may_wait,
+  too_many_to_index,
+  only_sampled,
   decides_otherwise,
   divergent_warp,
   depends_on_order,

@@ -90,6 +90,29 @@ std::string_view sentence_for(Code code) {
       return "wrong output: {} differs from the reference block's";
     case computed_otherwise:
       return "it computes {} in another way, which the trace cannot show to be the same";
+    case follows_launch:
+      return "what a thread does at line {} of the PTX depends on the launch, and not on its global index "
+             "alone";
+    case extra_threads_work:
+      return "it has more threads along {}, and no guard shows that they are idle";
+    case missing_threads_work:
+      return "it has fewer threads along {}, and no guard shows that the missing ones are idle";
+    case splits_warps:
+      return "it puts other threads together in a warp, and {}";
+    case items_not_covered:
+      return "its loops are not shown to visit each item exactly once";
+    case items_may_conflict:
+      return "it gives items to other threads, and two items may touch one word of {} with a store";
+    case cooperation_not_proved:
+      return "what threads exchange at line {} of the PTX is not shown to give the same result";
+    case may_read_unset:
+      return "the result may depend on a variable or on shared memory that was never set";
+    case may_wait:
+      return "threads may wait for one another through global memory";
+    case too_many_to_index:
+      return "it has more threads along {} than the proof covers without an overflow";
+    case only_sampled:
+      return "the blocks that were run agree, which proves nothing: {}";
     case decides_otherwise:
       return "it branches on other data than the reference does";
     case divergent_warp:

@@ -10,6 +10,7 @@ PARTS = [
     "compile",
     "kernel",
     "trace",
+    "verify",
     "predict",
     "gpu",
     "sweep",

@@ -5,7 +5,7 @@ root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 build=$root/build
 conda_toolkit=${XDG_CACHE_HOME:-${HOME:-$build}/.cache}/ubench/cuda
 build_packages=(g++ cmake ninja-build nlohmann-json3-dev libcli11-dev libfmt-dev libeigen3-dev libtbb-dev libopenblas0-pthread
-  pkgconf liblz4-dev libzstd-dev libxxhash-dev)
+  pkgconf liblz4-dev libzstd-dev libxxhash-dev libz3-dev)
 test_packages=(catch2 python3-jsonschema xz-utils)
 
 say() { printf 'ubench: %s\n' "$@" >&2; }

@@ -11,7 +11,7 @@
 #include "ubench/base/files.hpp"
 #include "ubench/kernel/variant_space.hpp"
 #include "ubench/kernel/wrapped_body.hpp"
-#include "ubench/trace/verify/run_blocks.hpp"
+#include "ubench/verify/run_blocks.hpp"
 
 namespace ubench::test {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ubench/kernel/launch.hpp"
-#include "ubench/trace/verify/run_blocks.hpp"
+#include "ubench/verify/run_blocks.hpp"
 
 namespace ubench::test {
 

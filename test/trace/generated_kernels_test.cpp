@@ -9,8 +9,8 @@
 #include "test/support/scratch.hpp"
 #include "ubench/base/process.hpp"
 #include "ubench/kernel/job_launch.hpp"
-#include "ubench/trace/verify/pose.hpp"
-#include "ubench/trace/verify/run_blocks.hpp"
+#include "ubench/verify/pose.hpp"
+#include "ubench/verify/run_blocks.hpp"
 
 namespace ubench::test {
 namespace {
@@ -136,7 +136,7 @@ TEST_CASE("Launches of generated kernels that are found the same write the same"
         {});
     const Problem problem = pose_problem(job, {});
     const GeneratedOutcome expected = run_whole(problem, problem.reference.value());
-    for (const Config& config : problem.same) {
+    for (const auto& [config, proof] : problem.proved) {
       INFO(to_string(config, 1));
       const GeneratedOutcome found = run_whole(problem, config);
       const bool writes_the_same = found.memory == expected.memory;

@@ -6,7 +6,7 @@
 #include "ubench/base/parallel.hpp"
 #include "ubench/kernel/shape_filter.hpp"
 #include "ubench/trace/dependence.hpp"
-#include "ubench/trace/verify/pose.hpp"
+#include "ubench/verify/pose.hpp"
 
 namespace ubench {
 namespace {
@@ -166,8 +166,7 @@ Assessment Assessor::assess(std::span<const Config> configs) const {
                     (all.refused.back().code == Code::not_checked && !is_power_of_two(config.block)));
   });
   for (Prediction& prediction : predict(space.legal)) {
-    const bool is_proven =
-        !problem_.is_judged || std::ranges::binary_search(problem_.same, config_of(prediction));
+    const bool is_proven = !problem_.is_judged || problem_.proved.contains(config_of(prediction));
     (is_proven ? all.predictions : all.unproven).push_back(std::move(prediction));
   }
   return all;

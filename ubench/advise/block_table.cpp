@@ -7,7 +7,7 @@
 #include <limits>
 
 #include "ubench/base/error.hpp"
-#include "ubench/trace/verify/pose.hpp"
+#include "ubench/verify/pose.hpp"
 
 namespace ubench {
 namespace {
@@ -66,7 +66,7 @@ void adopt_rule(BlockTable& table, const Question& question, const Choice& choic
   if (table.rule.grid != question.kernel.rule.grid)
     throw InputError("the launch rule differs from extent to extent; state one with --grid");
   if (const auto& problem = question.options.problem;
-      problem && problem->is_judged && !problem->holds_at_any_size)
+      problem && problem->is_judged && !problem->proved.begin()->second->largest_extent)
     table.fallback = problem->judged_by().block;
   table.needs_whole_blocks =
       table.needs_whole_blocks ||

@@ -9,7 +9,7 @@
 #include "ubench/compile/nvcc.hpp"
 #include "ubench/kernel/job_shapes.hpp"
 #include "ubench/sweep/registry.hpp"
-#include "ubench/trace/verify/pose.hpp"
+#include "ubench/verify/pose.hpp"
 
 namespace ubench {
 namespace {

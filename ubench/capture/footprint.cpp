@@ -1,6 +1,6 @@
 #include "ubench/capture/footprint.hpp"
 
-#include "ubench/trace/verify/run_blocks.hpp"
+#include "ubench/verify/run_blocks.hpp"
 
 namespace ubench {
 namespace {

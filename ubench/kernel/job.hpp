@@ -73,8 +73,9 @@ struct KernelJob {
   std::vector<Parameter> macros{};  ///< Like block macros, they replace the source's own definitions.
   std::optional<std::filesystem::path> compile_commands{};  ///< For `apply_compile_commands`.
   VariantScope variants = VariantScope::automatic;
-  /// If set, nothing is compiled, and a launch must be shown right for the program's other data too.
-  std::shared_ptr<const CapturedCode> captured{};
+  std::shared_ptr<const CapturedCode> captured{};  ///< If set, nothing is compiled.
+  /// Whether blocks of the launches that are not proved are run, to tell the wrong from the unknown.
+  bool seeks_counterexamples = true;
 
   int block_rank() const { return rule.block_rank > 0 ? rule.block_rank : extent.rank; }
 };

@@ -136,8 +136,18 @@ const Kernel* Problem::kernel_at(const Config& config) const {
   return found == builds.end() ? nullptr : &found->second->kernel;
 }
 
+LaunchVerdict Problem::verdict(const Config& config) const {
+  if (const auto found = proved.find(config); found != proved.end()) return LaunchVerdict::by(found->second);
+  const auto known = std::ranges::lower_bound(refused, config, {}, config_of);
+  const bool is_refused = known != refused.end() && config_of(*known) == config;
+  const Refusal cause =
+      is_refused ? *known : why_unproven(config).value_or(refuse(config, Code::not_checked));
+  using Kind = LaunchVerdict::Kind;
+  return {gives_wrong_results(cause.code) ? Kind::wrong : Kind::unknown, nullptr, cause.code, cause.reason};
+}
+
 std::optional<Refusal> Problem::why_unproven(const Config& config) const {
-  if (!is_judged || std::ranges::binary_search(same, config)) return std::nullopt;
+  if (!is_judged || proved.contains(config)) return std::nullopt;
   const auto found = std::ranges::lower_bound(unknown, config, {}, config_of);
   return found != unknown.end() && config_of(*found) == config ? *found : refuse(config, Code::not_checked);
 }
@@ -167,8 +177,7 @@ Problem make_problem(const KernelJob& given, const DeviceLimits& limits, std::sp
   Problem problem{.space = job_configs(job, limits),
                   .asked = job.blocks,
                   .shipped_parameters = shipped_config(job, {}).settings.parameters,
-                  .compiles_each_block = compiles_each_block(job),
-                  .is_captured = job.captured != nullptr};
+                  .compiles_each_block = compiles_each_block(job)};
   for (const Tunable& parameter : job.parameters) {
     if (changes_code(job, parameter)) problem.code_parameters.push_back(parameter.name);
   }

@@ -5,6 +5,7 @@
 #include "ubench/kernel/launch.hpp"
 #include "ubench/kernel/layout.hpp"
 #include "ubench/kernel/load_kernel.hpp"
+#include "ubench/kernel/verdict.hpp"
 
 namespace ubench {
 
@@ -27,17 +28,15 @@ struct Problem {
   /// Puts the main build's machine code in the compile cache, while the verdicts are found.
   std::shared_future<void> disassembling{};
 
-  // trace/verify/pose.hpp finds these.
+  // verify/pose.hpp finds these.
   bool is_judged = false;
   std::optional<Config> assumed_reference{};  ///< If the verdicts need a reference, and the user gave none.
   Layout layout{};
-  std::vector<Config> same{};      ///< Shown to do what the reference does. Ascending.
+  std::map<Config, std::shared_ptr<const Proof>> proved{};  ///< The reference is among them.
+  /// If it is proved that no two threads of the reference touch one word with a store: on what that rests.
+  std::shared_ptr<const Proof> race_freedom{};
   std::vector<Refusal> unknown{};  ///< Not shown to be right or wrong. Ascending.
-  bool holds_at_any_size = false;  ///< The verdicts follow from the code, and not from runs at this size.
   Index pinned_sides{};            ///< The sides that every right block has; 0 where they differ.
-
-  /// From the job. Then the verdicts must hold for the program's other data too.
-  bool is_captured = false;
 
   const Kernel& kernel() const { return main.kernel; }
   const Config& judged_by() const { return assumed_reference ? *assumed_reference : reference.value(); }
@@ -51,6 +50,8 @@ struct Problem {
   const BuiltKernel& built_at(const Config& config) const {
     return builds.empty() ? main : *builds.at(code_key(config));
   }
+  /// Of a launch of the kernel as it is written.
+  LaunchVerdict verdict(const Config& config) const;
   /// Why a config that can be launched, and is not refused, may still not be offered.
   std::optional<Refusal> why_unproven(const Config& config) const;
 

@@ -6,7 +6,7 @@
 #include "ubench/compile/nvcc.hpp"
 #include "ubench/predict/older_memory.hpp"
 #include "ubench/trace/find_layout.hpp"
-#include "ubench/trace/verify/pose.hpp"
+#include "ubench/verify/pose.hpp"
 
 namespace ubench {
 namespace {

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "geometry/habits.hpp"
-#include "ubench/trace/verify/pose.hpp"
+#include "ubench/verify/pose.hpp"
 
 namespace ubench {
 namespace {

@@ -246,8 +246,7 @@ class Tuner {
 
   std::size_t refuted() const {
     return static_cast<std::size_t>(std::ranges::count_if(sweep_.refused, [&](const Refusal& refusal) {
-      return gives_wrong_results(refusal.code) &&
-             std::ranges::binary_search(plan_.problem.same, config_of(refusal));
+      return gives_wrong_results(refusal.code) && plan_.problem.proved.contains(config_of(refusal));
     }));
   }
 

@@ -1,7 +1,7 @@
 #include "ubench/capture/program/candidates.hpp"
 
 #include "ubench/base/statistics.hpp"
-#include "ubench/trace/verify/pose.hpp"
+#include "ubench/verify/pose.hpp"
 
 namespace ubench {
 namespace {
@@ -69,7 +69,7 @@ Problem judge_candidates(std::span<Candidate> candidates, KernelJob job, std::in
   Problem problem = judge_launches(std::move(job), limits, launches);
   for (Candidate& candidate : candidates) {
     const Config config = candidate.config().as_written();
-    if (!needs_verdict(candidate) || std::ranges::binary_search(problem.same, config)) continue;
+    if (!needs_verdict(candidate) || problem.proved.contains(config)) continue;
     const std::vector<Refusal> refused = split_launchable(limits, problem, {&config, 1}).refused;
     drop(candidate, launch_number,
          refused.empty() ? problem.why_unproven(config).value().reason : refused.front().reason);

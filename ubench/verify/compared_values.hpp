@@ -1,7 +1,7 @@
 #pragma once
 
-#include "ubench/trace/verify/flat_map.hpp"
-#include "ubench/trace/verify/tag.hpp"
+#include "ubench/verify/flat_map.hpp"
+#include "ubench/verify/tag.hpp"
 
 namespace ubench {
 

@@ -2,8 +2,8 @@
 
 #include <utility>
 #include "ubench/trace/registers.hpp"
-#include "ubench/trace/verify/block_memory.hpp"
-#include "ubench/trace/verify/exact_program.hpp"
+#include "ubench/verify/block_memory.hpp"
+#include "ubench/verify/exact_program.hpp"
 
 namespace ubench {
 

@@ -1,4 +1,4 @@
-#include "ubench/trace/verify/coverage.hpp"
+#include "ubench/verify/coverage.hpp"
 
 namespace ubench {
 namespace {

@@ -1,6 +1,6 @@
 // Loads, stores and atomics of a block that is run exactly.
 
-#include "ubench/trace/verify/block_state.hpp"
+#include "ubench/verify/block_state.hpp"
 
 namespace ubench {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ubench/kernel/layout.hpp"
-#include "ubench/trace/verify/exact_program.hpp"
+#include "ubench/verify/exact_program.hpp"
 
 namespace ubench {
 

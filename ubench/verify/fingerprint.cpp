@@ -1,9 +1,9 @@
-#include "ubench/trace/verify/fingerprint.hpp"
+#include "ubench/verify/fingerprint.hpp"
 
 #include <utility>
 
 #include "ubench/trace/arithmetic.hpp"
-#include "ubench/trace/verify/tag.hpp"
+#include "ubench/verify/tag.hpp"
 
 namespace ubench {
 namespace {

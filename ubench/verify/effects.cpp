@@ -1,4 +1,4 @@
-#include "ubench/trace/verify/effects.hpp"
+#include "ubench/verify/effects.hpp"
 
 #include <algorithm>
 #include <span>

@@ -1,5 +1,5 @@
-#include "ubench/trace/verify/checker.hpp"
-#include "ubench/trace/verify/coverage.hpp"
+#include "ubench/verify/checker.hpp"
+#include "ubench/verify/coverage.hpp"
 
 namespace ubench {
 namespace {

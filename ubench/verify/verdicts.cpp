@@ -1,4 +1,4 @@
-#include "ubench/trace/verify/verdicts.hpp"
+#include "ubench/verify/verdicts.hpp"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,7 @@
 
 #include "ubench/base/error.hpp"
 #include "ubench/base/parallel.hpp"
-#include "ubench/trace/verify/checker.hpp"
+#include "ubench/verify/checker.hpp"
 
 namespace ubench {
 namespace {
@@ -35,8 +35,7 @@ class Judge {
     checker_.find_edges(open_);
     report_reference();
     const bool needs_no_reference = problem_->assumed_reference && checker_.serves_any_block();
-    if (!needs_no_reference && std::erase(open_, reference_) > 0) problem_->same.push_back(reference_);
-    problem_->holds_at_any_size = checker_.serves_any_block();
+    if (!needs_no_reference && std::erase(open_, reference_) > 0) record(reference_, std::nullopt);
     order_by_promise();
     prove();
     run_blocks_of_the_rest();
@@ -57,7 +56,6 @@ class Judge {
 
  private:
   void sort_verdicts() {
-    std::ranges::sort(problem_->same);
     std::ranges::sort(problem_->unknown, {}, config_of);
     std::ranges::sort(problem_->refused, {}, config_of);
   }
@@ -101,7 +99,12 @@ class Judge {
   }
 
   void record(const Config& config, const std::optional<Diagnostic>& cause) {
-    if (!cause) return problem_->same.push_back(config);
+    if (!cause) {
+      const Extent largest{1 << 15, 1 << 15, 1 << 15};
+      problem_->proved[config] = std::make_shared<Proof>(
+          Proof{.largest_extent = checker_.serves_any_block() ? std::optional(largest) : std::nullopt});
+      return;
+    }
     if (cause != last_cause_) last_text_ = to_string(*(last_cause_ = cause));
     (gives_wrong_results(cause->code) ? problem_->refused : problem_->unknown)
         .push_back({config.block, last_text_, config.settings, cause->code});

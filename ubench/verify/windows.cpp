@@ -1,4 +1,4 @@
-#include "ubench/trace/verify/windows.hpp"
+#include "ubench/verify/windows.hpp"
 
 #include <numeric>
 

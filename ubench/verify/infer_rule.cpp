@@ -1,4 +1,4 @@
-#include "ubench/trace/verify/infer_rule.hpp"
+#include "ubench/verify/infer_rule.hpp"
 
 #include <fmt/core.h>
 
@@ -8,7 +8,7 @@
 #include "ubench/kernel/job_shapes.hpp"
 #include "ubench/trace/affine.hpp"
 #include "ubench/trace/find_layout.hpp"
-#include "ubench/trace/verify/checker.hpp"
+#include "ubench/verify/checker.hpp"
 
 namespace ubench {
 namespace {

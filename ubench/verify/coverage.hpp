@@ -2,8 +2,8 @@
 
 #include <span>
 
-#include "ubench/trace/verify/effects.hpp"
-#include "ubench/trace/verify/exact_program.hpp"
+#include "ubench/verify/effects.hpp"
+#include "ubench/verify/exact_program.hpp"
 
 namespace ubench {
 

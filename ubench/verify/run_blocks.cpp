@@ -1,9 +1,9 @@
-#include "ubench/trace/verify/run_blocks.hpp"
+#include "ubench/verify/run_blocks.hpp"
 
 #include <numeric>
 
 #include "ubench/trace/opcode.hpp"
-#include "ubench/trace/verify/block_state.hpp"
+#include "ubench/verify/block_state.hpp"
 
 namespace ubench {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-// trace/verify/: whether two launches do the same. docs/verdicts.md has the method and its limits.
+// verify/: whether two launches do the same. docs/verdicts.md has the method and its limits.
 
 // A tag stands for the expression that made a value. It is a number modulo the prime 2^61 - 1: an input gets
 // one from its address, sums and products of values are sums and products of tags, and any other operation

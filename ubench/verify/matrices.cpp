@@ -2,7 +2,7 @@
 // on all that its warp put in, which is enough to tell whether two launches multiply the same tiles.
 
 #include "ubench/trace/opcode.hpp"
-#include "ubench/trace/verify/block_state.hpp"
+#include "ubench/verify/block_state.hpp"
 
 namespace ubench {
 namespace {

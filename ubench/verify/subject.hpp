@@ -4,7 +4,7 @@
 
 #include "ubench/kernel/launch.hpp"
 #include "ubench/kernel/layout.hpp"
-#include "ubench/trace/verify/run_blocks.hpp"
+#include "ubench/verify/run_blocks.hpp"
 
 namespace ubench {
 

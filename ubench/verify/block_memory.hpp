@@ -1,7 +1,7 @@
 #pragma once
 
-#include "ubench/trace/verify/compared_values.hpp"
-#include "ubench/trace/verify/effects.hpp"
+#include "ubench/verify/compared_values.hpp"
+#include "ubench/verify/effects.hpp"
 
 namespace ubench {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "ubench/trace/program.hpp"
-#include "ubench/trace/verify/compared_values.hpp"
+#include "ubench/verify/compared_values.hpp"
 
 namespace ubench {
 

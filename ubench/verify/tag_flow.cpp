@@ -4,7 +4,7 @@
 
 #include "ubench/trace/arithmetic.hpp"
 #include "ubench/trace/opcode.hpp"
-#include "ubench/trace/verify/block_state.hpp"
+#include "ubench/verify/block_state.hpp"
 
 namespace ubench {
 namespace {

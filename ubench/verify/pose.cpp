@@ -1,4 +1,4 @@
-#include "ubench/trace/verify/pose.hpp"
+#include "ubench/verify/pose.hpp"
 
 #include <bit>
 
@@ -8,10 +8,9 @@
 #include "ubench/kernel/job_launch.hpp"
 #include "ubench/trace/affine.hpp"
 #include "ubench/trace/find_layout.hpp"
-#include "ubench/trace/influence.hpp"
-#include "ubench/trace/verify/checker.hpp"
-#include "ubench/trace/verify/infer_rule.hpp"
-#include "ubench/trace/verify/verdicts.hpp"
+#include "ubench/verify/checker.hpp"
+#include "ubench/verify/infer_rule.hpp"
+#include "ubench/verify/verdicts.hpp"
 
 namespace ubench {
 namespace {
@@ -125,39 +124,20 @@ bool find_rule(Problem& problem, const KernelJob* job, const DeviceLimits& limit
 
 /// The sides on which all the configs agree that are right, or that were tried and might be.
 void find_pinned_sides(Problem& problem) {
-  const Shape first = problem.same.empty() ? Shape{} : problem.same.front().block;
+  const Shape first = problem.proved.empty() ? Shape{} : problem.proved.begin()->first.block;
   problem.pinned_sides = {first.x, first.y, first.z};
   const auto meet = [&](Shape block) {
     for (int axis = 0; axis < 3; ++axis) {
       if (block[axis] != first[axis]) problem.pinned_sides[axis] = 0;
     }
   };
-  for (const Config& config : problem.same) meet(config.block);
+  for (const auto& [config, proof] : problem.proved) meet(config.block);
   for (const Refusal& open : problem.unknown) {
     const bool is_likely = is_power_of_two(open.block) && is_warp_multiple(open.block);
     if (open.code != Code::not_checked && (open.code != Code::too_long_to_check || is_likely))
       meet(open.block);
   }
-  if (problem.space.size() < 64 || problem.same.empty()) problem.pinned_sides = {};
-}
-
-/// A size in memory may be another at the next launch, with nothing to show it in the arguments. Only code
-/// whose threads follow from their global index serves then, and only with the very same threads. Nor do the
-/// blocks that were run show what a branch does that only later data takes.
-void require_any_data(Problem& problem) {
-  if (!problem.is_captured) return;
-  const Influence influence = find_influence(problem.kernel());
-  if (!influence.memory_decides && (problem.holds_at_any_size || !influence.branches_on_memory)) return;
-  const Config& reference = problem.judged_by();
-  const Extent threads = resolve(problem, reference).threads();
-  std::erase_if(problem.same, [&](const Config& config) {
-    const Extent own = resolve(problem, config).threads();
-    const bool has_same_threads = own.x == threads.x && own.y == threads.y && own.z == threads.z;
-    if (config == reference || (problem.holds_at_any_size && has_same_threads)) return false;
-    problem.unknown.push_back(refuse(config, Code::decided_by_memory));
-    return true;
-  });
-  std::ranges::sort(problem.unknown, {}, config_of);
+  if (problem.space.size() < 64 || problem.proved.empty()) problem.pinned_sides = {};
 }
 
 }  // namespace
@@ -193,12 +173,12 @@ Kernel load_kernel(const KernelJob& job, const DeviceLimits& limits) {
 void settle_problem(Problem& problem, const KernelJob* job, const DeviceLimits& limits,
                     std::span<const Shape> extra) {
   if (std::exchange(problem.is_judged, true)) {
-    problem.same.clear();
+    problem.proved.clear();
     problem.unknown.clear();
     problem.refused.clear();
   }
   if (problem.kernel().ptx.empty() && problem.reference) {
-    problem.same = {*problem.reference};
+    problem.proved[*problem.reference] = std::make_shared<Proof>();
     return;
   }
   if (!find_rule(problem, job, limits)) return;
@@ -209,14 +189,10 @@ void settle_problem(Problem& problem, const KernelJob* job, const DeviceLimits& 
   for (const Habit& baseline : habits(limits, problem.kernel().resources, problem.kernel().block_rank()))
     others.push_back(problem.config_for(baseline.block));
   give_verdicts(problem, limits, others);
-  require_any_data(problem);
   find_pinned_sides(problem);
 }
 
-void judge_again(Problem& problem, std::span<const Config> configs) {
-  revise_verdicts(problem, configs);
-  require_any_data(problem);
-}
+void judge_again(Problem& problem, std::span<const Config> configs) { revise_verdicts(problem, configs); }
 
 Problem judge_launches(KernelJob job, const DeviceLimits& limits, std::span<const Config> launches) {
   job.shapes = to_string(job.reference.value());
@@ -226,7 +202,6 @@ Problem judge_launches(KernelJob job, const DeviceLimits& limits, std::span<cons
   find_rule(problem, &job, limits);
   problem.space.clear();
   give_verdicts(problem, limits, launches);
-  require_any_data(problem);
   return problem;
 }
 

@@ -1,4 +1,4 @@
-#include "ubench/trace/verify/block_memory.hpp"
+#include "ubench/verify/block_memory.hpp"
 
 namespace ubench {
 namespace {

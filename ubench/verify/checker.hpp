@@ -3,9 +3,9 @@
 #include <mutex>
 
 #include "ubench/kernel/problem.hpp"
-#include "ubench/trace/verify/edges.hpp"
-#include "ubench/trace/verify/fingerprint.hpp"
-#include "ubench/trace/verify/windows.hpp"
+#include "ubench/verify/edges.hpp"
+#include "ubench/verify/fingerprint.hpp"
+#include "ubench/verify/windows.hpp"
 
 namespace ubench {
 

@@ -1,4 +1,4 @@
-#include "ubench/trace/verify/edges.hpp"
+#include "ubench/verify/edges.hpp"
 
 namespace ubench {
 namespace {

@@ -1,7 +1,7 @@
 // Shuffles, votes and the other instructions that a warp's lanes run together.
 
 #include "ubench/trace/opcode.hpp"
-#include "ubench/trace/verify/block_state.hpp"
+#include "ubench/verify/block_state.hpp"
 
 namespace ubench {
 namespace {

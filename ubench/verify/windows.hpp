@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ubench/trace/verify/subject.hpp"
+#include "ubench/verify/subject.hpp"
 
 namespace ubench {
 

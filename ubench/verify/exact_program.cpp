@@ -1,4 +1,4 @@
-#include "ubench/trace/verify/exact_program.hpp"
+#include "ubench/verify/exact_program.hpp"
 
 #include <algorithm>
 
