@@ -235,6 +235,10 @@ enum class Code : std::uint8_t {
   out_of_time,
   arguments_vary,
   uses_variables,
+  assembled_otherwise,
+  nothing_to_prove_on,
+  reorders_sum,
+  faster_but_unproved,
 };
 
 /// Something that ubench found: a code and its data. Programs branch on the code, never on the text.

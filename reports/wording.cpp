@@ -437,6 +437,16 @@ std::string_view sentence_for(Code code) {
       return "arguments that a verdict rests on change from launch to launch, so the block is kept";
     case uses_variables:
       return "rewritten code would not see the program's {}, so it is not rewritten";
+    case assembled_otherwise:
+      return "ptxas here does not make the program's machine code of its PTX ({}), so it is not rewritten";
+    case nothing_to_prove_on:
+      return "the program has no PTX of this code, so no change can be proved; --accept tested tries a limit "
+             "on resident blocks";
+    case reorders_sum:
+      return "it may add up floats in another order, which a plan does only with --tolerance";
+    case faster_but_unproved:
+      return "{} takes {:.0f}% less time, with equal output on this data, but is not proved ({}); --accept "
+             "tested takes it";
   }
   return {};
 }

@@ -149,6 +149,8 @@ class JobReader {
     if (const auto tolerance = find("tolerance")) job.tolerance = tolerance->number(0);
     for (const Field& item : items("ignore_outputs")) job.ignored_outputs.push_back(item.small_integer(1));
     if (const auto scope = find("verify")) job.verify_all = verifies_all(scope->text(), named("verify"));
+    if (const auto level = find("accept"))
+      job.accepts_tested = accepts_tested(level->text(), named("accept"));
     if (const auto seconds = find("budget_s")) job.budget_s = seconds->positive();
     if (const auto seconds = find("deadline_s")) job.deadline_s = seconds->positive();
     if (const auto count = find("max_restarts")) job.max_restarts = count->small_integer(1, kMaxRestarts);
@@ -176,6 +178,13 @@ bool verifies_all(std::string_view scope, std::string_view what) {
   const std::string name = lower_case(trim(scope));
   if (name != "top" && name != "all") throw InputError(fmt::format("{} '{}': write top or all", what, scope));
   return name == "all";
+}
+
+bool accepts_tested(std::string_view level, std::string_view what) {
+  const std::string name = lower_case(trim(level));
+  if (name != "proved" && name != "tested")
+    throw InputError(fmt::format("{} '{}': write proved or tested", what, level));
+  return name == "tested";
 }
 
 VariantScope parse_variant_scope(std::string_view scope, std::string_view what) {

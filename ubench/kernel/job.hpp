@@ -36,6 +36,7 @@ struct CapturedCode {
   Kernel kernel;       ///< Its names, its resources, and its PTX, which is empty if the program has none.
   std::string cubin;   ///< Empty if the driver compiled the PTX.
   int capability = 0;  ///< Of the device that ran it, such as 90.
+  std::string why_not_rewritten{};  ///< Set if rewritten code might not compute what the cubin does.
 };
 
 /// A user's kernel and what to do with it, from flags or a job file. docs/tuning.md describes each field.
@@ -76,6 +77,8 @@ struct KernelJob {
   std::shared_ptr<const CapturedCode> captured{};  ///< If set, nothing is compiled.
   /// Whether blocks of the launches that are not proved are run, to tell the wrong from the unknown.
   bool seeks_counterexamples = true;
+  bool accepts_tested = false;  ///< `tune` may take a launch that is not proved, if its output was equal.
+  bool keeps_bits = false;      ///< `tune` takes no launch whose proof reorders a floating-point sum.
 
   int block_rank() const { return rule.block_rank > 0 ? rule.block_rank : extent.rank; }
 };
@@ -97,6 +100,8 @@ KernelJob load_job_with(const std::filesystem::path& path, std::vector<std::stri
 
 /// "all" or "top". Throws InputError, which starts with `what`.
 bool verifies_all(std::string_view scope, std::string_view what);
+/// "proved" or "tested", likewise.
+bool accepts_tested(std::string_view level, std::string_view what);
 /// "auto", "none", "source" or "all", likewise.
 VariantScope parse_variant_scope(std::string_view scope, std::string_view what);
 
