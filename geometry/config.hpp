@@ -40,7 +40,13 @@ struct Config {
   Shape block;
   Settings settings;
 
-  Config with(const Variant& variant) const { return {block, {settings.parameters, settings.grid, variant}}; }
+  /// The `blockDim` that the kernel's own code sees.
+  Shape kernel_block() const { return settings.variant.remap ? settings.variant.remap->shipped : block; }
+  /// In place of its own variant. A remap brings its block.
+  Config with(const Variant& variant) const {
+    return {variant.remap ? variant.remap->block : kernel_block(),
+            {settings.parameters, settings.grid, variant}};
+  }
   Config as_written() const { return with({}); }
 
   friend bool operator==(const Config&, const Config&) = default;

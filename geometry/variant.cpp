@@ -6,8 +6,27 @@
 
 namespace ubench {
 
+namespace {
+
+/// The code counts blocks, or after a remap threads, up to one step and one strip past the last.
+bool indices_fit(const Variant& variant, const Grid& grid) {
+  const Grid blocks = remapped_grid(variant, grid);
+  const Shape unit = variant.remap ? variant.remap->block : Shape{};
+  for (int axis = 0; axis < 3; ++axis) {
+    const std::int64_t step = axis == variant.axis ? grid_words(variant, grid)[3] : 1;
+    const std::int64_t beyond =
+        variant.coarsening == Coarsening::strided ? step + kStripRows : step * kStripRows;
+    if (grid[axis] > INT32_MAX || (blocks[axis] + beyond) * unit[axis] > UINT32_MAX) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
 Variant Variant::code() const {
-  return {coarsening, axis, coarsening == Coarsening::unrolled ? factor : 1, order, max_registers};
+  Variant code{coarsening, axis, coarsening == Coarsening::unrolled ? factor : 1, order, max_registers};
+  if (remap) code.remap = Remap{remap->shipped, {}};
+  return code;
 }
 
 std::array<int, 3> axes_of(BlockOrder order) {
@@ -17,13 +36,21 @@ std::array<int, 3> axes_of(BlockOrder order) {
   return {0, 1, 2};
 }
 
+Grid remapped_grid(const Variant& variant, const Grid& grid) {
+  if (!variant.remap) return grid;
+  const Shape shipped = variant.remap->shipped;
+  return grid_for({grid.x * shipped.x, grid.y * shipped.y, grid.z * shipped.z}, variant.remap->block);
+}
+
 Grid coarsened_grid(const Variant& variant, const Grid& grid) {
-  Index sides{grid.x, grid.y, grid.z};
-  sides.at(variant.axis) = ceil_div<std::int64_t>(grid[variant.axis], variant.factor);
+  const Grid blocks = remapped_grid(variant, grid);
+  Index sides{blocks.x, blocks.y, blocks.z};
+  sides.at(variant.axis) = ceil_div<std::int64_t>(blocks[variant.axis], variant.factor);
   return {sides[0], sides[1], sides[2]};
 }
 
 Grid launched_grid(const Variant& variant, const Grid& grid) {
+  if (variant.remaps_blocks() && !indices_fit(variant, grid)) return {UINT32_MAX, 1, 1};
   const Grid coarse = coarsened_grid(variant, grid);
   if (variant.order == BlockOrder::strips)
     return {coarse.x * kStripRows, ceil_div<std::int64_t>(coarse.y, kStripRows), coarse.z};
@@ -66,6 +93,7 @@ std::optional<Variant> with_resident_limit(Variant variant, const DeviceLimits& 
 
 std::string to_string(const Variant& variant) {
   std::vector<std::string> parts;
+  if (variant.remap) parts.push_back("remapped=" + to_string(variant.remap->shipped, 1));
   if (variant.coarsening != Coarsening::none)
     parts.push_back(fmt::format("{}={}{}", kCoarseningNames.at(static_cast<std::size_t>(variant.coarsening)),
                                 variant.factor, kAxisNames.at(variant.axis)));

@@ -27,6 +27,15 @@ inline constexpr std::array<std::string_view, 5> kBlockOrderNames{"rows", "excha
 inline constexpr int kStripRows = 8;
 inline constexpr int kMaxUnrolledFactor = 8;
 
+/// The kernel's threads, by their index in the whole grid, run in other blocks than its code sees.
+struct Remap {
+  Shape shipped;  ///< The `blockDim` that the code sees.
+  Shape block;    ///< The one that is launched. The code does not depend on it.
+
+  friend bool operator==(const Remap&, const Remap&) = default;
+  friend auto operator<=>(const Remap&, const Remap&) = default;
+};
+
 /// Keeps what each thread computes, and changes how it runs. The default is the kernel as it is written.
 struct Variant {
   Coarsening coarsening = Coarsening::none;
@@ -38,10 +47,12 @@ struct Variant {
   int resident_blocks = 0;
   int extra_shared_bytes = 0;  ///< Dynamic, and unused.
   int carveout_percent = 0;
+  /// It comes first: the coarsening and the order are those of the blocks that it makes.
+  std::optional<Remap> remap{};
 
   bool empty() const { return *this == Variant{}; }
   /// Such code takes the four `grid_words` after the kernel's own parameters.
-  bool remaps_blocks() const { return coarsening != Coarsening::none || order != BlockOrder::rows; }
+  bool remaps_blocks() const { return coarsening != Coarsening::none || order != BlockOrder::rows || remap; }
   /// The part that the code depends on. Variants with one `code` differ only in how they are launched.
   Variant code() const;
 
@@ -52,9 +63,11 @@ struct Variant {
 /// For each axis of the launched grid, the kernel's axis that runs along it.
 std::array<int, 3> axes_of(BlockOrder order);
 
-/// The kernel's grid with the coarsened axis divided by the factor.
+/// The blocks that hold the threads of the kernel's grid. They differ from it only after a remap.
+Grid remapped_grid(const Variant& variant, const Grid& grid);
+/// That, with the coarsened axis divided by the factor.
 Grid coarsened_grid(const Variant& variant, const Grid& grid);
-/// That, in the variant's order.
+/// That, in the variant's order. Where the code's 32-bit indices would overflow, a grid that no device takes.
 Grid launched_grid(const Variant& variant, const Grid& grid);
 /// The kernel's grid, and then the factor, or for a strided variant the stride.
 std::array<std::uint32_t, 4> grid_words(const Variant& variant, const Grid& grid);
@@ -64,7 +77,7 @@ std::array<std::uint32_t, 4> grid_words(const Variant& variant, const Grid& grid
 std::optional<Variant> with_resident_limit(Variant variant, const DeviceLimits& limits,
                                            KernelResources kernel, Shape block, int blocks);
 
-/// "unrolled=4y resident=2".
+/// "unrolled=4y resident=2", "remapped=16x16".
 std::string to_string(const Variant& variant);
 
 }  // namespace ubench

@@ -369,6 +369,13 @@ std::string_view sentence_for(Code code) {
       return "the kernel has named barriers, or a voting barrier that some threads skip";
     case warp_needs_exits:
       return "a warp-wide instruction may count on lanes having exited";
+    case reads_unset_value:
+      return "the kernel may read {} that it has not set, and other code could find another value there";
+    case fusion_not_known:
+      return "it could not be told which products ptxas fuses with sums, and other code could round "
+             "otherwise";
+    case edit_may_round_otherwise:
+      return "nvcc could fuse other products with sums in the edited kernel, which changes last bits";
     case edit_is_unrolled:
       return "nvcc does not interleave the trips of a loop in the source";
     case edit_needs_source:

@@ -7,6 +7,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 PARTS = [
     "base",
+    "ptx",
+    "analysis",
     "compile",
     "kernel",
     "trace",

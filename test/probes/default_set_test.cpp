@@ -4,7 +4,7 @@
 #include "test/probes/support.hpp"
 #include "test/support/catch.hpp"
 #include "ubench/base/error.hpp"
-#include "ubench/compile/ptx.hpp"
+#include "ubench/ptx/module.hpp"
 #include "ubench/sweep/probe_check.hpp"
 
 namespace ubench::test {

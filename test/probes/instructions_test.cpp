@@ -2,7 +2,7 @@
 
 #include "test/probes/support.hpp"
 #include "test/support/catch.hpp"
-#include "ubench/compile/ptx.hpp"
+#include "ubench/ptx/module.hpp"
 
 // The optimiser may remove or merge the very work that a probe is there to time.
 

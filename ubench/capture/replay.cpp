@@ -4,8 +4,8 @@
 
 #include "geometry/diagnostic.hpp"
 #include "ubench/base/error.hpp"
-#include "ubench/compile/ptx.hpp"
 #include "ubench/kernel/job_launch.hpp"
+#include "ubench/ptx/module.hpp"
 #include "ubench/trace/influence.hpp"
 
 namespace ubench {

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "ubench/compile/ptx.hpp"
+#include "ubench/ptx/module.hpp"
 
 namespace ubench {
 

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "ubench/compile/ptx.hpp"
 #include "ubench/kernel/argument.hpp"
+#include "ubench/ptx/module.hpp"
 
 namespace ubench {
 

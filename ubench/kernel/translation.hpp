@@ -3,8 +3,8 @@
 #include <string>
 
 #include "ubench/compile/nvcc.hpp"
-#include "ubench/compile/ptx.hpp"
 #include "ubench/kernel/job.hpp"
+#include "ubench/ptx/module.hpp"
 
 namespace ubench {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "ubench/compile/ptx.hpp"
 #include "ubench/kernel/kernel.hpp"
+#include "ubench/ptx/module.hpp"
 
 namespace ubench {
 

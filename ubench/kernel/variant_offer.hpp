@@ -2,6 +2,7 @@
 
 #include "ubench/kernel/launch.hpp"
 #include "ubench/kernel/load_kernel.hpp"
+#include "ubench/kernel/verdict.hpp"
 
 namespace ubench {
 
@@ -14,6 +15,8 @@ struct VariantOffer {
   /// What a coarsened block does between two of the kernel's: "__syncthreads()", "__syncwarp()" or nothing.
   std::string between_blocks{};
   std::optional<Diagnostic> why_no_edit{};  ///< Set if only the rewritten code can give it.
+  /// That of the launch as it is written, with what the changes assume.
+  LaunchVerdict verdict{};
 
   Launch launch() const { return resolve(code.kernel, config); }
 };

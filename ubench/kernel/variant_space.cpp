@@ -199,7 +199,8 @@ VariantOffer VariantSpace::offer(const Config& config, double time_us, double be
           end == TripEnd::nothing     ? ""
           : end == TripEnd::warp_sync ? "__syncwarp()"
                                       : "__syncthreads()",
-          why_no_edit(config)};
+          why_no_edit(config),
+          problem_->verdict(config.as_written())};
 }
 
 }  // namespace ubench

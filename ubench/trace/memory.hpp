@@ -5,9 +5,9 @@
 #include <vector>
 
 #include <algorithm>
-#include "ubench/compile/ptx.hpp"
 #include "ubench/kernel/kernel.hpp"
 #include "ubench/kernel/memory_image.hpp"
+#include "ubench/ptx/module.hpp"
 
 namespace ubench {
 

@@ -4,8 +4,8 @@
 #include <string_view>
 #include <vector>
 
-#include "ubench/compile/ptx.hpp"
 #include "ubench/kernel/element.hpp"
+#include "ubench/ptx/module.hpp"
 #include "ubench/trace/architecture.hpp"
 #include "ubench/trace/work.hpp"
 

@@ -19,7 +19,7 @@
 #include <mutex>
 
 #include "ubench/capture/capture.hpp"
-#include "ubench/compile/ptx.hpp"
+#include "ubench/ptx/module.hpp"
 
 namespace ubench::mock {
 

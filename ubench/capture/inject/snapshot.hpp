@@ -3,7 +3,7 @@
 #include "ubench/capture/capture_file.hpp"
 #include "ubench/capture/inject/allocations.hpp"
 #include "ubench/capture/inject/modules.hpp"
-#include "ubench/compile/ptx.hpp"
+#include "ubench/ptx/module.hpp"
 #include "ubench/trace/influence.hpp"
 
 namespace ubench {

@@ -3,8 +3,8 @@
 #include <optional>
 
 #include "geometry/diagnostic.hpp"
-#include "ubench/compile/ptx.hpp"
 #include "ubench/compile/rewrite/statement.hpp"
+#include "ubench/ptx/module.hpp"
 
 namespace ubench {
 

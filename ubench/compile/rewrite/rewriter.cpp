@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "ubench/base/error.hpp"
-#include "ubench/compile/ptx_lexer.hpp"
+#include "ubench/ptx/lexer.hpp"
 
 namespace ubench {
 namespace {

@@ -1,4 +1,4 @@
-#include "ubench/compile/ptx.hpp"
+#include "ubench/ptx/module.hpp"
 
 #include <fmt/core.h>
 
@@ -13,7 +13,8 @@
 #include <utility>
 #include "ubench/base/error.hpp"
 #include "ubench/base/parse.hpp"
-#include "ubench/compile/ptx_lexer.hpp"
+#include "ubench/base/recent.hpp"
+#include "ubench/ptx/lexer.hpp"
 
 namespace ubench {
 namespace {
@@ -55,9 +56,12 @@ class Parser {
       } else if (lexer_.accept(".target")) {
         result.target = lexer_.peek();
         lexer_.take_line();
-      } else if (is_one_of(word, {".version", ".address_size", ".file"})) {
+      } else if (lexer_.accept(".address_size")) {
+        if (lexer_.take() != "64") result.directives_not_understood.emplace_back(word);
+      } else if (is_one_of(word, {".version", ".file"})) {
         lexer_.take_line();
       } else if (word.starts_with('.')) {
+        if (!is_one_of(word, {".section", ".pragma"})) result.directives_not_understood.emplace_back(word);
         skip_past(word == ".section" ? "}" : ";");
       } else {
         lexer_.reject(fmt::format("expected a directive but found '{:.40}'", word));
@@ -143,13 +147,33 @@ class Parser {
     return list;
   }
 
-  Shape thread_counts() {
+  Shape thread_counts(int most = 1024) {
     std::array counts{1, 1, 1};
     for (int& count : counts) {
-      count = static_cast<int>(number(1, 1024));
+      count = static_cast<int>(number(1, most));
       if (!lexer_.accept(",")) break;
     }
     return {counts[0], counts[1], counts[2]};
+  }
+
+  void function_directive(PtxFunction& owner) {
+    const std::string_view directive = lexer_.take();
+    if (directive.find("cluster") != std::string_view::npos) owner.uses_clusters = true;
+    if (directive == ".maxntid") {
+      // A bound may exceed what any device launches.
+      const Shape bound = thread_counts(INT32_MAX);
+      owner.max_threads = static_cast<int>(std::min<double>(1.0 * bound.x * bound.y * bound.z, INT32_MAX));
+    } else if (directive == ".reqntid") {
+      owner.required_block = thread_counts();
+    } else if (directive == ".reqnctapercluster") {
+      owner.cluster = thread_counts();
+    } else if (directive == ".pragma") {
+      skip_past(";");
+    } else if (is_one_of(directive, {".minnctapersm", ".maxnctapersm", ".maxnreg", ".maxclusterrank"})) {
+      number(0, INT32_MAX);
+    } else if (!is_one_of(directive, {".noreturn", ".explicitcluster"})) {
+      owner.directives_not_understood.emplace_back(directive);
+    }
   }
 
   PtxFunction function(std::size_t begin) {
@@ -159,14 +183,7 @@ class Parser {
     result.name = lexer_.take();
     result.parameters = parameter_list();
     result.directives_begin = lexer_.previous_end();
-    while (lexer_.peek() != "{" && lexer_.peek() != ";") {
-      const std::string_view directive = lexer_.take();
-      if (directive == ".maxntid") result.max_threads = thread_counts().threads();
-      if (directive == ".reqntid") result.required_block = thread_counts();
-      if (directive == ".reqnctapercluster") result.cluster = thread_counts();
-      if (directive == ".pragma") skip_past(";");
-      if (directive.find("cluster") != std::string_view::npos) result.uses_clusters = true;
-    }
+    while (lexer_.peek() != "{" && lexer_.peek() != ";") function_directive(result);
     result.body_begin = lexer_.token_begin();
     result.has_body = lexer_.take() == "{";
     for (int depth = result.has_body ? 1 : 0; depth > 0;) {
@@ -208,8 +225,10 @@ class Parser {
     }
     if (lexer_.accept(";")) return;
     // These two are kept as if they were instructions.
-    if (lexer_.peek().starts_with('.') && !is_one_of(lexer_.peek(), {".branchtargets", ".pragma"}))
+    if (lexer_.peek().starts_with('.') && !is_one_of(lexer_.peek(), {".branchtargets", ".pragma"})) {
+      owner.directives_not_understood.emplace_back(lexer_.peek());
       return skip_past(";");
+    }
 
     PtxInstruction instruction;
     instruction.line = lexer_.line();
@@ -307,6 +326,11 @@ PtxModule parse_ptx(std::string_view text, std::string_view source) {
     throw InputError(
         fmt::format("{} has {} bytes of PTX; the limit is {}", source, text.size(), kMaxPtxBytes));
   return Parser(text, source).module();
+}
+
+std::shared_ptr<const PtxModule> shared_module(std::string_view text, std::string_view source) {
+  static Recent<PtxModule> recent;
+  return recent.get(text, {}, [&] { return std::make_shared<const PtxModule>(parse_ptx(text, source)); });
 }
 
 std::string keep_only_entry(std::string_view text, const PtxModule& module, std::string_view entry) {

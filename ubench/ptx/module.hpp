@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -8,7 +9,7 @@
 
 #include "geometry/shape.hpp"
 
-// The syntax of a PTX module. What the instructions mean is the tracer's business.
+// The syntax of a PTX module. `ptx::decode` gives its instructions their meaning.
 
 namespace ubench {
 
@@ -71,6 +72,7 @@ struct PtxFunction {
   std::size_t directives_begin = 0;    ///< After the parameters, in the module's text.
   std::size_t body_begin = 0;
   bool uses_clusters = false;  ///< By any directive.
+  std::vector<std::string> directives_not_understood{};
 
   /// Null unless exactly this scope declares the register.
   const PtxRegisters* find_register(std::size_t scope, std::string_view wanted) const;
@@ -80,6 +82,7 @@ struct PtxModule {
   std::string target;  ///< "sm_90".
   std::vector<PtxVariable> variables;
   std::vector<PtxFunction> functions;
+  std::vector<std::string> directives_not_understood{};
 
   /// The definition if there is one, else a declaration, else null.
   const PtxFunction* find(std::string_view name) const;
@@ -87,6 +90,8 @@ struct PtxModule {
 
 /// Throws InputError, naming `source` and the line.
 PtxModule parse_ptx(std::string_view text, std::string_view source = "PTX");
+/// The same, shared. The most recent ones are kept, so a text is parsed once.
+std::shared_ptr<const PtxModule> shared_module(std::string_view text, std::string_view source = "PTX");
 
 /// The text of `module` without the kernels other than `entry` and those that the rest refers to, as a
 /// launch from the device does.

@@ -1,4 +1,4 @@
-#include "ubench/compile/ptx.hpp"
+#include "ubench/ptx/module.hpp"
 
 #include "test/support/catch.hpp"
 #include "test/support/damaged.hpp"

@@ -1,4 +1,4 @@
-#include "ubench/compile/ptx_lexer.hpp"
+#include "ubench/ptx/lexer.hpp"
 
 #include <fmt/core.h>
 
