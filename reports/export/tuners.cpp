@@ -143,7 +143,8 @@ std::string to_t4(const DeviceInfo& device, const RunRecord& run, const KernelSw
   }
   const Json head = {{"schema_version", "1.0.0"},
                      {"metadata",
-                      {{"timeunit", "milliseconds"},
+                      {{"written_by", "ubench"},
+                       {"timeunit", "milliseconds"},
                        {"device_name", device.name},
                        {"kernel_name", sweep.kernel.name},
                        {"problem_size", sweep.kernel.extent}}}};
@@ -162,7 +163,8 @@ std::string to_kernel_tuner_cache(const DeviceInfo& device, const RunRecord& run
     std::ranges::replace(key, 'x', ',');
     lines.push_back(fmt::format(R"("{}": {})", key, cache_entry(device, run, sweep, block).dump()));
   }
-  const Json head = {{"device_name", device.name},
+  const Json head = {{"written_by", "ubench"},
+                     {"device_name", device.name},
                      {"kernel_name", sweep.kernel.name},
                      {"problem_size", sweep.kernel.extent},
                      {"tune_params_keys", keys},

@@ -33,7 +33,7 @@ class EstimateCommand : public Command {
   }
 
   int run() override {
-    if (output_) require_output_file("-o", *output_, {spec_});
+    if (output_) require_output_file("-o", *output_, {spec_}, OutputKind::model);
     const Estimate estimate = estimate_named(spec_, changes_);
     const std::string document = model_to_text(estimate.model);
     if (output_) write_output_file(*output_, document);

@@ -54,7 +54,9 @@ class Export : public Command {
       throw InputError(fmt::format("--format must be csv, t4 or kernel-tuner, not '{}'", format_));
     if (json && format_ == "csv" && !output_)
       throw InputError("--json and --format csv both want standard output; give the CSV a file with -o");
-    if (output_) require_output_file("-o", *output_, {file});
+    if (output_)
+      require_output_file("-o", *output_, {file},
+                          format_ == "csv" ? OutputKind::csv : OutputKind::tuner_results);
   }
 
   /// Their names and metrics alone.

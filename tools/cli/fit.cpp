@@ -34,7 +34,7 @@ class Fit : public Command {
 
   int run() override {
     const std::string file = find_sweep(sweep_);
-    require_output_file("-o", output_, {file});
+    require_output_file("-o", output_, {file}, OutputKind::model);
     const Model model = fit_file(file);
     write_output_file(output_, model_to_text(model));
     fmt::print("{}", json ? model_to_text(model) : model_overview(device_times(model)));

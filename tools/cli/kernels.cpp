@@ -86,11 +86,11 @@ class Kernels : public Command {
  private:
   /// A job that exists has been edited by hand, and guesses must not replace that.
   void require_new_job_file(const std::string& output) const {
+    if (std::error_code absent; fs::is_regular_file(output, absent) && !fs::equivalent(output, file_, absent))
+      throw InputError(fmt::format("-o {} exists already; remove it, or name another file", output));
     require_output_file("-o", output, {file_});
     if (lower_case(fs::path(output).extension().string()) != ".json")
       throw InputError(fmt::format("-o {}: a job file's name ends in .json", output));
-    if (fs::exists(output))
-      throw InputError(fmt::format("-o {} exists already; remove it, or name another file", output));
   }
 
   /// A job's paths are relative to its file.

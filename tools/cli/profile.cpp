@@ -5,6 +5,7 @@
 #include "reports/model_summary.hpp"
 #include "reports/page.hpp"
 #include "reports/progress.hpp"
+#include "tools/cli/output_file.hpp"
 #include "tools/cli/sweep_flags.hpp"
 #include "ubench/base/files.hpp"
 #include "ubench/model/device_model.hpp"
@@ -31,6 +32,13 @@ class ProfileCommand : public Command {
     const ProfileRequest request{select_instances(probes_), flags_.applied_to(defaults), !no_ceilings_,
                                  folder_};
     const std::unique_ptr<Device> device = open_device(flags_.device_ordinal());
+    const std::string stem = (request.folder / device_slug(device->info().name)).string();
+    const std::string model_file = stem + ".model.json";
+    const std::string page_file = stem + ".html";
+    prepare_output_files({{"-o", stem + ".sweep.json", OutputKind::sweep},
+                          {"-o", model_file, OutputKind::model},
+                          {"-o", page_file, OutputKind::page}},
+                         {});
 
     ProgressBar bar;
     bar.note(fmt::format("Profiling {} with {} probes. If it is interrupted, the same command resumes.",
@@ -41,13 +49,10 @@ class ProfileCommand : public Command {
                      [&](std::string_view text) { bar.note(text); }});
     bar.note(fmt::format("Saved {}. Fitting the model.", result.sweep_file.string()));
     const Model model = fit_model(result.sweep);
-    const std::filesystem::path model_file =
-        request.folder / (device_slug(model.device.name) + ".model.json");
     save_model(model, model_file);
-    bar.note(fmt::format("Saved {}.", model_file.string()));
-    const std::filesystem::path page_file = request.folder / (device_slug(model.device.name) + ".html");
+    bar.note(fmt::format("Saved {}.", model_file));
     write_file(page_file, sweep_page_html(result.sweep, model));
-    bar.note(fmt::format("Saved {}.", page_file.string()));
+    bar.note(fmt::format("Saved {}.", page_file));
     if (probes_.empty() && stands_for_device(request.options)) keep_for_tuning(model, bar);
     fmt::print("{}", json ? model_to_text(model) : model_overview(device_times(model)));
     return 0;

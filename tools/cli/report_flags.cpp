@@ -18,7 +18,7 @@ std::vector<Option> ReportFlags::after(std::vector<Option> own) {
 std::vector<DeviceTimes> ReportFlags::load(const std::vector<std::string>& models) const {
   std::vector<DeviceTimes> devices = load_device_times(models, sweeps_);
   for (DeviceTimes& device : devices) {
-    if (html_) require_output_file("--html", *html_, {device.source, device.sweep_file});
+    if (html_) require_output_file("--html", *html_, {device.source, device.sweep_file}, OutputKind::page);
     if (!device.estimated()) keep_named_probes(device.probes, probes_, &ProbeTimes::id);
   }
   estimate_probes(devices, probes_);

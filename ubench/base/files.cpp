@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -33,6 +34,15 @@ void remove_orphaned_parts(const fs::path& target) {
     if (writer > 0 && sibling == part_of(target, writer) && kill(writer, 0) != 0 && errno == ESRCH)
       fs::remove(sibling, ignored);
   }
+}
+
+/// Only root can give a file away. Where the group cannot be kept either, the new one gains no access.
+bool keep_owner_and_mode(const FileDescriptor& file, const struct stat& old) {
+  const bool keeps_group = fchown(file.get(), old.st_uid, old.st_gid) == 0 ||
+                           fchown(file.get(), static_cast<uid_t>(-1), old.st_gid) == 0;
+  // Some file systems have no modes.
+  return fchmod(file.get(), old.st_mode & (keeps_group ? 0777 : 0707)) == 0 || errno == EPERM ||
+         errno == ENOTSUP;
 }
 
 }  // namespace
@@ -73,6 +83,14 @@ std::string read_file(const fs::path& path, std::uintmax_t max_bytes) try {
   throw_out_of_memory(path);
 }
 
+fs::path file_written_for(fs::path path) {
+  constexpr int kMostLinks = 40;  // As Linux follows.
+  std::error_code absent;
+  for (int links = 0; links < kMostLinks && fs::is_symlink(path, absent); ++links)
+    path = path.parent_path() / fs::read_symlink(path);
+  return fs::weakly_canonical("." / path);
+}
+
 void write_file(const fs::path& path, std::string_view contents) {
   write_file_in_parts(path, [&](const TextSink& append) { append(contents); });
 }
@@ -80,15 +98,19 @@ void write_file(const fs::path& path, std::string_view contents) {
 void write_file_in_parts(const fs::path& path, const std::function<void(const TextSink&)>& produce) {
   // Renaming over /dev/stdout or a pipe would replace it.
   const bool in_place = fs::is_other(path);
-  const fs::path target = in_place ? path : fs::weakly_canonical("." / path);
+  const fs::path target = in_place ? path : file_written_for(path);
   const fs::path written = in_place ? path : part_of(target, getpid());
   if (!in_place) remove_orphaned_parts(target);
-  const FileDescriptor file(open(written.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  struct stat old {};
+  const bool replaces = !in_place && stat(target.c_str(), &old) == 0;
+  const FileDescriptor file(
+      open(written.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, replaces ? 0600 : 0666));
   if (!file) throw InputError(errno_message("write", path));
   const auto require = [&](bool has_worked) {
     if (!has_worked) throw Error(errno_message("write", path));
   };
   try {
+    require(!replaces || keep_owner_and_mode(file, old));
     produce([&](std::string_view part) { require(file.write_all(part)); });
     require(in_place || (fsync(file.get()) == 0 && rename(written.c_str(), target.c_str()) == 0));
   } catch (...) {

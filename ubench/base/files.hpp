@@ -21,7 +21,11 @@ void read_part(const std::filesystem::path& path, std::uintmax_t offset, std::sp
 /// In place of a `std::bad_alloc`, an Error that names the file.
 [[noreturn]] void throw_out_of_memory(const std::filesystem::path& path);
 
-/// Replaces the file in one step, so that a reader sees the old contents or the new and never a part.
+/// Past every symbolic link, even one whose file does not exist yet.
+std::filesystem::path file_written_for(std::filesystem::path path);
+
+/// Replaces the file in one step, so that a reader sees the old contents or the new and never a part. It
+/// keeps its mode, a symbolic link to it stays, and its other hard links keep the old contents.
 void write_file(const std::filesystem::path& path, std::string_view contents);
 
 using TextSink = std::function<void(std::string_view)>;
