@@ -61,6 +61,18 @@ TEST_CASE("The flags of a build nearby are found, and compile the kernel") {
   CHECK_THAT(load_kernel(job, {}).ptx, contains(".target sm_90a"));
 }
 
+TEST_CASE("Options of ptxas and of the host compiler are passed on, or named as left out") {
+  const CodeFlags flags = code_flags_of(
+      shell_words("nvcc -Xptxas -dlcm=cg,-v -Xptxas=--maxrregcount=48 -Xptxas -O1 -rdc=true -dlto "
+                  "-Xcompiler=-march=haswell,-fplugin=x.so,-fpack-struct "
+                  "--generate-code=arch=compute_80,code=[compute_80,sm_86]",
+                  "it"),
+      ".");
+  CHECK(flags.nvcc_options ==
+        Specs{"dlcm=cg", "maxrregcount=48", "rdc=true", "host=-march=haswell", "arch=compute_80"});
+  CHECK(flags.left_out == Specs{"-Xptxas -O1", "-dlto", "-fpack-struct"});
+}
+
 TEST_CASE("A database that is named serves headers too, and must know a source") {
   BuiltProject project;
   const fs::path database =

@@ -10,6 +10,7 @@
 #include "ubench/base/error.hpp"
 #include "ubench/base/files.hpp"
 #include "ubench/base/parse.hpp"
+#include "ubench/compile/nvcc_options.hpp"
 
 namespace ubench {
 namespace {
@@ -26,7 +27,7 @@ struct Spelling {
   bool may_touch = false;  ///< The value may also follow at once, as in "-Iinclude".
 };
 
-constexpr std::array<Spelling, 19> kSpellings{{{"I", "include-path", true},
+constexpr std::array<Spelling, 23> kSpellings{{{"I", "include-path", true},
                                                {"iquote", "include-path", true},
                                                {"isystem", "system-include", true},
                                                {"idirafter", "system-include", true},
@@ -37,6 +38,10 @@ constexpr std::array<Spelling, 19> kSpellings{{{"I", "include-path", true},
                                                {"Xcompiler", "compiler-options"},
                                                {"Xptxas", "ptxas-options"},
                                                {"Xlinker", "linker-options"},
+                                               {"Xcicc", "Xcicc"},
+                                               {"Ofc", "Ofast-compile"},
+                                               {"jtd", "jump-table-density"},
+                                               {"rdc", "relocatable-device-code"},
                                                {"std", "std"},
                                                {"arch", "gpu-architecture"},
                                                {"gencode", "generate-code"},
@@ -120,9 +125,29 @@ class CommandReader {
   }
 
   void take_flag(std::string_view word, std::string_view option) {
-    if (option == "use_fast_math" || option == "restrict") set(option, {});
-    if (option == "G" || option == "device-debug" || option == "extra-device-vectorization")
+    constexpr std::array<std::string_view, 8> kLeftOut{
+        "G", "device-debug", "dlto", "lto", "fdevice-sanitize", "fpack-struct", "imacros", "Wp"};
+    if (option == "use_fast_math" || option == "restrict" || option == "extra-device-vectorization")
+      set(option, {});
+    if (option == "dc" || option == "device-c") set("rdc", "true");
+    if (shapes_device_code(word)) flags_.nvcc_options.push_back(fmt::format("host={}", word));
+    if (std::ranges::count(kLeftOut, option.substr(0, option.find_first_of("=,"))) > 0)
       flags_.left_out.emplace_back(word);
+  }
+
+  void take_ptxas_option(std::string_view word) {
+    constexpr std::array<std::string_view, 7> kHarmless{"v",        "verbose",           "O3", "w", "Werror",
+                                                        "lineinfo", "generate-line-info"};
+    const std::string_view option = word.substr(std::min(word.find_first_not_of('-'), word.size()));
+    const std::string_view name = name_before_value(option);
+    const std::string_view value = option.substr(std::min(name.size() + 1, option.size()));
+    const std::string_view brief = name == "def-load-cache"    ? "dlcm"
+                                   : name == "def-store-cache" ? "dscm"
+                                                               : name;
+    if (!value.empty() && (brief == "dlcm" || brief == "dscm" || brief == "maxrregcount"))
+      return set(brief, value);
+    if (std::ranges::count(kHarmless, option) == 0 && option.find("warn") == std::string_view::npos)
+      flags_.left_out.push_back(fmt::format("-Xptxas {}", word));
   }
 
   void take(std::string_view name, std::string_view value, bool is_nvcc) {
@@ -133,8 +158,7 @@ class CommandReader {
       if (name == "options-file") {
         read_options_file(item, is_nvcc);
       } else if (name == "ptxas-options") {
-        if (item != "-v" && item != "--verbose" && item != "-O3" && item.find("warn") == std::string::npos)
-          flags_.left_out.push_back("-Xptxas " + item);
+        for (const std::string& word : shell_words(item, "-Xptxas")) take_ptxas_option(word);
       } else if (!item.empty() && name != "linker-options") {
         take_item(name, item);
       }
@@ -154,18 +178,22 @@ class CommandReader {
       std::error_code unreadable;
       flags_.nvcc_options.push_back(
           "pre-include=" + (fs::exists(folder_ / item, unreadable) ? (folder_ / item).string() : item));
+    } else if (name == "Xcicc" || name == "Ofast-compile" || name == "jump-table-density") {
+      flags_.left_out.push_back(fmt::format("--{} {}", name, item));
+    } else if (name == "relocatable-device-code") {
+      set("rdc", item);
     } else {
       set(name, name == "std" ? nvcc_standard(item) : item);
     }
   }
 
-  /// The device decides the architecture. Only one such as sm_90a says more, that its own features are used.
+  /// The virtual architectures, for which the source is compiled. With "native" or "all" it is the device's.
   void take_architectures(std::string_view value) {
-    for (const std::string_view target : split(value, "=,[]\"")) {
-      if ((target.starts_with("sm_") || target.starts_with("compute_")) &&
-          (target.ends_with('a') || target.ends_with('f')))
-        flags_.nvcc_options.push_back(fmt::format("arch={}", target));
-    }
+    const std::vector<std::string_view> parts = split(value, "=,[]\"");
+    const auto key = std::ranges::find(parts, "arch");
+    const std::string_view target = parts.end() - key > 1 ? key[1] : parts.front();
+    if (target.starts_with("sm_") || target.starts_with("compute_"))
+      flags_.nvcc_options.push_back(fmt::format("arch={}", target));
   }
 
   void set(std::string_view name, std::string_view value) {

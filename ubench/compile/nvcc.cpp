@@ -246,16 +246,40 @@ Compiled in_known_version(NvccRun run) try { return run(); } catch (const Compil
   return run();
 }
 
-/// The "a" of sm_90a, if the options ask for it on this architecture.
-std::string architecture_suffix(const std::vector<std::string>& options, int architecture) {
+/// The "90" or "90a" of compute_90a. Of those that the options name, a device runs the newest that it can,
+/// and that one decides `__CUDA_ARCH__`.
+std::string virtual_architecture(const std::vector<std::string>& options, int architecture) {
+  int newest = 0;
   for (const std::string& target : values_of_option(options, "arch")) {
     if (!target.starts_with("sm_") && !target.starts_with("compute_"))
       throw InputError(fmt::format("--nvcc arch={}: name an architecture, such as sm_90a", target));
+    std::string named = target.substr(target.find('_') + 1);
     for (const char* suffix : {"a", "f"}) {
-      if (target.ends_with(fmt::format("_{}{}", architecture, suffix))) return suffix;
+      if (named == fmt::format("{}{}", architecture, suffix)) return named;
+    }
+    for (const int known : toolkit().architectures) {
+      if (known <= architecture && named == std::to_string(known)) newest = std::max(newest, known);
     }
   }
-  return {};
+  return std::to_string(newest > 0 ? newest : architecture);
+}
+
+Compiled compile_source(const CompileRequest& request, int architecture) {
+  const std::string options = response_file(request.preprocessor_options);
+  // Asked of the preprocessor itself, the list of headers costs nothing; nvcc's -MD would run it twice.
+  NvccRun run{request.name,
+              code_options(request.nvcc_options),
+              {{"ubench.cu", request.text}, {"options", options}},
+              request.preprocessor_options};
+  run.words.insert(run.words.end(),
+                   {"-ptx", "-arch=compute_" + virtual_architecture(request.nvcc_options, architecture),
+                    "-Xcompiler=@options", "--expt-relaxed-constexpr", "--extended-lambda", "-w"});
+  if (request.optimisation == Optimisation::none)
+    run.words.insert(run.words.end(), {"-lineinfo", "-Xcicc=-O0"});
+  run.files.insert(run.files.end(), request.headers.begin(), request.headers.end());
+  // One entry stands for all the attempts, so a later run repeats none that failed.
+  return cached(run.recipe() + '\0' + join(request.nvcc_options),
+                [&] { return in_any_dialect(run, request); });
 }
 
 /// From `heading` and the entry's name up to the next such heading.
@@ -292,24 +316,13 @@ int architecture_for(const DeviceLimits& limits) {
 }
 
 std::string compile_to_ptx(const CompileRequest& request, int architecture) {
-  const std::string options = response_file(request.preprocessor_options);
-  // Asked of the preprocessor itself, the list of headers costs nothing; nvcc's -MD would run it twice.
-  NvccRun run{request.name,
-              code_options(request.nvcc_options),
-              {{"ubench.cu", request.text}, {"options", options}},
-              request.preprocessor_options};
-  run.words.insert(run.words.end(),
-                   {"-ptx",
-                    fmt::format("-arch=compute_{}{}", architecture,
-                                architecture_suffix(request.nvcc_options, architecture)),
-                    "-Xcompiler=@options", "--expt-relaxed-constexpr", "--extended-lambda", "-w"});
-  if (request.optimisation == Optimisation::none)
-    run.words.insert(run.words.end(), {"-lineinfo", "-Xcicc=-O0"});
-  run.files.insert(run.files.end(), request.headers.begin(), request.headers.end());
-  // One entry stands for all the attempts, so a later run repeats none that failed.
-  return cached(run.recipe() + '\0' + join(request.nvcc_options),
-                [&] { return in_any_dialect(run, request); })
-      .output;
+  return compile_source(request, architecture).output;
+}
+
+std::vector<fs::path> files_compiled(const CompileRequest& request, int architecture) {
+  std::vector<fs::path> files = compile_source(request, architecture).inputs;
+  files.insert(files.end(), request.originals.begin(), request.originals.end());
+  return files;
 }
 
 MachineCode assemble(const std::string& name, const std::string& ptx, const std::string& target,

@@ -34,6 +34,7 @@ struct CompileRequest {
   std::vector<std::pair<std::string, std::string>> headers{};  ///< Names and texts, to lie beside `text`.
   bool looks_like_cxx20 = false;  ///< Which standard is tried first, if the options name none.
   Optimisation optimisation = Optimisation::full;
+  std::vector<std::filesystem::path> originals{};  ///< The files that `headers` are edited copies of.
 };
 
 struct MachineCode {
@@ -49,6 +50,9 @@ int nearest_architecture(std::span<const int> known, int capability);
 /// The device side alone. Unless the options say which, it is C++17 or C++20, whichever compiles, and
 /// relocatable if it must be.
 std::string compile_to_ptx(const CompileRequest& request, int architecture);
+
+/// What that compilation reads.
+std::vector<std::filesystem::path> files_compiled(const CompileRequest& request, int architecture);
 
 /// `target` is such as "sm_90". The resources are those of `entry`, which need not be named if it is the only
 /// one.

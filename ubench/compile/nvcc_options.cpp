@@ -12,7 +12,7 @@
 namespace ubench {
 namespace {
 
-enum class OptionValue { none, word, text };
+enum class OptionValue { none, word, text, host_option };
 
 struct KnownOption {
   std::string_view name;
@@ -20,13 +20,17 @@ struct KnownOption {
   bool is_passed_on;  ///< nvcc hands these to a shell, so none of them takes free text.
 };
 
-constexpr std::array<KnownOption, 12> kKnownOptions{{{"use_fast_math", OptionValue::none, true},
+constexpr std::array<KnownOption, 16> kKnownOptions{{{"use_fast_math", OptionValue::none, true},
                                                      {"restrict", OptionValue::none, true},
+                                                     {"extra-device-vectorization", OptionValue::none, true},
                                                      {"maxrregcount", OptionValue::word, true},
                                                      {"fmad", OptionValue::word, true},
                                                      {"ftz", OptionValue::word, true},
                                                      {"prec-div", OptionValue::word, true},
                                                      {"prec-sqrt", OptionValue::word, true},
+                                                     {"dlcm", OptionValue::word, false},
+                                                     {"dscm", OptionValue::word, false},
+                                                     {"host", OptionValue::host_option, false},
                                                      {"std", OptionValue::word, false},
                                                      {"rdc", OptionValue::word, false},
                                                      {"arch", OptionValue::word, false},
@@ -40,12 +44,27 @@ const KnownOption* known_option(std::string_view name) {
 
 bool suits(OptionValue kind, std::string_view value) {
   if (kind == OptionValue::none || value.empty()) return false;
+  if (kind == OptionValue::host_option) return shapes_device_code(value);
   if (kind == OptionValue::text) return value.find_first_of("\"\n\r") == std::string_view::npos;
   return std::ranges::all_of(value,
                              [](unsigned char c) { return std::isalnum(c) != 0 || c == '+' || c == '_'; });
 }
 
 }  // namespace
+
+bool shapes_device_code(std::string_view host_option) {
+  constexpr std::array<std::string_view, 7> kOptions{"-ffast-math",       "-fopenmp",        "-fshort-enums",
+                                                     "-fshort-wchar",     "-funsigned-char", "-fsigned-char",
+                                                     "-ffinite-math-only"};
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::string_view("-=+._").find(c) != std::string_view::npos;
+  };
+  const bool names_processor = host_option.starts_with("-march=") || host_option.starts_with("-mcpu=") ||
+                               host_option.starts_with("-mavx") || host_option.starts_with("-msse") ||
+                               host_option == "-mfma";
+  return std::ranges::count(kOptions, host_option) > 0 ||
+         (names_processor && std::ranges::all_of(host_option, is_plain));
+}
 
 NvccOption parse_nvcc_option(std::string_view given) {
   const std::string_view option = given.substr(std::min(given.find_first_not_of('-'), given.size()));
@@ -78,6 +97,8 @@ std::vector<std::string> code_options(const std::vector<std::string>& options) {
     const NvccOption option = parse_nvcc_option(given);
     if (known_option(option.name)->is_passed_on)
       words.push_back("--" + option.name + (option.value.empty() ? "" : "=" + option.value));
+    if (option.name == "dlcm" || option.name == "dscm")
+      words.push_back(fmt::format("-Xptxas=-{}={}", option.name, option.value));
   }
   return words;
 }

@@ -12,6 +12,9 @@ struct NvccOption {
   std::string value;  ///< Empty for a flag.
 };
 
+/// Whether an option of the host compiler sets macros or types that device code sees too, as -march does.
+bool shapes_device_code(std::string_view host_option);
+
 /// With or without leading dashes. Throws InputError for any but the options that shape the code.
 NvccOption parse_nvcc_option(std::string_view given);
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <set>
 
 #include "ubench/base/error.hpp"
@@ -73,6 +74,22 @@ void append_member(Aligned& whole, const Aligned& member) {
   bytes.insert(bytes.end(), member.value.bytes.begin(), member.value.bytes.end());
 }
 
+/// A size with the extent's sides in capitals and "*" for an "x" that multiplies. Empty if it names no side.
+std::string formula_of(std::string_view size) {
+  std::string formula;
+  bool names_side = false;
+  for (std::size_t at = 0; at < size.size(); ++at) {
+    const auto letter = static_cast<unsigned char>(size[at]);
+    const std::string_view before = trim(formula);
+    const auto last = static_cast<unsigned char>(before.empty() ? ' ' : before.back());
+    const bool is_side = letter >= 'x' && letter <= 'z' && std::islower(last) == 0;
+    const bool multiplies = is_side && (std::isalnum(last) != 0 || last == ')');
+    formula += multiplies ? '*' : static_cast<char>(is_side ? std::toupper(letter) : letter);
+    names_side = names_side || (is_side && !multiplies);
+  }
+  return names_side ? formula : "";
+}
+
 class SpecParser {
  public:
   SpecParser(std::string what, std::filesystem::path folder, const std::optional<Extent>& extent)
@@ -82,11 +99,11 @@ class SpecParser {
     if (text.size() > kMaxSpecLength)
       numbers_.reject(fmt::format("it is over the limit of {} characters", kMaxSpecLength));
     if (text.starts_with('{')) return structure(text).value;
-    if (text.starts_with('[')) return list(text);
+    if (text.starts_with('[')) return without_sizes([&] { return list(text); });
     if (text.starts_with('@')) return from_file(text.substr(1));
     if (text.starts_with('&')) return alias(text.substr(1));
     const std::string lower = lower_case(text);
-    if (lower.starts_with("tex")) return texture(text);
+    if (lower.starts_with("tex")) return without_sizes([&] { return texture(text); });
     if (lower.find('[') != std::string::npos) return array(lower);
     if (lower == "null") return numbers_.scalar("u64", "0");
     const std::vector<std::string_view> sides = split(lower, "=");
@@ -94,10 +111,25 @@ class SpecParser {
       numbers_.reject(
           "write TYPE=VALUE, TYPE[COUNT], TYPE[COUNT]=FILL, {MEMBER,...}, [ITEM,...], &ARGUMENT, "
           "tex1d(BUFFER) or @FILE.npy");
-    return numbers_.scalar(sides[0], sides[1]);
+    Value scalar = numbers_.scalar(sides[0], sides[1]);
+    if (const std::string formula = formula_of(sides[1]); !formula.empty() && !is_float(*scalar.type))
+      sizes_.push_back({formula});
+    return scalar;
+  }
+
+  void add_sizes_to(std::vector<SizeFormula>* all) const {
+    if (all != nullptr) all->insert(all->end(), sizes_.begin(), sizes_.end());
   }
 
  private:
+  /// What a list or a texture holds is no field of the argument itself.
+  Argument without_sizes(const std::function<Argument()>& parse) {
+    const std::size_t count = sizes_.size();
+    Argument parsed = parse();
+    sizes_.resize(count);
+    return parsed;
+  }
+
   Buffer from_file(std::string_view name) const { return load_npy(folder_ / name, kMaxNpyBytes); }
 
   std::int64_t offset(std::string_view text) const {
@@ -107,7 +139,7 @@ class SpecParser {
     return element;
   }
 
-  Argument array(std::string_view text) const {
+  Argument array(std::string_view text) {
     const std::size_t open = text.find('[');
     const std::size_t close = text.find(']', open);
     if (close == std::string_view::npos) numbers_.reject("a ']' is missing");
@@ -121,7 +153,11 @@ class SpecParser {
       numbers_.reject("only '+' and an offset, and then '=' and an initialiser, may follow the ']'");
     result.fill = is_float(result.type) ? uniform(0, 1) : constant(0);
     if (equals < text.size()) result.fill = numbers_.fill(result, trim(text.substr(equals + 1)));
-    if (shift.empty()) return result;
+    if (shift.empty()) {
+      if (const std::string count = formula_of(text.substr(open + 1, close - open - 1)); !count.empty())
+        sizes_.push_back({fmt::format("{}*({})", size_of(result.type), count), true});
+      return result;
+    }
     const std::int64_t element = offset(shift.substr(1));
     if (element > result.count)
       numbers_.reject(
@@ -212,7 +248,10 @@ class SpecParser {
       const bool repeats = star != std::string_view::npos;
       const std::int64_t count = repeats ? numbers_.size(text.substr(0, star)) : 1;
       if (count < 1) numbers_.reject(fmt::format("an item is repeated {} times; the least is 1", count));
+      const std::size_t earlier_sizes = sizes_.size();
       const Aligned item = member(repeats ? trim(text.substr(star + 1)) : text);
+      for (SizeFormula& size : std::span(sizes_).subspan(earlier_sizes))
+        size.offset += static_cast<int>(round_up(whole.value.bytes.size(), item.alignment));
       const SpecSize each = footprint_of(item.value);
       total.bytes += std::min(count, kMaxListedBytes + 1) * each.bytes;
       total.pointers += std::min(count, kMaxPointers + 1) * each.pointers;
@@ -255,18 +294,22 @@ class SpecParser {
   NumberParser numbers_;
   std::filesystem::path folder_;
   int list_depth_ = 0;
+  std::vector<SizeFormula> sizes_;
 };
 
 }  // namespace
 
 Argument parse_argument(std::string_view spec, const std::filesystem::path& folder,
-                        const std::optional<Extent>& extent) {
+                        const std::optional<Extent>& extent, std::vector<SizeFormula>* sizes) {
   spec = trim(spec);
-  return SpecParser(fmt::format("argument '{:.200}'", spec), folder, extent).argument(spec);
+  SpecParser parser(fmt::format("argument '{:.200}'", spec), folder, extent);
+  Argument argument = parser.argument(spec);
+  parser.add_sizes_to(sizes);
+  return argument;
 }
 
 Symbol parse_symbol(std::string_view text, const std::filesystem::path& folder,
-                    const std::optional<Extent>& extent) {
+                    const std::optional<Extent>& extent, std::vector<SizeFormula>* sizes) {
   const std::string what = fmt::format("symbol '{:.200}'", trim(text));
   const std::size_t equals = text.find('=');
   const std::string_view name = trim(text.substr(0, equals));
@@ -274,7 +317,10 @@ Symbol parse_symbol(std::string_view text, const std::filesystem::path& folder,
   const bool has_type = spec.find_first_of("=[{@&(") != std::string_view::npos || lower_case(spec) == "null";
   if (name.empty() || !has_type || name.find_first_of("[{@&") != std::string_view::npos)
     throw InputError(what + ": write NAME=SPEC, such as planes=i32=64 or 'weights=f32[9]=0.5'");
-  return {std::string(name), SpecParser(what, folder, extent).argument(spec)};
+  SpecParser parser(what, folder, extent);
+  Symbol symbol{std::string(name), parser.argument(spec)};
+  parser.add_sizes_to(sizes);
+  return symbol;
 }
 
 }  // namespace ubench

@@ -4,18 +4,18 @@
 #include <string_view>
 
 #include "geometry/shape.hpp"
-#include "ubench/kernel/argument.hpp"
+#include "ubench/kernel/job.hpp"
 
 namespace ubench {
 
 /// Reads what `--arg` takes (docs/kernels.md): "i32=4096", "f32[64*64]=uniform(0,1)", "{i32=4,f32=0.5}",
 /// "@input.npy". A file is looked for from `folder`. Given an extent, X, Y and Z name its sides.
-/// Throws InputError, which quotes the text.
+/// Those of its sizes that do are added to `sizes`. Throws InputError, which quotes the text.
 Argument parse_argument(std::string_view spec, const std::filesystem::path& folder = {},
-                        const std::optional<Extent>& extent = {});
+                        const std::optional<Extent>& extent = {}, std::vector<SizeFormula>* sizes = nullptr);
 
 /// Reads what `--symbol` takes: a variable's name, "=", and its contents, written as an argument is.
 Symbol parse_symbol(std::string_view text, const std::filesystem::path& folder = {},
-                    const std::optional<Extent>& extent = {});
+                    const std::optional<Extent>& extent = {}, std::vector<SizeFormula>* sizes = nullptr);
 
 }  // namespace ubench

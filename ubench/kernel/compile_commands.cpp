@@ -23,6 +23,13 @@ struct BuildCommand {
   Field entry;
   fs::path folder;
   fs::path file;
+
+  std::vector<std::string> words(const fs::path& database) const {
+    const std::optional<Field> listed = entry.find("arguments");
+    return listed ? listed->texts()
+                  : shell_words(entry["command"].text(),
+                                fmt::format("{}: the command for {}", database.string(), file.string()));
+  }
 };
 
 std::vector<BuildCommand> commands_in(const Field& root, const fs::path& database) {
@@ -54,12 +61,29 @@ const BuildCommand* nearest_command(const std::vector<BuildCommand>& commands, c
   return nearest;
 }
 
+/// CMake puts a target's objects in CMakeFiles/TARGET.dir, and with several configurations in a folder for
+/// each.
+void keep_target(std::vector<BuildCommand>& commands, const std::string& target, const fs::path& database) {
+  const std::size_t slash = std::min(target.find('/'), target.size());
+  const std::string folder =
+      fmt::format("CMakeFiles/{}.dir{}/", target.substr(0, slash), target.substr(slash));
+  std::erase_if(commands, [&](const BuildCommand& command) {
+    const std::vector<std::string> words = command.words(database);
+    const auto flag = std::ranges::find(words, "-o");
+    return words.end() - flag < 2 || flag[1].find(folder) == std::string::npos ||
+           command.file.extension() == ".c" || command.file.filename().string().starts_with("cmake_pch");
+  });
+  if (commands.empty())
+    throw InputError(fmt::format("{} has no CUDA or C++ command of the target {}, so its flags are not known",
+                                 database.string(), target));
+}
+
 void add_flags(KernelJob& job, const CodeFlags& flags) {
   // Every option is checked before the job changes.
   std::vector<std::string> options;
   for (const std::string& option : flags.nvcc_options) {
     const std::string name = parse_nvcc_option(option).name;
-    const bool adds_up = name == "pre-include" || name == "undefine-macro";
+    const bool adds_up = name == "pre-include" || name == "undefine-macro" || name == "host";
     if (adds_up || values_of_option(job.nvcc_options, name).empty()) options.push_back(option);
   }
   job.nvcc_options.insert(job.nvcc_options.begin(), options.begin(), options.end());
@@ -80,20 +104,26 @@ void add_flags(KernelJob& job, const CodeFlags& flags) {
 bool apply_database(KernelJob& job, const fs::path& database, bool may_borrow,
                     std::vector<std::string>& notes) {
   const Json document = parse_json(read_file(database), database.string());
-  const std::vector<BuildCommand> commands = commands_in(Field(document, database.string()), database);
+  std::vector<BuildCommand> commands = commands_in(Field(document, database.string()), database);
+  const bool has_target = !job.build_target.empty();
+  if (has_target) keep_target(commands, job.build_target, database);
   const auto own = std::ranges::find_if(commands, [&](const BuildCommand& command) {
     std::error_code absent;
     return fs::equivalent(command.file, job.source, absent);
   });
   const bool is_borrowed = own == commands.end();
-  if (is_borrowed && !may_borrow) return false;
+  if (is_borrowed && !may_borrow && !has_target) return false;
   const BuildCommand* command = is_borrowed ? nearest_command(commands, fs::absolute(job.source)) : &*own;
+  if (command == nullptr && has_target) command = commands.data();
   if (command == nullptr) return false;
-  const std::optional<Field> words = command->entry.find("arguments");
-  const std::string what = fmt::format("{}: the command for {}", database.string(), command->file.string());
-  const CodeFlags flags = code_flags_of(
-      words ? words->texts() : shell_words(command->entry["command"].text(), what), command->folder);
+  const CodeFlags flags = code_flags_of(command->words(database), command->folder);
+  if (has_target && !flags.left_out.empty())
+    throw InputError(fmt::format(
+        "the target {} is compiled with {}, which changes the code and which ubench cannot pass on. "
+        "Build it without that, or make the header with `ubench recommend --emit header`",
+        job.build_target, join(flags.left_out)));
   add_flags(job, flags);
+  job.options_left_out = flags.left_out;
   notes.push_back(fmt::format("The compiler's flags are those of {} in {}{}",
                               command->file.filename().string(), database.string(),
                               flags.left_out.empty() ? "" : ", without " + join(flags.left_out)));

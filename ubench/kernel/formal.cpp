@@ -92,7 +92,8 @@ bool is_address(const PtxFunction& entry, const PtxVariable& declared) {
 
 Formal from_ptx(const PtxFunction& entry, const PtxVariable& declared) {
   if (declared.is_array) return {"a struct", Formal::Kind::value, {}, declared.bytes};
-  if (is_address(entry, declared)) return {"a pointer", Formal::Kind::pointer, {}, declared.bytes};
+  if (is_address(entry, declared))
+    return {std::string(kUntypedPointer), Formal::Kind::pointer, {}, declared.bytes};
   const std::string& type = declared.type;
   const bool may_point = declared.bytes == 8 && type != "f64";
   return {"." + type, may_point ? Formal::Kind::either : Formal::Kind::value,
@@ -146,8 +147,10 @@ std::vector<LoadedField> fields_loaded(const PtxFunction& entry, const PtxVariab
 }
 
 std::vector<Formal> formals_of(const PtxFunction& entry) {
-  const std::vector<std::string> types =
-      demangle_kernel(entry.name).parameter_types.value_or(std::vector<std::string>{});
+  return formals_of(entry, demangle_kernel(entry.name).parameter_types.value_or(std::vector<std::string>{}));
+}
+
+std::vector<Formal> formals_of(const PtxFunction& entry, const std::vector<std::string>& types) {
   std::vector<Formal> formals;
   formals.reserve(entry.parameters.size());
   for (const PtxVariable& declared : entry.parameters)

@@ -8,6 +8,9 @@
 
 namespace ubench {
 
+/// The spelling of a pointer that only the PTX shows to be one.
+inline constexpr std::string_view kUntypedPointer = "a pointer";
+
 /// What is known of a kernel's parameter.
 struct Formal {
   enum class Kind { pointer, value, either };
@@ -23,6 +26,8 @@ struct Formal {
 
 /// Types come from the mangled name where it has them, and otherwise from what the PTX shows.
 std::vector<Formal> formals_of(const PtxFunction& entry);
+/// The same with these types, as C++ spells them, if there is one for each parameter.
+std::vector<Formal> formals_of(const PtxFunction& entry, const std::vector<std::string>& types);
 
 /// A part of a parameter or a variable, as the kernel uses it.
 struct LoadedField {

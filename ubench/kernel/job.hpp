@@ -39,6 +39,15 @@ struct CapturedCode {
   std::string why_not_rewritten{};  ///< Set if rewritten code might not compute what the cubin does.
 };
 
+/// An integer among the arguments, or the length of a buffer, that the job gives as a function of the extent.
+struct SizeFormula {
+  std::string expression;  ///< Of X, Y and Z.
+  bool is_length = false;  ///< It is the bytes of the buffer to whose start the field points.
+  int offset = 0;          ///< Of the field.
+  std::size_t argument = 0;
+  std::string symbol{};  ///< If set, the field is in this variable and not in an argument.
+};
+
 /// A user's kernel and what to do with it, from flags or a job file. docs/tuning.md describes each field.
 struct KernelJob {
   std::filesystem::path source;  ///< A .cu or a .ptx file, or the capture that the job is from.
@@ -79,6 +88,12 @@ struct KernelJob {
   bool seeks_counterexamples = true;
   bool accepts_tested = false;  ///< `tune` may take a launch that is not proved, if its output was equal.
   bool keeps_bits = false;      ///< `tune` takes no launch whose proof reorders a floating-point sum.
+  std::vector<SizeFormula> sizes{};
+  /// "TARGET" or "TARGET/CONFIG", in CMake's words. Its command in `compile_commands` must be followed in
+  /// full.
+  std::string build_target{};
+  /// Options of the user's build that change the code, and that it is compiled without.
+  std::vector<std::string> options_left_out{};
 
   int block_rank() const { return rule.block_rank > 0 ? rule.block_rank : extent.rank; }
 };

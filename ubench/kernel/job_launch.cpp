@@ -21,6 +21,8 @@ constexpr std::size_t kMostCombinations = 256;
 
 /// The expressions between braces in a kernel's name, with the text around them: text comes first and last.
 std::vector<std::string_view> name_pieces(std::string_view name) {
+  // The braces in "each<f()::{lambda(int)#1}>" are the demangler's.
+  if (name.find('#') != std::string_view::npos) return {name};
   std::vector<std::string_view> pieces;
   for (std::size_t open = name.find('{'); open != std::string_view::npos; open = name.find('{')) {
     const std::size_t close = name.find('}', open);
@@ -147,6 +149,7 @@ void complete_launch(KernelJob& job) {
 void set_arguments(KernelJob& job, std::span<const std::string> specs, const std::filesystem::path& folder) {
   job.arguments.clear();
   job.rule.arguments.clear();
+  std::erase_if(job.sizes, [](const SizeFormula& size) { return size.symbol.empty(); });
   const Config config = usual_config(job);
   const Variables variables = launch_variables(job.extent, config, kSomeSms);
   const bool may_follow = has_launch_rule(job, specs);
@@ -155,13 +158,18 @@ void set_arguments(KernelJob& job, std::span<const std::string> specs, const std
     const std::string sized = is_read_as_is ? spec : substituted(spec, sides_of(job.extent));
     const std::string plain = is_read_as_is ? spec : substituted(sized, variables);
     if (plain != sized) job.rule.arguments[job.arguments.size()] = sized;
-    job.arguments.push_back(parse_argument(plain == sized ? spec : plain, folder, job.extent));
+    std::vector<SizeFormula> sizes;
+    job.arguments.push_back(parse_argument(plain == sized ? spec : plain, folder, job.extent, &sizes));
+    for (const SizeFormula& size : sizes) job.sizes.emplace_back(size).argument = job.arguments.size() - 1;
   }
 }
 
 void set_symbols(KernelJob& job, std::span<const std::string> specs, const std::filesystem::path& folder) {
   for (const std::string& spec : specs) {
-    Symbol symbol = parse_symbol(spec, folder, job.extent);
+    std::vector<SizeFormula> sizes;
+    Symbol symbol = parse_symbol(spec, folder, job.extent, &sizes);
+    std::erase_if(job.sizes, [&](const SizeFormula& size) { return size.symbol == symbol.name; });
+    for (const SizeFormula& size : sizes) job.sizes.emplace_back(size).symbol = symbol.name;
     std::erase_if(job.symbols, [&](const Symbol& other) { return other.name == symbol.name; });
     job.symbols.push_back(std::move(symbol));
   }

@@ -10,6 +10,7 @@
 #include "ubench/compile/kernel_name.hpp"
 #include "ubench/kernel/entry.hpp"
 #include "ubench/kernel/formal.hpp"
+#include "ubench/kernel/parameter_use.hpp"
 #include "ubench/kernel/template_scan.hpp"
 #include "ubench/kernel/variables.hpp"
 
@@ -24,9 +25,42 @@ std::vector<const PtxVariable*> settable_variables(const PtxModule& module, cons
   return variables;
 }
 
-ListedKernel listed_kernel(const PtxModule& module, const PtxFunction& entry) {
+using KernelFormals = std::map<const PtxFunction*, std::vector<Formal>>;
+
+/// With the source's own types also where a symbol lacks them.
+KernelFormals declared_formals(const KernelJob& job, int architecture,
+                               const std::vector<const PtxFunction*>& entries) {
+  std::vector<std::string> unmangled;
+  for (const PtxFunction* entry : entries) {
+    if (!demangle_kernel(entry->name).parameter_types && !entry->parameters.empty())
+      unmangled.push_back(entry->name);
+  }
+  const auto types = declared_types(job, architecture, unmangled);
+  KernelFormals formals;
+  for (const PtxFunction* entry : entries)
+    formals[entry] =
+        types.contains(entry->name) ? formals_of(*entry, types.at(entry->name)) : formals_of(*entry);
+  return formals;
+}
+
+/// Where no type is known, the code shows which parameters are pointers, and to what.
+void add_uses(std::vector<Formal>& formals, const PtxFunction& entry, const std::vector<ParameterUse>& uses) {
+  // An offset into an array of bytes looks like a pointer, so it is no guide beside pointers that are marked.
+  const bool has_marks = std::ranges::any_of(entry.parameters, &PtxVariable::is_pointer) ||
+                         std::ranges::count(formals, Formal::Kind::pointer, &Formal::kind) > 0;
+  for (std::size_t at = 0; Formal & formal : formals) {
+    const std::optional<ScalarType>& accessed = uses.at(at).accessed;
+    const bool is_marked = (entry.parameters[at++].is_pointer && formal.kind == Formal::Kind::either) ||
+                           formal.spelling == kUntypedPointer;
+    if (is_marked || (formal.kind == Formal::Kind::either && accessed && !has_marks))
+      formal = {std::string(kUntypedPointer), Formal::Kind::pointer, accessed, formal.bytes};
+  }
+}
+
+ListedKernel listed_kernel(const PtxModule& module, const PtxFunction& entry,
+                           const std::vector<Formal>& formals) {
   ListedKernel kernel{demangle_kernel(entry.name).qualified, entry.name, {}, {}};
-  for (const Formal& formal : formals_of(entry)) kernel.parameters.push_back(formal.spelling);
+  for (const Formal& formal : formals) kernel.parameters.push_back(formal.spelling);
   for (const PtxVariable* variable : settable_variables(module, entry))
     kernel.variables.push_back(demangle_kernel(variable->name).qualified);
   return kernel;
@@ -44,13 +78,14 @@ int rank_used(const PtxFunction& entry) {
   return rank;
 }
 
-/// Writes arguments with an element for each thread, and takes every integer to be a size.
+/// Writes arguments with an element for each thread, and takes an integer to be a size unless it is an
+/// offset.
 class SpecGuesser {
  public:
   SpecGuesser(const PtxFunction& entry, int rank)
       : entry_(&entry), points_(std::string_view("X*Y*Z").substr(0, 2 * rank - 1)) {}
 
-  std::string argument(const Formal& formal, const PtxVariable& declared) const {
+  std::string argument(const Formal& formal, const PtxVariable& declared, const ParameterUse& use) const {
     if (formal.kind == Formal::Kind::pointer) {
       std::string spec = fmt::format("{}[{}{}]", to_string(formal.type.value_or(ScalarType::f32)), points_,
                                      formal.elements > 1 ? fmt::format("*{}", formal.elements) : "");
@@ -60,6 +95,8 @@ class SpecGuesser {
     if (formal.spelling == "bool") return "bool=true";
     const std::vector<LoadedField> fields = fields_loaded(*entry_, declared);
     const bool is_handle = !fields.empty() && (fields[0].is_address || fields[0].texture_rank > 0);
+    if (formal.type && !is_handle && !is_float(*formal.type) && use.is_offset)
+      return fmt::format("{}=0", to_string(*formal.type));
     return formal.type && !is_handle ? scalar(*formal.type) : contents(declared);
   }
 
@@ -120,8 +157,8 @@ Shape likely_block(const PtxFunction& entry, int rank) {
 KernelList list_kernels(const KernelJob& job, int architecture) {
   const Translation translation = translate(job, architecture, {});
   KernelList list;
-  for (const PtxFunction* entry : own_entries(translation.module))
-    list.kernels.push_back(listed_kernel(translation.module, *entry));
+  for (const auto& [entry, formals] : declared_formals(job, architecture, own_entries(translation.module)))
+    list.kernels.push_back(listed_kernel(translation.module, *entry, formals));
   std::ranges::stable_sort(list.kernels, {}, &ListedKernel::name);
   for (const KernelTemplate& found : kernel_templates(read_file(job.source))) {
     if (entries_named(translation.module, found.name).empty())
@@ -133,7 +170,11 @@ KernelList list_kernels(const KernelJob& job, int architecture) {
 JobSkeleton job_skeleton(const KernelJob& job, int architecture) {
   const Translation translation = translate(job, architecture, {});
   const PtxFunction& entry = choose_entry(translation, job.source.string());
-  const ListedKernel kernel = listed_kernel(translation.module, entry);
+  const std::vector<ParameterUse> uses =
+      parameter_uses(*kernel_info(translation.ptx, entry.name, job.source.string()));
+  std::vector<Formal> formals = declared_formals(job, architecture, {&entry}).at(&entry);
+  add_uses(formals, entry, uses);
+  const ListedKernel kernel = listed_kernel(translation.module, entry, formals);
   const int rank = std::max(rank_used(entry), rank_of(entry.required_block.value_or(Shape{1, 1, 1})));
   constexpr std::array<Extent, 3> kExtents{{{1 << 20, 1, 1, 1}, {1024, 1024, 1, 2}, {128, 128, 128, 3}}};
   // A template keeps the user's spelling, which is known to compile.
@@ -145,8 +186,8 @@ JobSkeleton job_skeleton(const KernelJob& job, int architecture) {
   if (!is_instance && entries_named(translation.module, kernel.name).size() != 1)
     skeleton.kernel = entry.name;
   const SpecGuesser guess(entry, rank);
-  for (const Formal& formal : formals_of(entry))
-    skeleton.arguments.push_back(guess.argument(formal, entry.parameters[skeleton.arguments.size()]));
+  for (std::size_t at = 0; at < formals.size(); ++at)
+    skeleton.arguments.push_back(guess.argument(formals[at], entry.parameters[at], uses[at]));
   for (const PtxVariable* variable : settable_variables(translation.module, entry)) {
     if (variable->initial_values.empty() && variable->bytes > 0)
       skeleton.symbols.push_back(

@@ -45,6 +45,12 @@ BuiltKernel captured_kernel(const KernelJob& job, const DeviceLimits& limits) {
   return assemble_kernel(std::move(kernel), job.source.string(), target, {}, limits);
 }
 
+/// As `__device__ float* current = table;` does, which needs no host code.
+bool starts_as_address(const PtxVariable& variable) {
+  return std::ranges::any_of(variable.initial_values,
+                             [](const std::string& text) { return !address_in(text).variable.empty(); });
+}
+
 }  // namespace
 
 Kernel with_machine_code(Kernel kernel, const DeviceLimits& limits) {
@@ -119,7 +125,8 @@ std::vector<Diagnostic> check_kernel(const Kernel& kernel) {
   for (const PtxVariable* variable : variables_used(module, *entry)) {
     if (variable->space == "shared") {
       uses_dynamic_shared = uses_dynamic_shared || variable->bytes == 0;
-    } else if (std::ranges::count(kernel.symbols, variable->name, &Symbol::name) == 0) {
+    } else if (std::ranges::count(kernel.symbols, variable->name, &Symbol::name) == 0 &&
+               !starts_as_address(*variable)) {
       unset.push_back(demangle_kernel(variable->name).qualified);
     }
   }

@@ -75,6 +75,7 @@ class IncludeScan {
     for (std::size_t number = 1; number < files_.size(); ++number) {
       const ScannedFile& file = files_[number];
       if (!file.is_copied) continue;
+      request.originals.push_back(file.path);
       request.headers.emplace_back(copy_name(number),
                                    fmt::format("#line 1 \"{}\"\n{}", file.path.string(), edited(file)));
       if (file.computes_names)

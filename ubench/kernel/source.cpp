@@ -85,11 +85,19 @@ CompileRequest compile_request(const KernelJob& job, Shape block) {
   }
   for (const std::string& name : values_of_option(job.nvcc_options, "undefine-macro"))
     request.preprocessor_options.push_back("-U" + name);
+  for (const std::string& option : values_of_option(job.nvcc_options, "host"))
+    request.preprocessor_options.push_back(option);
   for (const std::string& text : job.define) request.preprocessor_options.push_back(definition(trim(text)));
   request.preprocessor_options.push_back("-iquote" + source.parent_path().string());
   if (const std::vector<Parameter> macros = macros_at(job, block); !macros.empty())
     override_macros(request, macros, folders);
   return request;
+}
+
+std::vector<fs::path> source_files(const KernelJob& job, int architecture, Shape block) {
+  if (job.captured || lower_case(job.source.extension().string()) == ".ptx")
+    return {fs::absolute(job.source)};
+  return files_compiled(compile_request(job, block), architecture);
 }
 
 std::string users_code(const KernelJob& job) {

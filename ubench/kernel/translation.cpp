@@ -4,6 +4,7 @@
 
 #include "ubench/base/files.hpp"
 #include "ubench/base/parse.hpp"
+#include "ubench/compile/kernel_name.hpp"
 #include "ubench/kernel/source.hpp"
 
 namespace ubench {
@@ -43,7 +44,9 @@ Translation ptx_of(const KernelJob& job, int architecture, Shape block, Optimisa
   request.optimisation = optimisation;
   std::string complaint;
   try {
-    if (name.ends_with('>')) return instantiate(request, name, architecture);
+    // C++ has no name for a lambda's type, so the file must instantiate such a kernel itself.
+    if (name.ends_with('>') && name.find('#') == std::string::npos)
+      return instantiate(request, name, architecture);
   } catch (const CompileError& failure) {
     complaint =
         failure.what();  // The file may instantiate it all the same, in a namespace that was left out.
@@ -57,6 +60,29 @@ Translation translate(const KernelJob& job, int architecture, Shape block, Optim
   Translation translation = ptx_of(job, architecture, block, optimisation);
   translation.module = parse_ptx(translation.ptx, (is_ptx(job) ? "" : "the PTX of ") + job.source.string());
   return translation;
+}
+
+std::map<std::string, std::vector<std::string>> declared_types(const KernelJob& job, int architecture,
+                                                               const std::vector<std::string>& symbols) try {
+  if (is_ptx(job) || symbols.empty()) return {};
+  // For each, an empty kernel with the same parameters, whose symbol does hold their types.
+  CompileRequest request = compile_request(job, {});
+  request.text +=
+      "template <int, class... P> __global__ void ubench_twin(P...) {}\n"
+      "template <int N, class... P> const void* ubench_twin_of(void (*)(P...)) { return (const "
+      "void*)ubench_twin<N, P...>; }\n";
+  for (std::size_t at = 0; at < symbols.size(); ++at)
+    request.text += fmt::format("const void* ubench_twin_{0} = ubench_twin_of<{0}>({1});\n", at, symbols[at]);
+  std::map<std::string, std::vector<std::string>> types;
+  for (const PtxFunction& function : parse_ptx(compile_to_ptx(request, architecture)).functions) {
+    const KernelName twin = demangle_kernel(function.name);
+    const std::vector<std::string_view> parts = split(twin.qualified, "<,>");
+    if (parts.front() == "ubench_twin" && twin.parameter_types)
+      types[symbols.at(std::stoul(std::string(parts.at(1))))] = *twin.parameter_types;
+  }
+  return types;
+} catch (const CompileError&) {
+  return {};
 }
 
 }  // namespace ubench

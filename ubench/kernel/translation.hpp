@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 
 #include "ubench/compile/nvcc.hpp"
@@ -19,5 +20,10 @@ struct Translation {
 /// With the job's block macros set to `block`, and its kernel instantiated if that is a template.
 Translation translate(const KernelJob& job, int architecture, Shape block,
                       Optimisation optimisation = Optimisation::full);
+
+/// The parameters' types of `extern "C"` kernels, whose symbols do not hold them. It compiles the file once
+/// more. A kernel that C++ cannot name from the file's end is left out, and so are all of a PTX file's.
+std::map<std::string, std::vector<std::string>> declared_types(const KernelJob& job, int architecture,
+                                                               const std::vector<std::string>& symbols);
 
 }  // namespace ubench

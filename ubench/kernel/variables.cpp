@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cctype>
 #include <functional>
 #include <set>
@@ -90,6 +91,23 @@ bool is_compilers_own(const std::string& symbol) {
   const std::string name = demangle_kernel(symbol).qualified;
   return symbol.starts_with("_ZT") ||
          std::ranges::any_of(kStarts, [&](const char* start) { return name.starts_with(start); });
+}
+
+InitialAddress address_in(std::string_view initial_value) {
+  InitialAddress address;
+  for (const std::string_view part : split(initial_value, "()+")) {
+    if (part.empty() || part == "generic") continue;
+    const bool is_number = part.front() == '-' || std::isdigit(static_cast<unsigned char>(part.front())) != 0;
+    const std::uint64_t number = is_number ? std::strtoull(std::string(part).c_str(), nullptr, 0) : 0;
+    if (!is_number) {
+      address.variable = part;
+    } else if (address.variable.empty()) {
+      address.shift = std::countr_zero(number) % 64;
+    } else {
+      address.offset = static_cast<std::int64_t>(number);
+    }
+  }
+  return address;
 }
 
 std::vector<const PtxVariable*> variables_used(const PtxModule& module, const PtxFunction& entry) {

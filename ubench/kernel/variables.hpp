@@ -18,4 +18,14 @@ std::vector<std::string> module_variables(const Kernel& kernel);
 /// Throws InputError for an unknown name, or contents that do not suit the variable.
 void resolve_symbols(Kernel& kernel, const PtxModule& module, const std::string& file);
 
+/// One of a variable's initial values: "generic(table)+16", or for its second byte alone
+/// "0xFF00(generic(table)+16)".
+struct InitialAddress {
+  std::string_view variable;  ///< Empty if the value is a number.
+  std::int64_t offset = 0;
+  int shift = 0;  ///< The bits below those that the value holds.
+};
+
+InitialAddress address_in(std::string_view initial_value);
+
 }  // namespace ubench

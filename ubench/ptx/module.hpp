@@ -37,6 +37,7 @@ struct PtxVariable {
   bool is_array = false;  ///< A struct passed by value is an array of b8.
   std::vector<std::string> initial_values;
   std::size_t scope = 0;
+  bool is_pointer = false;  ///< A parameter that is declared `.ptr`.
 };
 
 /// `.reg .b32 %r<5>` has the name "%r", the type ".b32" and the count 5.

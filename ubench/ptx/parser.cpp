@@ -97,6 +97,8 @@ class Parser {
           kind.alignment = static_cast<int>(number(1, 1 << 20));
         } else if (word == "attribute") {
           skip_past(")");
+        } else if (word == "ptr") {
+          kind.is_pointer = true;
         } else if (word == "v2" || word == "v4") {
           lanes = word[1] - '0';
         } else if (kind.space.empty()) {

@@ -14,6 +14,12 @@ std::uint64_t key_of(int region, std::uint64_t address, std::uint32_t thread) {
   return region == AddressSpace::kLocal ? address + (std::uint64_t{thread} << kThreadShift) : address;
 }
 
+/// The driver keeps the first KiB of a block's shared memory for libraries, as cooperative groups' large
+/// tiles. The kernel's own arrays are placed far above it.
+bool is_reserved(int region, std::uint64_t address) {
+  return region == AddressSpace::kShared && address - AddressSpace::base(region) < 1024;
+}
+
 }  // namespace
 
 BlockMemory::BlockMemory(const AddressSpace& space, MemoryRules rules, Faults& faults)
@@ -36,6 +42,7 @@ std::string BlockMemory::name_of(int region, std::uint64_t address) const {
 }
 
 void BlockMemory::report(Code code, int region, std::uint64_t address, std::int64_t bytes) {
+  if (is_reserved(region, address)) return;
   const int array =
       region == AddressSpace::kShared ? space_->shared_array(static_cast<std::int32_t>(address)).offset : 0;
   std::int64_t*& worst = reported_[{code, region, array}];
@@ -44,6 +51,7 @@ void BlockMemory::report(Code code, int region, std::uint64_t address, std::int6
 }
 
 bool BlockMemory::is_inside(int region, std::uint64_t address, int bytes, bool writes) {
+  if (is_reserved(region, address)) return true;
   auto offset = static_cast<std::int64_t>(address - AddressSpace::base(region));
   if (rules_.ranges != nullptr) {
     ReachedRange& own = (*rules_.ranges)[region];

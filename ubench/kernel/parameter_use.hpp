@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "ubench/analysis/kernel_info.hpp"
+#include "ubench/kernel/element.hpp"
+
+namespace ubench {
+
+/// What the code suggests that a parameter is. It serves only for a first guess at an argument.
+struct ParameterUse {
+  std::optional<ScalarType> accessed{};  ///< The type in memory, if it is the base of an address.
+  bool is_offset = false;                ///< It is only ever added to a thread's index.
+};
+
+/// For each of the kernel's parameters.
+std::vector<ParameterUse> parameter_uses(const KernelInfo& info);
+
+}  // namespace ubench
