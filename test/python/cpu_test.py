@@ -7,6 +7,7 @@ import signal
 import tempfile
 import unittest
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 from ubench._arguments import Arguments
@@ -41,6 +42,12 @@ def recommend(source: object = SCALE, **options: object) -> ubench.Answer:
     floats = np.arange(N, dtype=np.float32)
     usual = {"model": "h100", "extent": N, "args": (floats, floats.copy(), np.int32(N)), "variants": "none"}
     return ubench.recommend(source, **usual | options)
+
+
+def emitted_ptx(source: object, **options: object) -> str:
+    with tempfile.TemporaryDirectory() as folder:
+        recommend(source, shapes=[64], emit=f"ptx={folder}/k.ptx", **options)
+        return (Path(folder) / "k.ptx").read_text()
 
 
 class Recommend(unittest.TestCase):
@@ -144,6 +151,33 @@ class Recommend(unittest.TestCase):
             recommend(block_macros="FACTOR", shapes=[64, 128, 256], progress=interrupt)
         self.assertIn("compiling", stages[0])
         self.assertTrue(recommend().ranking)
+
+    def test_a_launch_has_its_verdict(self) -> None:
+        answer = recommend(reference=32, shapes=[32, 256])
+        self.assertEqual((answer.best.verdict, answer.best.is_bit_exact), ("proved", True))
+        self.assertIn("bit for bit", repr(answer))
+        with self.assertRaisesRegex(ubench.InputError, "proved or tested"):
+            ubench.tune(SCALE, extent=4, args=("f32[4]", "f32[4]", "i32=4"), accept="any")
+
+    def test_a_raw_kernel_flushes_denormals_as_cupy_makes_it(self) -> None:
+        options = ("--define-macro=FACTOR=3", "--maxrregcount", "40", "-lineinfo", "-ftz=false")
+        ptx = emitted_ptx(SimpleNamespace(code=SCALE, name="scale", options=options))
+        self.assertRegex(ptx, r"mul\.ftz\.f32.*0f40400000")
+        self.assertIn(".maxnreg 40", ptx)
+
+    @needs("numba")
+    def test_a_numba_kernel_keeps_its_options(self) -> None:
+        from numba import cuda
+
+        def halve(target: np.ndarray) -> None:
+            target[cuda.grid(1)] /= target[0]
+
+        args = (np.ones(N, np.float32),)
+        bounded = recommend(cuda.jit(launch_bounds=64)(halve), args=args, reference=64, shapes="pow2")
+        self.assertEqual(max(launch.block[0] for launch in bounded.ranking), 64)
+        ptx = emitted_ptx(cuda.jit(max_registers=40, fastmath=True)(halve), args=args)
+        self.assertIn(".maxnreg 40", ptx)
+        self.assertIn("div.approx.ftz.f32", ptx)
 
     @needs("cupy")
     def test_a_raw_kernel_brings_its_name_and_options(self) -> None:

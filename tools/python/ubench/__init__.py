@@ -6,7 +6,7 @@ import sysconfig
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -119,17 +119,18 @@ def tune(
     model: ModelName | None = None,
     extent: Sides | None = None,
     args: Sequence[object] = (),
+    accept: Literal["proved", "tested"] | None = None,
     progress: Progress = True,
     **options: object,
 ) -> Answer:
     """Time a kernel's launches on the GPU, and find the fastest that is right.
 
     It takes what `recommend` does. The kernel runs in a process of its own, on copies of `args`. `progress`
-    may be a function of the stage and the fraction done.
+    may be a function of the stage and the fraction done. With `accept="tested"` it also takes a launch that
+    is not proved, if its output was equal on these arguments.
     """
-    return _answer(
-        "tune", source, args, progress, {"kernel": kernel, "model": model, "extent": extent, **options}
-    )
+    named = {"kernel": kernel, "model": model, "extent": extent, "accept": accept}
+    return _answer("tune", source, args, progress, named | options)
 
 
 def load_model(model: str | os.PathLike[str]) -> Model:

@@ -76,6 +76,16 @@ def _map(columns: Record, depth: int) -> str:
     )
 
 
+def _verdict_lines(launch: Record) -> list[str]:
+    if launch.get("verdict") == "tested":
+        return ["Tested, not proved: its output was equal on this data, and may differ on other data."]
+    if launch.get("verdict") != "proved":
+        return []
+    bits = ", bit for bit" if launch.is_bit_exact else " but for rounding: a floating-point sum is reordered"
+    assumed = [f"Assumes: {'; '.join(launch.assumes)}."] if launch.assumes else []
+    return [f"Proved to give the same results{bits}.", *assumed]
+
+
 class Answer(Record):
     """What `recommend` or `tune` found. `best` is a launch of the kernel as it is written."""
 
@@ -84,6 +94,7 @@ class Answer(Record):
             return [f"{self.kernel} compiles, and its arguments fit."]
         lines = [f"Warning: {warning}" for warning in dict.fromkeys(self.warnings + self.get("doubts", []))]
         lines += [*self.findings, f"{self.launch}  // {self.provenance}: {self.best.time_us:.4g} µs"]
+        lines += _verdict_lines(self.best)
         lines += filter(None, [self.get("reason") or self.best.get("reason")])
         if self.variant:
             lines.append(f"A variant is {self.variant.gain:.2f} times as fast: see `.variant`.")
