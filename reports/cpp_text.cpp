@@ -8,6 +8,7 @@
 #include "reports/table.hpp"
 #include "ubench/base/error.hpp"
 #include "ubench/base/parse.hpp"
+#include "ubench/kernel/expression.hpp"
 
 namespace ubench {
 namespace {
@@ -40,6 +41,25 @@ std::string string_literal(std::string_view text) {
     quoted += is_plain ? std::string(1, static_cast<char>(letter)) : fmt::format("\\{:03o}", letter);
   }
   return quoted + '"';
+}
+
+std::string expression_code(std::string_view expression, const std::vector<Parameter>& parameters) {
+  Variables values;
+  for (const auto& [name, number] : parameters) values.emplace_back(name, number);
+  const std::string plain = substituted(expression, values);
+  std::string code;
+  for (std::string_view rest = plain; !rest.empty();) {
+    const std::string_view word(rest.begin(),
+                                std::max(std::ranges::find_if_not(rest, is_word_letter), rest.begin() + 1));
+    const auto first = static_cast<unsigned char>(word.front());
+    // A leading zero would make a number octal, and two signs an increment.
+    if (code.ends_with(word) && (first == '-' || first == '+')) code += ' ';
+    code += std::isdigit(first) != 0   ? fmt::format("{}LL", evaluate(word, "a number"))
+            : std::isspace(first) != 0 ? " "
+                                       : std::string(word);
+    rest.remove_prefix(word.size());
+  }
+  return code;
 }
 
 std::string namespace_for(const std::string& kernel, const std::string& wanted) {

@@ -252,7 +252,8 @@ std::string_view sentence_for(Code code) {
     case counters_missing:
       return "counters are missing: {}";
     case nothing_written:
-      return "the kernel changed none of its buffers, so there was no result to verify; check its arguments";
+      return "the kernel changed none of its buffers, so there was no result to judge it by; check its "
+             "arguments";
     case output_is_nan:
       return "all that the reference writes to {} is NaN, which verifies nothing; give inputs that make real "
              "results";

@@ -7,6 +7,7 @@
 #include "reports/kernel_text.hpp"
 #include "reports/recommendation.hpp"
 #include "reports/variant_text.hpp"
+#include "reports/verdict_text.hpp"
 #include "ubench/base/document.hpp"
 #include "ubench/base/parse.hpp"
 #include "ubench/kernel/problem.hpp"
@@ -47,7 +48,9 @@ Json candidate_json(const Answer& answer, const Contender& candidate) {
   json["grid"] = nullptr;
   if (const std::optional<Prediction>& first = candidate.on.front().prediction; first && candidate.slowdown)
     json.update(launch_json(config_of(*first), first->grid, first->shared_bytes));
-  json["verdict"] = candidate.slowdown ? "same" : objection_to(candidate.on[candidate.worst].code);
+  json.update(
+      verdict_json(candidate.slowdown ? answer.choice.verdict(config_of(candidate)) : LaunchVerdict{}));
+  if (!candidate.slowdown) json["verdict"] = objection_to(candidate.on[candidate.worst].code);
   json.update(outcome_json(candidate.on.front(), answer.choice.devices.front()));
   if (candidate.on.size() == 1) return json;
   json["slowdown"] = number_or_null(candidate.slowdown, 4);
@@ -65,11 +68,12 @@ Json candidates_json(const Answer& answer, const std::vector<Contender>& candida
   return list;
 }
 
-Json launches_json(std::span<const Prediction> predictions) {
+Json launches_json(const Answer& answer, std::span<const Prediction> predictions) {
   Json list = Json::array();
   for (const Prediction& one : predictions.first(std::min(predictions.size(), kMostTiesListed))) {
     list.push_back(launch_json(config_of(one), one.grid, one.shared_bytes));
     list.back()["time_us"] = rounded(one.time_us, 5);
+    list.back().update(verdict_json(answer.choice.verdict(config_of(one))));
   }
   return list;
 }
@@ -78,7 +82,7 @@ Json launches_json(const Answer& answer, std::span<const Config> configs) {
   std::vector<Prediction> predictions;
   for (const Config& config : configs)
     predictions.push_back(*std::ranges::find(answer.choice.devices.front().ranking, config, config_of));
-  return launches_json(predictions);
+  return launches_json(answer, predictions);
 }
 
 /// The fastest launch of the best block, and of each whose sides are powers of two.
@@ -95,6 +99,7 @@ Json device_json(const Answer& answer, std::size_t device) {
   const Recommendation& own = answer.choice.devices[device];
   const FitQuality fit = model.predictor->fit.value_or(FitQuality{});
   Json best = launch_json(config_of(own.best()), own.best().grid, own.best().shared_bytes);
+  best.update(verdict_json(answer.choice.problems.at(device)->verdict(config_of(own.best()))));
   best.update(outcome_json({own.best().block, own.best(), own.reason}, own));
   return {{"model", answer.labels[device]},
           {"device", model.device.name},
@@ -227,7 +232,7 @@ std::string answer_json(const Answer& answer) {
                    {"ranking", candidates_json(answer, choice.ranking)},
                    {"unlaunchable", candidates_json(answer, {unlaunchable.begin(), launchable})},
                    {"not_offered", candidates_json(answer, {launchable, unlaunchable.end()})},
-                   {"worth_tuning", launches_json(choice.devices.front().worth_tuning)},
+                   {"worth_tuning", launches_json(answer, choice.devices.front().worth_tuning)},
                    {"map", map_json(choice.devices.front().ranking)},
                    {"tie_count", choice.ties - 1},
                    {"ties", blocks_of(ties)},

@@ -8,6 +8,7 @@
 #include "reports/recommendation.hpp"
 #include "reports/table.hpp"
 #include "reports/variant_text.hpp"
+#include "reports/verdict_text.hpp"
 
 namespace ubench {
 namespace {
@@ -104,7 +105,12 @@ std::string verdict(const Answer& answer) {
           : fmt::format("Best for all: {}, {} to reach at least {} of each device's best speed\n", block,
                         answer.provenance(), share_of_best(best.slowdown));
   text += launch_text_at(answer.job, answer.users_kernel(), config_of(best));
-  if (answer.keeps_reference()) text += paragraph(text_of(Code::keep_reference));
+  // A probe says nothing of what the user's kernel computes.
+  if (answer.keeps_reference()) {
+    text += paragraph(text_of(Code::keep_reference));
+  } else if (!answer.job.source.empty()) {
+    text += verdict_lines(answer.choice.verdict(config_of(best)));
+  }
   if (is_for_one(answer)) text += paragraph(answer.choice.devices.front().reason, 0);
   if (answer.choice.ties > 1)
     text += paragraph(fmt::format("Ties, within {}: {}", format_percent(kPredictedTieMargin),

@@ -1,237 +1,218 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "reports/cpp_text.hpp"
 #include "reports/launcher.hpp"
+#include "reports/recommend/header_template.hpp"
+#include "reports/recommend/proof_checks.hpp"
 #include "reports/recommendation.hpp"
 #include "reports/table.hpp"
 #include "ubench/base/build_info.hpp"
-#include "ubench/base/error.hpp"
 #include "ubench/base/parse.hpp"
+#include "ubench/compile/standalone_ptx.hpp"
 #include "ubench/kernel/expression.hpp"
 
 namespace ubench {
 namespace {
 
-constexpr std::string_view kHeader =
-    R"(// Thread blocks by device and extent, from ubench {version}. They come from models, and were not timed.
-//
-//   dim3 block = {name}::block_for(properties.name, nx, ny, nz);
-//   dim3 grid = {name}::grid_for(block, nx, ny, nz);
-//   kernel<<<grid, block, {name}::shared_bytes_for(block)>>>(...);
-#pragma once
-
-#if __has_include(<vector_types.h>)
-#include <vector_types.h>
-#endif
-
-namespace {name} {{
-
-#if __has_include(<vector_types.h>)
-using ::dim3;
-#else
-struct dim3 {{
-  unsigned x, y, z;
-}};
-#endif
-
-constexpr char kKernel[] = {kernel};
-{parameters}
-namespace detail {{
-
-using Size = unsigned long long;
-
-struct Block {{
-  unsigned short x, y, z;
-}};
-
-struct Device {{
-  const char* name;
-  Size max_grid[3];
-  const Block* best;      // For each of kExtents.
-  const Block* reserves;  // Tried in turn where the best block's grid is too large. They end with zeros, which cover all.
-}};
-
-constexpr Size kExtents[][3] = {{{extents}}};
-{arrays}
-constexpr Device kDevices[] = {{
-{devices}}};
-
-static inline bool same(const char* a, const char* b) {{
-  for (; *a != '\0' && *a == *b; ++a) ++b;
-  return *a == *b;
-}}
-
-static inline double apart(Size asked, Size recorded) {{
-  const double ratio = static_cast<double>(asked == 0 ? 1 : asked) / static_cast<double>(recorded);
-  return ratio < 1 ? 1 / ratio : ratio;
-}}
-
-static inline unsigned nearest_extent(Size x, Size y, Size z) {{
-  unsigned nearest = 0;
-  double least = 0;
-  for (unsigned at = 0; at < sizeof kExtents / sizeof kExtents[0]; ++at) {{
-    const double distance = apart(x, kExtents[at][0]) * apart(y, kExtents[at][1]) * apart(z, kExtents[at][2]);
-    if (at > 0 && distance >= least) continue;
-    nearest = at;
-    least = distance;
-  }}
-  return nearest;
-}}
-
-using Int = long long;
-
-static inline Int cdiv(Int a, Int b) {{ return b == 0 ? 0 : a / b + (a % b > 0); }}
-static inline Int min(Int a, Int b) {{ return a < b ? a : b; }}
-static inline Int max(Int a, Int b) {{ return a > b ? a : b; }}
-template <class... Rest>
-static inline Int min(Int a, Int b, Int c, Rest... rest) {{ return min(min(a, b), c, rest...); }}
-template <class... Rest>
-static inline Int max(Int a, Int b, Int c, Rest... rest) {{ return max(max(a, b), c, rest...); }}
-
-// The launch rule: x, y and z are the block's sides, and X, Y and Z the extent's.
-struct Rule {{
-  Int x, y, z, threads, X, Y, Z, sms;
-
-  Size grid(int axis) const {{ return static_cast<Size>(axis == 0 ? ({grid_x}) : axis == 1 ? ({grid_y}) : ({grid_z})); }}
-  unsigned shared_bytes() const {{ return static_cast<unsigned>({shared}); }}
-}};
-
-static inline Rule rule_for(Int x, Int y, Int z, Size X, Size Y, Size Z) {{
-  return Rule{{x, y, z, x * y * z, static_cast<Int>(X), static_cast<Int>(Y), static_cast<Int>(Z), {sms}}};
-}}
-
-constexpr bool kHasBoundsCheck = {bounded};
-// If not zeros, the other blocks were shown to be right only at kExtents, and this one is given elsewhere.
-constexpr Block kFallback = {fallback};
-
-static inline bool covers(const Device& device, const Block& block, Size x, Size y, Size z) {{
-  if (block.x == 0) return true;
-  const Rule rule = rule_for(block.x, block.y, block.z, x, y, z);
-  return rule.grid(0) <= device.max_grid[0] && rule.grid(1) <= device.max_grid[1] && rule.grid(2) <= device.max_grid[2] &&
-         (kHasBoundsCheck || (x % block.x == 0 && y % block.y == 0 && z % block.z == 0));
-}}
-
-}}  // namespace detail
-
-/// The block for a launch over x by y by z threads. `device_name` is cudaDeviceProp::name, and may be unknown or null.
-/// All zeros if no block can cover the extent.
-static inline dim3 block_for(const char* device_name, detail::Size x, detail::Size y = 1, detail::Size z = 1) {{
-  const detail::Device* device = detail::kDevices;
-  while (device->name != nullptr && (device_name == nullptr || !detail::same(device->name, device_name))) ++device;
-  const unsigned nearest = detail::nearest_extent(x, y, z);
-  const detail::Size* known = detail::kExtents[nearest];
-  const bool is_known = detail::kFallback.x == 0 || (x == known[0] && y == known[1] && z == known[2]);
-  if (!is_known) return dim3{{detail::kFallback.x, detail::kFallback.y, detail::kFallback.z}};
-  const detail::Block* block = device->best + nearest;
-  for (const detail::Block* next = device->reserves; !detail::covers(*device, *block, x, y, z);) block = next++;
-  return dim3{{block->x, block->y, block->z}};
-}}
-
-static inline dim3 grid_for(dim3 block, detail::Size x, detail::Size y = 1, detail::Size z = 1) {{
-  if (block.x == 0) return block;
-  const detail::Rule rule = detail::rule_for(block.x, block.y, block.z, x, y, z);
-  return dim3{{static_cast<unsigned>(rule.grid(0)), static_cast<unsigned>(rule.grid(1)), static_cast<unsigned>(rule.grid(2))}};
-}}
-
-/// The dynamic shared memory that the blocks were chosen with.
-static inline unsigned shared_bytes_for(dim3 block, detail::Size x = detail::kExtents[0][0], detail::Size y = detail::kExtents[0][1],
-                                        detail::Size z = detail::kExtents[0][2]) {{
-  return detail::rule_for(block.x, block.y, block.z, x, y, z).shared_bytes();
-}}
-
-}}  // namespace {name}
-)";
-
-/// An expression of the rule as C++, with the parameters' values in it. It has been evaluated, so it holds
-/// nothing but numbers, operators and the rule's own names.
-std::string as_code(const BlockTable& table, const std::string& expression) {
-  Variables values;
-  for (const auto& [name, number] : table.parameters) values.emplace_back(name, number);
-  std::string code;
-  for (const char letter : substituted(expression, values)) {
-    const bool starts_number = code.size() < 2 || !is_word_letter(code[code.size() - 2]);
-    // A leading zero would make a number octal, and two signs an increment.
-    if (code.ends_with('0') && starts_number && std::isdigit(static_cast<unsigned char>(letter)) != 0)
-      code.pop_back();
-    if (code.ends_with(letter) && (letter == '-' || letter == '+')) code += ' ';
-    code += std::isspace(static_cast<unsigned char>(letter)) != 0 ? ' ' : letter;
-  }
-  return code;
-}
-
-std::string grid_code(const BlockTable& table, std::size_t axis) {
-  if (table.rule.grid.empty()) return fmt::format("cdiv({}, {})", "XYZ"[axis], "xyz"[axis]);
-  return axis < table.rule.grid.size() ? as_code(table, table.rule.grid[axis]) : "1";
-}
-
-std::string shared_code(const BlockTable& table) {
-  return fmt::format(
-      "{} + {} * threads{}", table.resources.dynamic_shared_bytes,
-      table.resources.dynamic_shared_bytes_per_thread,
-      table.rule.shared_bytes.empty() ? "" : " + (" + as_code(table, table.rule.shared_bytes) + ')');
-}
-
-std::string parameters_code(const BlockTable& table) {
-  std::string code;
-  for (const auto& [name, number] : table.parameters)
-    code += fmt::format("constexpr long long k_{} = {};\n", name, number);
-  for (const auto& [position, spec] : table.rule.arguments)
-    code += fmt::format("constexpr char kArgument{}[] = {};  // It follows the block.\n", position + 1,
-                        string_literal(spec));
-  return code;
-}
+constexpr std::string_view kProvedPromise =
+    "// It gives a faster launch where that is proved to compute what yours does, and else yours. Where your "
+    "grid is\n"
+    "// not known, or is too large, it refuses: `launch` is then false, and all zeros.\n";
+constexpr std::string_view kProbePromise =
+    "// The blocks were chosen for a probe. Whether your kernel is right with any block is for you to "
+    "know.\n";
 
 std::string triple(const auto& sides) { return fmt::format("{{{},{},{}}}", sides[0], sides[1], sides[2]); }
 
-template <class T>
-std::string triples(const std::vector<T>& all) {
-  std::vector<std::string> texts(all.size());
-  std::ranges::transform(all, texts.begin(), triple<T>);
-  return join(texts);
+std::string conjunction(const std::vector<std::string>& conditions) {
+  if (std::ranges::count(conditions, "false") > 0) return "false";
+  return conditions.empty() ? "true" : join(conditions, " &&\n               ");
 }
 
-std::string arrays_of(const DeviceBlocks& device, std::size_t number, std::string_view comment) {
-  return fmt::format("\n// {}\n", comment) +
-         paragraph(fmt::format("constexpr Block kBest{}[] = {{{}}};", number, triples(device.best)), 4) +
-         paragraph(fmt::format("constexpr Block kReserves{}[] = {{{}, {{0,0,0}}}};", number,
-                               triples(device.reserves)),
-                   4);
-}
+class HeaderWriter {
+ public:
+  HeaderWriter(const BlockTable& table, const std::string& name)
+      : table_(&table), name_(namespace_for(table.kernel, name)) {
+    for (const DeviceBlocks& device : table.devices)
+      add_device(device, string_literal(device.name),
+                 device.provenance == Provenance::measured ? "From a measured device."
+                                                           : "Estimated: the model was not measured.");
+    add_device(table.unknown, "nullptr", "For any other device: small blocks that do well on all of those.");
+  }
 
-std::string device_line(const DeviceBlocks& device, std::size_t number, const std::string& name) {
-  return fmt::format("    {{{0}, {1}, kBest{2}, kReserves{2}}},\n", name, triple(device.max_grid), number);
-}
+  std::string text() {
+    const BlockTable& table = *table_;
+    const std::string variant = variant_choice();
+    std::vector<std::string> extents(table.extents.size());
+    std::ranges::transform(table.extents, extents.begin(), triple<Extent>);
+    std::string checks;
+    for (std::size_t number = 0; const std::string& check : checks_)
+      checks += fmt::format("      case {}:\n{}", ++number, check);
+    return fmt::format(
+               fmt::runtime(kHeaderTemplate), fmt::arg("version", version()), fmt::arg("name", name_),
+               fmt::arg("promise", table.shipped ? kProvedPromise : kProbePromise),
+               fmt::arg("kernel", string_literal(table.kernel)), fmt::arg("is_bit_exact", is_bit_exact_),
+               fmt::arg("parameters", parameters_code()), fmt::arg("extents", join(extents)),
+               fmt::arg("arrays", arrays_), fmt::arg("devices", devices_),
+               fmt::arg("shipped", choice_code(table.fallback.value_or(Shape{0, 0, 0}), 0, 0)),
+               fmt::arg("variant", variant), fmt::arg("bounded", !table.needs_whole_blocks),
+               fmt::arg("serves_others", !table.shipped || table.shipped_rule.has_value()),
+               fmt::arg("by_rule", sides_code(table.rule.grid, table.parameters)),
+               fmt::arg("as_shipped", shipped_sides()), fmt::arg("for_variant", variant_sides()),
+               fmt::arg("checks", checks), fmt::arg("sms", table.rule.sms),
+               fmt::arg("count_check", count_check()),
+               fmt::arg("variant_for", table.variant ? fmt::format(fmt::runtime(kVariantForTemplate),
+                                                                   fmt::arg("count_check", count_check()))
+                                                     : "")) +
+           launcher();
+  }
+
+ private:
+  static std::string choice_code(Shape block, std::size_t extent, std::size_t proof) {
+    return fmt::format("{{{},{},{},{},{}}}", block.x, block.y, block.z, extent, proof);
+  }
+
+  /// Counted from 1. Proofs that are checked alike share one.
+  std::size_t number_of(const ProofChecks& checks) {
+    const std::string code = fmt::format("        if (a == nullptr) return {};\n        return {};\n",
+                                         conjunction(checks.by_extent), conjunction(checks.by_arguments));
+    if (std::ranges::count(checks_, code) == 0) checks_.push_back(code);
+    return std::ranges::find(checks_, code) - checks_.begin() + 1;
+  }
+
+  std::size_t number_of(const Proof& proof, std::size_t extent) {
+    is_bit_exact_ = is_bit_exact_ && proof.is_bit_exact;
+    return number_of(proof_checks(proof, table_->kernels.at(extent)));
+  }
+
+  void add_device(const DeviceBlocks& device, const std::string& name, std::string_view comment) {
+    std::vector<std::string> choices;
+    for (std::size_t extent = 0; extent < device.best.size(); ++extent) {
+      std::vector<Shape> blocks = device.reserves;
+      std::erase(blocks, device.best[extent]);
+      blocks.insert(blocks.begin(), device.best[extent]);
+      for (const Shape block : blocks) {
+        if (device.proofs.empty()) {
+          choices.push_back(choice_code(block, extent, number_of({})));
+        } else if (const auto found = device.proofs.at(extent).find(block);
+                   found != device.proofs[extent].end()) {
+          choices.push_back(
+              choice_code(block, extent, found->second == nullptr ? 0 : number_of(*found->second, extent)));
+        }
+      }
+    }
+    choices.push_back(choice_code({0, 0, 0}, 0, 0));
+    const std::size_t number = device_count_++;
+    arrays_ += fmt::format("\n// {}\n", comment) +
+               paragraph(fmt::format("constexpr Choice kChoices{}[] = {{{}}};", number, join(choices)), 4);
+    const bool counts_sms = table_->shipped_rule && mentions(join(*table_->shipped_rule), "sms");
+    devices_ += fmt::format("    {{{}, {}, {}, kChoices{}}},\n", name, triple(device.max_grid),
+                            !counts_sms || device.sms == table_->rule.sms, number);
+  }
+
+  std::string shared_code(const std::vector<Parameter>& parameters) const {
+    const KernelResources& resources = table_->resources;
+    const std::string& further = table_->rule.shared_bytes;
+    return fmt::format("{} + {} * threads{}", resources.dynamic_shared_bytes,
+                       resources.dynamic_shared_bytes_per_thread,
+                       further.empty() ? "" : " + (" + expression_code(further, parameters) + ')');
+  }
+
+  std::string sides_code(std::vector<std::string> grid, const std::vector<Parameter>& parameters) const {
+    if (grid.empty()) grid = {"cdiv(X, x)", "cdiv(Y, y)", "cdiv(Z, z)"};
+    grid.resize(3, "1");
+    for (std::string& side : grid) side = expression_code(side, parameters);
+    return fmt::format("Sides{{{}, {}}}", join(grid), shared_code(parameters));
+  }
+
+  std::string shipped_sides() const {
+    std::string code;
+    if (!table_->shipped) return "Sides()";
+    const std::vector<Parameter>& parameters = table_->shipped->settings.parameters;
+    if (table_->shipped_rule) return sides_code(*table_->shipped_rule, parameters);
+    for (std::size_t extent = 0; const Grid& grid : table_->shipped_grids)
+      code += fmt::format("{} ? Sides{{{}, {}, {}, {}}} : ", is_extent_code(table_->extents.at(extent++)),
+                          grid.x, grid.y, grid.z, shared_code(parameters));
+    return code + "Sides()";
+  }
+
+  /// Whether the variant's code sees the shipped grid and block.
+  bool variant_is_as_shipped() const { return table_->variant->config.as_written() == table_->shipped; }
+
+  std::string variant_sides() const {
+    if (!table_->variant) return "Sides()";
+    return variant_is_as_shipped()
+               ? "as_shipped()"
+               : sides_code(table_->rule.grid, table_->variant->config.settings.parameters);
+  }
+
+  std::string variant_choice() {
+    if (!table_->variant) return choice_code({0, 0, 0}, 0, 0);
+    const Config& config = table_->variant->config;
+    const BlockProofs& proofs = table_->devices.at(0).proofs.at(0);
+    const Proof proof =
+        proofs.contains(config.block) && proofs.at(config.block) ? *proofs.at(config.block) : Proof{};
+    const bool is_by_construction = variant_is_as_shipped() && proof.assumes.empty();
+    return choice_code(config.block, 0, is_by_construction ? number_of({}) : number_of(proof, 0));
+  }
+
+  std::string launcher() const {
+    if (!table_->variant) return "";
+    Kernel code = table_->variant->code.kernel;
+    code.ptx = standalone_ptx(code.ptx, code.entry, code.assembly.nvcc_options);
+    return launcher_code(code, table_->variant->config, name_);
+  }
+
+  std::string parameters_code() const {
+    std::string code;
+    for (const auto& [name, number] : table_->parameters)
+      code += fmt::format("constexpr long long k_{} = {};\n", name, number);
+    for (const auto& [position, spec] : table_->rule.arguments)
+      code += fmt::format("constexpr char kArgument{}[] = {};  // It follows the block.\n", position + 1,
+                          string_literal(spec));
+    return code;
+  }
+
+  std::string count_check() const {
+    if (table_->kernels.empty()) return "";
+    return fmt::format(
+        "  static_assert(sizeof...(Arguments) == {0}, \"give all {0} of the kernel's arguments\");\n",
+        table_->kernels.front().arguments.size());
+  }
+
+  const BlockTable* table_;
+  std::string name_;
+  std::string arrays_;
+  std::string devices_;
+  std::size_t device_count_ = 0;
+  std::vector<std::string> checks_;
+  bool is_bit_exact_ = true;
+};
 
 }  // namespace
 
 std::string block_header(const BlockTable& table, const std::string& name) {
-  std::string arrays;
-  std::string devices;
-  std::size_t number = 0;
-  for (const DeviceBlocks& device : table.devices) {
-    arrays += arrays_of(device, number,
-                        device.provenance == Provenance::measured ? "Predicted from a measured model."
-                                                                  : "Estimated: the model was not measured.");
-    devices += device_line(device, number++, string_literal(device.name));
-  }
-  arrays +=
-      arrays_of(table.unknown, number, "For any other device: small blocks that do well on all of those.");
-  devices += device_line(table.unknown, number, "nullptr");
-  return fmt::format(fmt::runtime(kHeader), fmt::arg("version", version()),
-                     fmt::arg("name", namespace_for(table.kernel, name)),
-                     fmt::arg("kernel", string_literal(table.kernel)),
-                     fmt::arg("extents", triples(table.extents)), fmt::arg("arrays", arrays),
-                     fmt::arg("devices", devices), fmt::arg("shared", shared_code(table)),
-                     fmt::arg("parameters", parameters_code(table)), fmt::arg("grid_x", grid_code(table, 0)),
-                     fmt::arg("grid_y", grid_code(table, 1)), fmt::arg("grid_z", grid_code(table, 2)),
-                     fmt::arg("fallback", triple(table.fallback.value_or(Shape{0, 0, 0}))),
-                     fmt::arg("sms", table.rule.sms), fmt::arg("bounded", !table.needs_whole_blocks)) +
-         (table.variant ? launcher_code(table.variant->code.kernel, table.variant->config,
-                                        namespace_for(table.kernel, name))
-                        : "");
+  return HeaderWriter(table, name).text();
+}
+
+std::vector<std::string> header_notes(const BlockTable& table) {
+  std::vector<std::string> notes;
+  if (table.shipped && !table.fallback)
+    notes.emplace_back("Your own launch needs other parameters, so the header refuses where no proof holds.");
+  if (table.fallback && !table.shipped_rule)
+    notes.emplace_back(
+        "Your grid is known at this extent alone, so at any other the header refuses unless a proof holds. "
+        "State the rule with --grid, and it gives your launch there.");
+  const DeviceBlocks& device = table.devices.at(0);
+  const std::shared_ptr<const Proof> proof =
+      device.proofs.empty() ? nullptr : device.proofs[0].at(device.best[0]);
+  if (proof != nullptr && conjunction(proof_checks(*proof, table.kernels[0]).by_extent) == "false")
+    notes.emplace_back(
+        "The best block rests on arguments that do not follow the extent, so `block_for` cannot give it. "
+        "Call `launch_for`, which checks them, or write the sizes with X, Y and Z.");
+  return notes;
 }
 
 }  // namespace ubench

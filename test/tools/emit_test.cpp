@@ -79,6 +79,37 @@ TEST_CASE("Emitted code is the variant's, and assembles") {
   CHECK_THAT(plain.err, contains("Best: ") && contains("as it is written"));
 }
 
+TEST_CASE("Emitted code keeps the options that shape its machine code, or is refused") {
+  const LightKernel kernel;
+  CHECK_THAT(kernel.recommend("--nvcc maxrregcount=40 --variants none --emit ptx").out,
+             contains(".maxnreg 40"));
+  CHECK_THAT(kernel.recommend("--nvcc maxrregcount=40 --emit header").out, contains(".maxnreg "));
+  CHECK_THAT(kernel.recommend("--nvcc dlcm=cg --emit ptx").err, contains("would lack dlcm=cg"));
+  CHECK_THAT(kernel.recommend("--nvcc dlcm=cg --emit header").out,
+             contains("block_for") && !contains(".entry"));
+  CHECK(kernel.recommend("--nvcc dlcm=cg --variants none --emit cubin=k.cubin").status == 0);
+  CHECK_THAT(read_file(kernel.folder.path() / "k.cubin"), contains("-dlcm cg"));
+  kernel.folder.write("compile_commands.json",
+                      R"([{"directory": ".", "file": "fill.cu", "command": "nvcc -Xptxas -O1 -c fill.cu"}])");
+  CHECK_THAT(kernel.recommend("--emit cubin=k.cubin").err, contains("would lack -Xptxas -O1"));
+}
+
+TEST_CASE("Each launch that `recommend` offers has its verdict, and a probe's claims nothing") {
+  const LightKernel kernel;
+  const Json answer = Json::parse(kernel.recommend("--reference 32 --json").out);
+  const Json small = Json::parse(kernel.recommend("--json", "4096").out);
+  for (const Json& launch : {answer["best"], answer["ranking"].at(1), small["tied_launches"].at(0)}) {
+    CHECK(launch.at("verdict") == "proved");
+    CHECK(launch.at("is_bit_exact") == true);
+    CHECK(launch.at("assumes").is_array());
+  }
+  CHECK_THAT(kernel.recommend("--reference 32 --variants none").out,
+             contains("Proved to give the same results, bit for bit."));
+  const std::string like = "recommend --model h100 --like copy --extent 4096 --shapes pow2";
+  CHECK(Json::parse(run_line(like + " --json", {}).out)["best"]["verdict"] == "unknown");
+  CHECK_THAT(run_line(like, {}).out, !contains("roved"));
+}
+
 TEST_CASE("A bad --emit is refused, and loses no file") {
   const auto [flags, message] = GENERATE(table<std::string, std::string>({
       {"--emit sass", "write header, ptx or cubin"},

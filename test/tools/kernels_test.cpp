@@ -1,6 +1,9 @@
+#include <nlohmann/json.hpp>
+
 #include "test/support/catch.hpp"
 #include "test/support/jobs.hpp"
 #include "test/support/run.hpp"
+#include "ubench/base/json.hpp"
 
 namespace ubench::test {
 namespace {
@@ -21,6 +24,66 @@ TEST_CASE("kernels lists a file's kernels, and writes a job that loads from anot
   CHECK(notes.empty());
   CHECK_THAT(run_line(line, folder.path()).err, contains("exists already"));
   CHECK_THAT(run_line("kernels k.cu -o k.cu", folder.path()).err, contains("is an input"));
+}
+
+/// A file with one kernel, and the job that `kernels` writes for it.
+struct GuessedJob {
+  GuessedJob(const std::string& name, const std::string& text) {
+    use_private_cache();
+    folder.write(name, text);
+    arguments =
+        Json::parse(run_line("kernels " + name + " -o job.json --json", folder.path()).out).at("args");
+  }
+
+  Json answer(const std::string& flags = "") const {
+    const ProcessResult result = run_line(
+        "recommend --model h100 job.json --variants none --shapes 128,256 --json" + flags, folder.path());
+    INFO(result.err);
+    REQUIRE(result.status == 0);
+    return Json::parse(result.out);
+  }
+
+  Scratch folder;
+  Specs arguments;
+};
+
+const std::string kGlobalIndex = "int i = blockIdx.x * blockDim.x + threadIdx.x; ";
+
+TEST_CASE("The job for a kernel that takes a lambda is one that recommend takes") {
+  const GuessedJob job("k.cu", "template <class F> __global__ void each(int n, F f) { " + kGlobalIndex +
+                                   "if (i < n) f(i); }\nvoid scale(float* p, int n) { each<<<9, 256>>>(n, "
+                                   "[=] __device__(int i) { p[i] *= 2; }); }");
+  CHECK(job.answer()["confidence"] == "normal");
+}
+
+TEST_CASE("The job for an extern C kernel has the source's types") {
+  const GuessedJob job("k.cu",
+                       "extern \"C\" __global__ void gather(const unsigned* index, const double2* in, "
+                       "double2* out, unsigned n) { " +
+                           kGlobalIndex + "if (i < n) out[i] = in[index[i]]; }");
+  CHECK(job.arguments == Specs{"u32[X]", "f64[X*2]", "f64[X*2]", "u32=X"});
+  CHECK_THAT(run_line("kernels k.cu", job.folder.path()).out,
+             contains("gather(unsigned int const*, double2 const*"));
+}
+
+TEST_CASE("The job for PTX that converts no pointer has a buffer for each") {
+  const std::string mark = GENERATE("", ".ptr .global .align 1 ");
+  const GuessedJob job(
+      "k.ptx", ".version 8.0\n.target sm_80\n.address_size 64\n.visible .entry k(.param .u64 " + mark +
+                   R"(out, .param .u64 step) {
+    .reg .b32 %r; .reg .b64 %d<4>;
+    ld.param.b64 %d0, [out]; ld.param.b64 %d1, [step]; mov.u32 %r, %tid.x; cvt.u64.u32 %d2, %r;
+    mad.lo.s64 %d3, %d2, %d1, %d0; st.global.f64 [%d3], 0d0000000000000000; ret; })");
+  CHECK(job.arguments == Specs{"f64[X]", "i64=X"});
+}
+
+TEST_CASE("An offset is guessed to be 0, and a launch that stores nothing gets no confident answer") {
+  const GuessedJob job("k.cu", "__global__ void part(int first, int last, int step, float* out) { " +
+                                   kGlobalIndex + "for (i += first; i < last; i += step) out[i] = 2; }");
+  CHECK(job.arguments == Specs{"i32=0", "i32=X", "i32=X", "f32[X]"});
+  CHECK(job.answer()["confidence"] == "normal");
+  CHECK_THAT(job.answer(" --arg i32=X --arg i32=X --arg i32=X --arg f32[X]")["doubts"].dump(),
+             contains("changed none of its buffers"));
 }
 
 }  // namespace

@@ -293,15 +293,16 @@ TEST_CASE("Among ties the user's own block is kept, and else a round one") {
   CHECK(own["keep_reference"] == true);
 }
 
-TEST_CASE("The header carries the rule, and gives the reference at sizes that were not checked") {
+TEST_CASE("The header carries the rule, and refuses at a size for which the shipped grid is not known") {
   const Scratch folder;
   const ProcessResult header = recommendation(
       "rules.cu with_halo f32[100000] f32[100002] i32=100000 --reference-grid 1613 --reference 64 "
       "--shared-bytes 4*x --emit header --namespace halo");
   folder.write("halo.hpp", header.out);
   folder.write("main.cpp",
-               "#include \"halo.hpp\"\nint main() { auto b = halo::block_for(nullptr, 5000);\n"
-               "return b.x != 64 || halo::grid_for(b, 5000).x != (5000 + b.x - 3) / (b.x - 2) || "
+               "#include \"halo.hpp\"\nint main() { auto b = halo::block_for(nullptr, 100000);\n"
+               "return halo::block_for(nullptr, 500000).x != 0 || "
+               "halo::grid_for(b, 100000).x != (100000 + b.x - 3) / (b.x - 2) || "
                "halo::shared_bytes_for(b) != 4 * b.x; }");
   const ProcessResult built =
       run_process({"c++", "-std=c++11", "-Wall", "-Wextra", "-Werror", "main.cpp"}, folder.path());

@@ -8,6 +8,7 @@
 #include "reports/table.hpp"
 #include "ubench/base/error.hpp"
 #include "ubench/base/parse.hpp"
+#include "ubench/compile/standalone_ptx.hpp"
 #include "ubench/kernel/variables.hpp"
 
 namespace ubench {
@@ -15,6 +16,7 @@ namespace {
 
 constexpr std::array<std::string_view, 3> kKindNames{"header", "ptx", "cubin"};
 constexpr std::array<std::string_view, 3> kEmitFlags{"--emit header", "--emit ptx", "--emit cubin"};
+constexpr std::array kEmitOutputs{OutputKind::header, OutputKind::ptx, OutputKind::cubin};
 
 /// What a caller of the bare code must know.
 std::string how_to_launch(const Launch& launch) {
@@ -72,9 +74,24 @@ std::optional<EmitFlag::Kind> EmitFlag::printed() const {
 std::vector<OutputOption> EmitFlag::files() const {
   std::vector<OutputOption> all;
   all.reserve(requests_.size());
-  for (const Request& request : requests_)
-    all.push_back({kEmitFlags.at(static_cast<std::size_t>(request.kind)), request.file});
+  for (const auto& [kind, file] : requests_) {
+    const auto number = static_cast<std::size_t>(kind);
+    all.push_back({kEmitFlags.at(number), file, kEmitOutputs.at(number)});
+  }
   return all;
+}
+
+void EmitFlag::require_options_kept(const KernelJob& job, Kind kind) const {
+  const std::vector<std::string> lost = options_lost(job, kind);
+  if (!asks_for(kind) || lost.empty()) return;
+  throw InputError(fmt::format("{}: the code would lack {}, which your build has{}",
+                               kEmitFlags.at(static_cast<std::size_t>(kind)), join(lost),
+                               job.options_left_out.empty() ? "; --emit cubin keeps that" : ""));
+}
+
+std::vector<std::string> EmitFlag::options_lost(const KernelJob& job, Kind kind) {
+  return job.options_left_out.empty() && kind != Kind::cubin ? options_lost_in_ptx(job.nvcc_options)
+                                                             : job.options_left_out;
 }
 
 void EmitFlag::write(const std::function<std::string(Kind)>& contents) const {
@@ -90,9 +107,12 @@ std::string EmitFlag::contents(Kind kind, const Shipment& shipment) const {
     throw InputError("this CUDA toolkit makes no cubin for the device; use --emit ptx");
   if (!variant)
     fmt::print(stderr, "No variant is clearly faster, so the code is the kernel's as it is written.\n");
-  if (kind == Kind::header) return "#pragma once\n" + launcher_code(code.kernel, config, name_space());
+  Kernel standalone = code.kernel;
+  standalone.ptx = standalone_ptx(standalone.ptx, standalone.entry, standalone.assembly.nvcc_options);
+  if (kind == Kind::header) return "#pragma once\n" + launcher_code(standalone, config, name_space());
   fmt::print(stderr, "{}", paragraph(how_to_launch(resolve(code.kernel, config))));
-  return kind == Kind::ptx ? code.kernel.ptx : code.image;
+  return kind == Kind::ptx ? marked_as_output(OutputKind::ptx, standalone.ptx)
+                           : marked_as_output(OutputKind::cubin, code.image);
 }
 
 }  // namespace ubench

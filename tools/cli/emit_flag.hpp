@@ -29,6 +29,10 @@ class EmitFlag {
   /// What goes to stdout in place of the answer.
   std::optional<Kind> printed() const;
   std::vector<OutputOption> files() const;
+  /// The job's options that change the machine code, and that code of this kind would lack.
+  static std::vector<std::string> options_lost(const KernelJob& job, Kind kind);
+  /// Throws InputError if there are any, and this kind is asked for.
+  void require_options_kept(const KernelJob& job, Kind kind) const;
   std::string name_space() const { return namespace_.value_or(""); }
 
   std::FILE* answer_stream(std::FILE* usual) const { return printed() ? stderr : usual; }

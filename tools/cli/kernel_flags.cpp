@@ -38,6 +38,9 @@ KernelJob with_the_rest(const KernelFlags& flags, KernelJob job) {
   if (!flags.arguments.empty()) set_arguments(job, flags.arguments, {});
   set_symbols(job, flags.symbols, {});
   if (flags.compile_commands) job.compile_commands = *flags.compile_commands;
+  if (flags.build_target && !job.compile_commands)
+    throw InputError("--build-target needs --compile-commands");
+  job.build_target = flags.build_target.value_or("");
   // The first folder that has a header wins, and the last definition of a macro.
   job.include.insert(job.include.begin(), flags.include.begin(), flags.include.end());
   job.define.insert(job.define.end(), flags.define.begin(), flags.define.end());

@@ -27,6 +27,7 @@ struct KernelFlags {
   std::vector<std::string> parameters{};
   std::vector<std::string> symbols{};
   std::optional<std::string> compile_commands{};
+  std::optional<std::string> build_target;
   std::optional<std::string> variants{};
 
   /// By its extension.

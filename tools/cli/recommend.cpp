@@ -2,17 +2,28 @@
 
 #include <algorithm>
 
+#include "geometry/habits.hpp"
 #include "reports/progress.hpp"
 #include "reports/recommendation.hpp"
 #include "reports/table.hpp"
 #include "tools/cli/emit_flag.hpp"
 #include "tools/cli/kernel_flags.hpp"
+#include "ubench/base/files.hpp"
 #include "ubench/base/parse.hpp"
 #include "ubench/kernel/job_launch.hpp"
+#include "ubench/kernel/source.hpp"
 #include "ubench/ubench.hpp"
 
 namespace ubench {
 namespace {
+
+/// A path as a Makefile writes it.
+std::string make_word(std::string_view path) {
+  std::string word;
+  for (const char letter : path)
+    word.append(letter == '$' ? "$" : letter == ' ' || letter == '#' ? "\\" : "") += letter;
+  return word;
+}
 
 class Recommend : public Command {
  public:
@@ -24,6 +35,10 @@ class Recommend : public Command {
          "In place of a file, a probe that your kernel is like: stencil3d, stride:stride=8"},
         {"--shapes", "SET", &shapes_,
          "all, warps (whole warps), pow2, spread (a sample), or a list such as 32x8,16x16"},
+        {"--build-target", "NAME[/CONFIG]", &flags_.build_target,
+         "Take all of this CMake target's flags from --compile-commands, or fail"},
+        {"--depfile", "FILE", &depfile_,
+         "Write a new file with a Makefile rule for the files that --emit writes"},
     });
     std::ranges::find(all, "--extent", &Option::names)->target = &extents_;
     return emit_.after(std::move(all),
@@ -38,7 +53,12 @@ class Recommend : public Command {
     for (const std::string& label : labels_) models_.push_back(load_model(label));
     std::vector<std::string> inputs = labels_;
     inputs.insert(inputs.end(), {flags_.file, jobs.front().source.string()});
-    prepare_output_files(emit_.files(), inputs);
+    std::vector<OutputOption> outputs = emit_.files();
+    outputs.push_back({"--depfile", depfile_});
+    prepare_output_files(outputs, inputs);
+    for (const EmitFlag::Kind kind : {EmitFlag::Kind::ptx, EmitFlag::Kind::cubin})
+      emit_.require_options_kept(jobs.front(), kind);
+    if (compiles_each_block(jobs.front())) emit_.require_options_kept(jobs.front(), EmitFlag::Kind::header);
     // Only a variant's launcher could still make a header, so without one nothing need be compiled.
     if (has_header() && (!has_one_launch() || jobs.front().variants == VariantScope::none))
       require_block_at_run_time(jobs.front());
@@ -53,6 +73,7 @@ class Recommend : public Command {
     emit_.write([&](EmitFlag::Kind kind) {
       return kind == EmitFlag::Kind::header ? header(jobs.front(), by_extent, one) : code(kind, one.value());
     });
+    if (depfile_) write_file(*depfile_, dependency_rule(jobs.front()));
     return 0;
   }
 
@@ -86,6 +107,8 @@ class Recommend : public Command {
           "a header has no ranking, so it takes no --block or --top; restrict it with --shapes or --where");
     if (flags_.reference_grid && extents_.size() > 1)
       throw InputError("--reference-grid is the grid at one extent; for several, state the rule with --grid");
+    if (depfile_ && (like_ || emit_.printed() || emit_.files().empty()))
+      throw InputError("--depfile needs a kernel of your own, and --emit KIND=FILE");
     if (!has_header() && extents_.size() > 1)
       throw InputError("give one --extent; only --emit header takes several");
   }
@@ -152,11 +175,30 @@ class Recommend : public Command {
     BlockTable table = block_table(by_extent);
     for (const std::string& warning : table.doubts)
       fmt::print(stderr, "{}", paragraph("Confidence is lower: " + warning));
-    if (one) table.variant = one->choice.variant;
+    for (const std::string& note : header_notes(table)) fmt::print(stderr, "{}", paragraph(note));
+    const std::vector<std::string> lost = EmitFlag::options_lost(job, EmitFlag::Kind::header);
+    if (one && lost.empty()) table.variant = one->choice.variant;
+    if (one && one->choice.variant && !lost.empty())
+      fmt::print(stderr, "{}",
+                 paragraph("The header holds no variant, as its code would lack " + join(lost)));
     return (is_json ? block_header_json : block_header)(table, emit_.name_space());
   }
 
+  std::string dependency_rule(const KernelJob& job) const {
+    std::string rule;
+    for (const OutputOption& output : emit_.files()) rule += make_word(*output.file) + ' ';
+    rule.back() = ':';
+    const Config config = shipped_config(job, job.reference.value_or(textbook_block(job.block_rank())));
+    for (const Model& model : models_) {
+      for (const auto& file :
+           source_files(job_at(job, config), architecture_for(model.device.limits), config.block))
+        rule += " \\\n  " + make_word(file.string());
+    }
+    return rule + '\n';
+  }
+
   KernelFlags flags_;
+  std::optional<std::string> depfile_;
   std::vector<std::string> labels_;
   std::vector<std::string> extents_;
   std::optional<std::string> like_;

@@ -175,6 +175,11 @@ void Adviser::explain() {
   result_.warnings = sorted_texts({problem().warnings.begin(), problem().warnings.end()});
   result_.doubts = result_.warnings;
   std::ranges::copy(sorted_texts(trace.warnings), std::back_inserter(result_.doubts));
+  const auto stores = [](const AccessGroup& group) {
+    return group.kind == AccessKind::store || group.kind == AccessKind::atomic;
+  };
+  if (problem().is_judged && std::ranges::none_of(trace.groups, stores))
+    result_.doubts.push_back(text_of(Code::nothing_written));
   if (const std::optional<FitQuality>& fit = model_->predictor->fit; fit && fit->probes < kEnoughProbes)
     result_.doubts.push_back(text_of(Code::few_probes, fit->probes));
   if (model_->provenance == Provenance::estimated)

@@ -4,9 +4,12 @@
 
 #include <algorithm>
 #include <deque>
+#include <functional>
 #include <limits>
 
 #include "ubench/base/error.hpp"
+#include "ubench/base/parse.hpp"
+#include "ubench/kernel/expression.hpp"
 #include "ubench/verify/pose.hpp"
 
 namespace ubench {
@@ -15,40 +18,109 @@ namespace {
 /// Even at 255 registers a thread, such a block fits the 65,536 that a block may have today.
 constexpr int kSafeThreads = 256;
 
-bool fits(const BlockTable& table, const Grid& most, Shape block) {
-  const Grid grid = grid_of(table.rule, table.extents.back(), {block, {table.parameters}});
-  return grid.x <= most.x && grid.y <= most.y && grid.z <= most.z;
-}
+/// Each block of a kernel whose threads cooperate may have a proof of its own, and a header should stay
+/// short.
+constexpr std::size_t kMostReserves = 24;
 
-/// The powers of two as they are ranked, and then the largest others, but none that covers no more than one
-/// before.
-std::vector<Shape> reserves_from(std::vector<Shape> ranked) {
-  const auto others = std::stable_partition(ranked.begin(), ranked.end(), is_power_of_two);
-  std::ranges::stable_sort(others, ranked.end(), std::greater{}, &Shape::threads);
-  std::vector<Shape> kept;
-  for (const Shape block : ranked) {
-    if (std::ranges::none_of(kept, [&](Shape other) { return covers(other, block); })) kept.push_back(block);
-  }
-  return kept;
-}
-
-/// The powers of two as they are ranked, but none that divides no more than one before.
-std::vector<Shape> dividers_from(const std::vector<Shape>& ranked) {
-  std::vector<Shape> kept;
-  for (const Shape block : ranked) {
-    if (is_power_of_two(block) &&
-        std::ranges::none_of(kept, [&](Shape inner) { return covers(block, inner); }))
-      kept.push_back(block);
-  }
-  return kept;
-}
-
-std::vector<Shape> blocks_with(const BlockTable& table, std::span<const Config> ranked) {
+/// Blocks as they are ranked, with what each rests on.
+struct RankedBlocks {
   std::vector<Shape> blocks;
-  for (const Config& config : ranked) {
-    if (config.settings == Settings{table.parameters}) blocks.push_back(config.block);
+  BlockProofs proofs;
+};
+
+/// Where the user named no block and all do the same, the usual one stands for theirs.
+Config shipped_in(const Problem& problem) {
+  if (problem.reference || problem.assumed_reference) return problem.judged_by();
+  std::vector<Config> right;
+  for (const auto& [config, proof] : problem.proved) right.push_back(config);
+  return nearest_to_usual(right, problem.kernel().block_rank());
+}
+
+bool is_shipped(const RankedBlocks& ranked, Shape block) {
+  return ranked.proofs.contains(block) && ranked.proofs.at(block) == nullptr;
+}
+
+/// Whether the proof of `block` holds wherever that of `other` does.
+bool holds_as_widely(const RankedBlocks& ranked, Shape block, Shape other) {
+  if (ranked.proofs.empty()) return true;
+  const Proof& proof = *ranked.proofs.at(block);
+  const Proof& others = *ranked.proofs.at(other);
+  const auto is_assumed = [&](const Assumption& one) { return std::ranges::count(others.assumes, one) > 0; };
+  return std::ranges::all_of(proof.assumes, is_assumed) &&
+         (!others.largest_extent || proof.largest_extent == others.largest_extent);
+}
+
+/// The powers of two as they are ranked, and then the largest others, but none that serves no more extents
+/// than one before.
+std::vector<Shape> reserves_from(const RankedBlocks& ranked, bool needs_whole_blocks) {
+  std::vector<Shape> blocks = ranked.blocks;
+  std::erase_if(blocks, [&](Shape block) { return is_shipped(ranked, block); });
+  const auto others = std::stable_partition(blocks.begin(), blocks.end(), is_power_of_two);
+  std::ranges::stable_sort(others, blocks.end(), std::greater{}, &Shape::threads);
+  if (needs_whole_blocks) blocks.erase(others, blocks.end());
+  std::vector<Shape> kept;
+  for (const Shape block : blocks) {
+    const auto serves_as_well = [&](Shape other) {
+      return (needs_whole_blocks ? covers(block, other) : covers(other, block)) &&
+             holds_as_widely(ranked, other, block);
+    };
+    if (std::ranges::none_of(kept, serves_as_well)) kept.push_back(block);
+    if (kept.size() == kMostReserves && !ranked.proofs.empty()) break;
   }
-  return blocks;
+  return kept;
+}
+
+using VerdictOf = std::function<LaunchVerdict(const Config&)>;
+
+/// Those that a header can give: by the table's rule and parameters, or as they are shipped.
+RankedBlocks blocks_with(const BlockTable& table, std::span<const Config> configs, const Problem& problem,
+                         const VerdictOf& verdict_of) {
+  RankedBlocks ranked;
+  const std::optional<Config> own = table.fallback ? std::optional(shipped_in(problem)) : std::nullopt;
+  for (const Config& config : configs) {
+    const bool is_own = config == own;
+    if (!is_own && config.settings != Settings{table.parameters}) continue;
+    const std::shared_ptr<const Proof> proof = is_own || !table.shipped ? nullptr : verdict_of(config).proof;
+    if (table.shipped && !((is_own || proof != nullptr) && ranked.proofs.emplace(config.block, proof).second))
+      continue;
+    ranked.blocks.push_back(config.block);
+  }
+  if (table.fallback && ranked.proofs.emplace(*table.fallback, nullptr).second)
+    ranked.blocks.push_back(*table.fallback);
+  return ranked;
+}
+
+/// The caller compiles and calls the kernel with the table's parameters, and only the grid is the header's
+/// own.
+bool can_fall_back(const BlockTable& table, const Problem& problem) {
+  return std::ranges::all_of(table.parameters, [&](const Parameter& chosen) {
+    const auto names_it = [&](const auto& argument) { return mentions(argument.second, chosen.name); };
+    return std::ranges::count(table.shipped->settings.parameters, chosen) > 0 ||
+           (std::ranges::count(problem.code_parameters, chosen.name) == 0 &&
+            !mentions(table.rule.shared_bytes, chosen.name) &&
+            std::ranges::none_of(table.rule.arguments, names_it));
+  });
+}
+
+/// Comes after the table has its rule and parameters, and this extent.
+void adopt_shipped_launch(BlockTable& table, const Problem& problem, const Origin& origin) {
+  const Config shipped = shipped_in(problem);
+  table.kernels.emplace_back(problem.built_at(shipped).kernel).origin = origin;
+  const Grid grid = table.shipped_grids.emplace_back(resolve(problem, shipped).grid);
+  const KernelJob* job = origin.job.get();
+  if (!table.shipped) {
+    table.shipped = shipped;
+    if (can_fall_back(table, problem)) table.fallback = shipped.block;
+    if (job == nullptr || !job->reference_grid || !job->rule.grid.empty())
+      table.shipped_rule = job == nullptr ? table.rule.grid : job->rule.grid;
+  }
+  if (shipped.block != table.shipped->block)
+    throw InputError(
+        "the block that is taken to be right differs by device or extent; name yours with --reference");
+  if (!table.shipped_rule) return;
+  const LaunchRule stated{.grid = *table.shipped_rule, .sms = table.rule.sms};
+  if (grid_of(stated, table.extents.back(), {shipped.block, {table.shipped->settings.parameters}}) != grid)
+    table.shipped_rule.reset();
 }
 
 /// Blocks that are right at one extent are offered at others, so all must have one rule.
@@ -57,50 +129,81 @@ void adopt_rule(BlockTable& table, const Question& question, const Choice& choic
     table.rule = question.kernel.rule;
     const auto by_rule =
         std::ranges::find_if(choice.configs, [](const Config& config) { return !config.settings.grid; });
-    if (by_rule == choice.configs.end())
-      throw InputError(
-          "only the grid that you ship is known to be right, and a header needs a rule; state one with "
-          "--grid");
-    table.parameters = by_rule->settings.parameters;
+    table.parameters =
+        (by_rule == choice.configs.end() ? choice.configs.front() : *by_rule).settings.parameters;
   }
-  if (table.rule.grid != question.kernel.rule.grid)
-    throw InputError("the launch rule differs from extent to extent; state one with --grid");
-  if (const auto& problem = question.options.problem;
-      problem && problem->is_judged && !problem->proved.begin()->second->largest_extent)
-    table.fallback = problem->judged_by().block;
+  for (const std::shared_ptr<const Problem>& problem : choice.problems) {
+    if (table.rule.grid != problem->kernel().rule.grid)
+      throw InputError("the launch rule differs by device or extent; state one with --grid");
+    if (problem->is_judged && shipped_in(*problem).block != shipped_in(*choice.problems.front()).block)
+      throw InputError("the block that is taken to be right differs by device; name yours with --reference");
+  }
+  if (choice.problems.front()->is_judged)
+    adopt_shipped_launch(table, *choice.problems.front(), question.kernel.origin);
   table.needs_whole_blocks =
       table.needs_whole_blocks ||
       (table.rule.grid.empty() &&
        std::ranges::count(choice.devices.front().refused, Code::no_bounds_check, &Refusal::code) > 0);
 }
 
-void record(const BlockTable& table, DeviceBlocks& device, const std::vector<Shape>& ranked) {
+void record(const BlockTable& table, DeviceBlocks& device, const RankedBlocks& ranked) {
   const Extent& extent = table.extents.back();
-  const auto best =
-      std::ranges::find_if(ranked, [&](Shape block) { return fits(table, device.max_grid, block); });
-  if (best == ranked.end())
+  const auto best = std::ranges::find_if(ranked.blocks, [&](Shape block) {
+    const Grid grid = is_shipped(ranked, block) ? table.shipped_grids.back()
+                                                : grid_of(table.rule, extent, {block, {table.parameters}});
+    return grid.x <= device.max_grid.x && grid.y <= device.max_grid.y && grid.z <= device.max_grid.z;
+  });
+  if (best == ranked.blocks.end())
     throw InputError(fmt::format("no block can cover {} on {}, as its grid would be too large",
                                  to_string(extent),
                                  device.name.empty() ? "all of these devices" : device.name));
   device.best.push_back(*best);
-  if (device.reserves.empty())
-    device.reserves = table.needs_whole_blocks ? dividers_from(ranked) : reserves_from(ranked);
+  std::vector<Shape> given = reserves_from(ranked, table.needs_whole_blocks);
+  for (const Shape block : given) {
+    if (std::ranges::count(device.reserves, block) == 0) device.reserves.push_back(block);
+  }
+  if (!table.shipped) return;
+  given.push_back(*best);
+  BlockProofs& proofs = device.proofs.emplace_back();
+  for (const Shape block : given) proofs[block] = ranked.proofs.at(block);
+}
+
+/// `grid_for` is not told the device, so its rule counts the first one's SMs on all. The shipped grid stays.
+void count_sms(Problem& problem, int sms) {
+  Config shipped = shipped_in(problem);
+  const Grid grid = resolve(problem, shipped).grid;
+  LaunchRule rule = problem.kernel().rule;
+  rule.sms = sms;
+  problem.set_rule(rule, problem.kernel().extent);
+  if (resolve(problem, shipped).grid == grid) return;
+  shipped.settings.grid = grid;
+  problem.set_reference(shipped);
 }
 
 /// A shape whose grid is too large at this extent may be the one that another extent needs.
 Choice choose_with_any_grid(std::vector<Question> questions) {
   constexpr std::int64_t kAny = std::numeric_limits<std::int64_t>::max() >> 16;
+  const int sms = questions.front().kernel.rule.sms;
   std::deque<Model> models;
   for (Question& question : questions) {
+    const DeviceLimits& own = question.model->device.limits;
     Model& model = models.emplace_back(*question.model);
     model.device.limits.max_grid = {kAny, kAny, kAny};
     question.model = &model;
-    // The shapes that could not be launched have no verdicts yet.
-    if (const auto& posed = question.options.problem; posed && posed->is_judged) {
-      auto problem = std::make_shared<Problem>(*posed);
-      settle_problem(*problem, nullptr, model.device.limits, {});
-      question.options.problem = problem;
-    }
+    const std::shared_ptr<const Problem> posed = question.options.problem;
+    if (posed == nullptr || !posed->is_judged) continue;
+    const auto launchable = [&](const DeviceLimits& limits) {
+      return split_launchable(limits, *posed, posed->space).legal.size();
+    };
+    const LaunchRule& rule = question.kernel.rule;
+    const bool counts_other_sms =
+        rule.sms != sms && mentions(join(rule.grid) + ',' + rule.shared_bytes, "sms");
+    if (!counts_other_sms && launchable(own) == launchable(model.device.limits)) continue;
+    // These launches have no verdicts yet.
+    auto problem = std::make_shared<Problem>(*posed);
+    if (counts_other_sms) count_sms(*problem, question.kernel.rule.sms = sms);
+    settle_problem(*problem, nullptr, model.device.limits, {});
+    question.options.problem = problem;
   }
   return choose(questions);
 }
@@ -116,6 +219,7 @@ BlockTable empty_table(const std::vector<Question>& questions) {
                                    device.name));
     const Grid& most = device.limits.max_grid;
     table.devices.push_back({device.name, question.model->provenance, most});
+    table.devices.back().sms = device.limits.sm_count;
     least = {std::min(least.x, most.x), std::min(least.y, most.y), std::min(least.z, most.z)};
   }
   return table;
@@ -131,7 +235,9 @@ void add_extent(BlockTable& table, const std::vector<Question>& questions) {
   for (std::size_t device = 0; const Recommendation& answer : choice.devices) {
     std::vector<Config> ranked(answer.ranking.size());
     std::ranges::transform(answer.ranking, ranked.begin(), config_of);
-    record(table, table.devices.at(device++), blocks_with(table, ranked));
+    const Problem& problem = *choice.problems.at(device);
+    record(table, table.devices.at(device++),
+           blocks_with(table, ranked, problem, std::bind_front(&Problem::verdict, &problem)));
     for (const std::string& finding : answer.findings) {
       if (std::ranges::count(table.doubts, finding) == 0) table.doubts.push_back(finding);
     }
@@ -139,8 +245,9 @@ void add_extent(BlockTable& table, const std::vector<Question>& questions) {
       if (std::ranges::count(table.doubts, warning) == 0) table.doubts.push_back(warning);
     }
   }
-  std::vector<Shape> order = blocks_with(table, choice.configs);
-  std::stable_partition(order.begin(), order.end(),
+  RankedBlocks order = blocks_with(table, choice.configs, *choice.problems.front(),
+                                   std::bind_front(&Choice::verdict, &choice));
+  std::stable_partition(order.blocks.begin(), order.blocks.end(),
                         [](Shape block) { return block.threads() <= kSafeThreads; });
   record(table, table.unknown, order);
 }
@@ -150,6 +257,23 @@ void add_extent(BlockTable& table, const std::vector<Question>& questions) {
 BlockTable block_table(const std::vector<std::vector<Question>>& by_extent) {
   BlockTable table = empty_table(by_extent.at(0));
   for (const std::vector<Question>& questions : by_extent) add_extent(table, questions);
+  return table;
+}
+
+BlockTable table_of_launch(const KernelJob& job, const Problem& problem, const DeviceInfo& device,
+                           const Config& best, const std::shared_ptr<const Proof>& proof) {
+  const Kernel& kernel = problem.built_at(best).kernel;
+  BlockTable table{kernel.name, kernel.resources, {kernel.extent}};
+  table.rule = kernel.rule;
+  table.parameters = best.settings.parameters;
+  adopt_shipped_launch(table, problem, {std::make_shared<KernelJob>(job)});
+  const auto verdict_of = [&](const Config&) { return LaunchVerdict::by(proof); };
+  DeviceBlocks& own = table.devices.emplace_back(
+      DeviceBlocks{.name = device.name, .max_grid = device.limits.max_grid, .sms = device.limits.sm_count});
+  const RankedBlocks ranked = blocks_with(table, std::array{best}, problem, verdict_of);
+  record(table, own, ranked);
+  table.unknown.max_grid = own.max_grid;
+  record(table, table.unknown, ranked);
   return table;
 }
 

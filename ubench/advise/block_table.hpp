@@ -6,14 +6,19 @@
 
 namespace ubench {
 
+/// What each block's launch rests on. Null stands for the shipped launch itself.
+using BlockProofs = std::map<Shape, std::shared_ptr<const Proof>>;
+
 struct DeviceBlocks {
   std::string name;  ///< As CUDA reports it.
   Provenance provenance = Provenance::measured;
   Grid max_grid;
   std::vector<Shape> best;  ///< For each of the table's extents.
-  /// To try in turn where the best would make too large a grid. If any shape can cover an extent, one of
-  /// these can.
+  /// To try in turn where the best would make too large a grid, or its proof does not hold.
   std::vector<Shape> reserves;
+  /// For each extent, of the blocks that may be given. Empty for a probe, which is no claim about any kernel.
+  std::vector<BlockProofs> proofs{};
+  int sms = 0;  ///< 0 if it is not known.
 };
 
 struct BlockTable {
@@ -27,14 +32,25 @@ struct BlockTable {
   std::vector<Parameter>
       parameters{};                 ///< The best at the first extent, with which all the blocks were chosen.
   bool needs_whole_blocks = false;  ///< The kernel has no bounds check, so a block must divide the extent.
-  /// If the verdicts hold only at the table's extents: the reference, which is then given at any other.
+  /// The shipped block, which is given where no proof holds. Nothing if it needs other `parameters`.
   std::optional<Shape> fallback{};
   /// For the caller to add, if there is one device and one extent.
   std::optional<VariantOffer> variant{};
+
+  std::optional<Config> shipped{};  ///< Nothing for a probe.
+  /// How the shipped grid follows the extent. Nothing if the user gave only its value, as one grid fits many
+  /// rules.
+  std::optional<std::vector<std::string>> shipped_rule{};
+  std::vector<Grid> shipped_grids{};  ///< These two are for each extent.
+  std::vector<Kernel> kernels{};
 };
 
 /// Takes a question for each device, in the same order, at each extent. Throws InputError as `choose` does,
 /// and if the extents differ in rank or two devices have one name.
 BlockTable block_table(const std::vector<std::vector<Question>>& by_extent);
+
+/// For the one device and extent of a problem, whose `best` launch rests on `proof`.
+BlockTable table_of_launch(const KernelJob& job, const Problem& problem, const DeviceInfo& device,
+                           const Config& best, const std::shared_ptr<const Proof>& proof);
 
 }  // namespace ubench

@@ -36,6 +36,7 @@ class Chooser {
       for (const Habit& baseline :
            habits(question.model->device.limits, question.kernel.resources, question.kernel.block_rank()))
         add_baseline(baseline);
+      result_.problems.push_back(std::make_shared<Problem>(advisers_[device].problem()));
       Recommendation& answer = result_.devices.emplace_back(advisers_[device++].recommendation());
       answer.compared.resize(question.options.compare.size());
       answer.notes.insert(answer.notes.begin(), question.notes.begin(), question.notes.end());
@@ -150,7 +151,33 @@ class Chooser {
   Choice result_;
 };
 
+Proof joint_proof(Proof joint, const Proof& other) {
+  for (const Assumption& assumption : other.assumes) {
+    if (std::ranges::count(joint.assumes, assumption) == 0) joint.assumes.push_back(assumption);
+  }
+  joint.is_bit_exact = joint.is_bit_exact && other.is_bit_exact;
+  if (!other.largest_extent) joint.largest_extent.reset();
+  if (std::optional<Extent>& most = joint.largest_extent) {
+    const Extent& limit = *other.largest_extent;
+    most = Extent{std::min(most->x, limit.x), std::min(most->y, limit.y), std::min(most->z, limit.z),
+                  most->rank};
+  }
+  return joint;
+}
+
 }  // namespace
+
+LaunchVerdict Choice::verdict(const Config& config) const {
+  LaunchVerdict joint;
+  for (const std::shared_ptr<const Problem>& problem : problems) {
+    LaunchVerdict own = problem->verdict(config);
+    if (!own.is_proved()) return own;
+    joint = joint.is_proved()
+                ? LaunchVerdict::by(std::make_shared<Proof>(joint_proof(*joint.proof, *own.proof)))
+                : own;
+  }
+  return joint;
+}
 
 Choice choose(std::span<const Question> questions, const ChoiceOptions& options) {
   return Chooser(questions, options).run(options);

@@ -4,6 +4,7 @@
 
 #include "ubench/advise/recommend.hpp"
 #include "ubench/kernel/variant_offer.hpp"
+#include "ubench/kernel/verdict.hpp"
 
 namespace ubench {
 
@@ -47,6 +48,11 @@ struct Choice {
   std::vector<Contender> rivals;        ///< The reference, the usual blocks and the occupancy API's size.
   std::vector<Config> configs{};        ///< `order`, with each one's settings.
   std::optional<VariantOffer> variant{};
+  std::vector<std::shared_ptr<const Problem>>
+      problems{};  ///< By device, with the verdicts that the ranking rests on.
+
+  /// What holds on every device. Each may run other code, with a proof of its own.
+  LaunchVerdict verdict(const Config& config) const;
 };
 
 /// The shape whose worst slowdown on any device is least; for one device, its fastest. Throws InputError as

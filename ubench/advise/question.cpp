@@ -108,6 +108,7 @@ Question question_for(const Model& model, const KernelJob& job, const CompilePro
   for (const Habit& baseline : habits(limits, {}, job.block_rank())) baselines.push_back(baseline.block);
   const auto problem = std::make_shared<Problem>(pose_problem(job, limits, baselines, progress));
   Question question{&model, problem->kernel(), {.candidates = blocks_of(problem->space), .problem = problem}};
+  question.kernel.origin.job = std::make_shared<KernelJob>(job);
   for (const auto& [key, built] : problem->builds) {
     if (problem->compiles_each_block)
       question.options.variants.try_emplace(key.block, built->kernel).first->second.resources.required_block =
