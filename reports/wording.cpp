@@ -260,9 +260,9 @@ std::string_view sentence_for(Code code) {
     case output_is_constant:
       return "the reference writes one value throughout {}, which verifies little; give inputs that vary";
     case unproven_left_out:
-      return "{} shapes were left out, as neither the trace nor this output can show them to be right";
+      return "{} shapes were left out, as they are not proved, and this output cannot test them";
     case verdict_refuted:
-      return "{} shapes failed on the GPU though the trace found them right, so do not rely on `recommend` "
+      return "{} shapes failed on the GPU though they were proved, so do not rely on `recommend` "
              "for this kernel. If rounding is the cause, raise --tolerance";
     case shapes_disagree:
       return "shapes give different results, and {} was taken to be right; name the block that you trust "
@@ -442,7 +442,7 @@ std::string_view sentence_for(Code code) {
     case out_of_time:
       return "--budget was spent on the kernels above";
     case arguments_vary:
-      return "arguments that a verdict rests on change from launch to launch, so the block is kept";
+      return "the sizes that a proof assumes change from launch to launch";
     case uses_variables:
       return "rewritten code would not see the program's {}, so it is not rewritten";
     case assembled_otherwise:

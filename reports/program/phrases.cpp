@@ -5,6 +5,7 @@
 #include "reports/kernel_text.hpp"
 #include "reports/numbers.hpp"
 #include "reports/variant_text.hpp"
+#include "reports/verdict_text.hpp"
 #include "ubench/base/parse.hpp"
 
 namespace ubench {
@@ -107,17 +108,20 @@ std::string why_text(const TunedKernel& tuned) {
     parts.push_back(fmt::format("Replayed, it takes {} in place of {}.", format_time(better->after_us),
                                 format_time(better->before_us)));
     if (better->coverage < 0.995)
-      parts.push_back(fmt::format("It serves the {} of launches whose arguments were captured.",
+      parts.push_back(fmt::format("About {} of its launches meet the plan's conditions.",
                                   format_percent(better->coverage)));
-    if (tuned.kernel.group.is_estimated)
-      parts.emplace_back(
-          "It runs in a graph, so `apply` needs --graphs, which is safe if the program never reads or edits "
-          "a graph's nodes.");
-    if (!better->is_bit_exact)
-      parts.emplace_back("Its floats agree within the tolerance, and not bit for bit.");
+    if (tuned.kernel.group.is_estimated) parts.emplace_back("It runs in a graph, so `apply` needs --graphs.");
+    std::string verdict = verdict_lines(better->verdict);
+    std::ranges::replace(verdict, '\n', ' ');
+    std::vector<std::string_view> words = split(verdict, " ");
+    std::erase(words, "");
+    parts.push_back(join({words.begin(), words.end()}, " "));
   } else {
     parts.push_back(as_sentence(tuned.obstacle));
   }
+  if (const auto& open = tuned.worth_tuning)
+    parts.push_back(as_sentence(text_of(Code::faster_but_unproved, shape_text(open->launch),
+                                        100 * (1 - 1 / open->gain), open->verdict.reason)));
   for (const std::string& note : tuned.notes) parts.push_back(as_sentence(note));
   if (!tuned.reason.empty())
     parts.push_back("By the model, " + lower_case(tuned.reason.substr(0, 1)) + tuned.reason.substr(1));
@@ -142,6 +146,31 @@ std::string apply_command(const TunedProgram& program, const std::filesystem::pa
   words.emplace_back("--");
   words.insert(words.end(), program.profile.command.begin(), program.profile.command.end());
   return shell_words(words);
+}
+
+std::string miss_text(const PlanEntry& entry, const EntryUse& use) {
+  using enum EntryUse::Mismatch;
+  const std::string condition =
+      use.condition < entry.conditions.size() ? describe(entry.conditions[use.condition]) : "";
+  switch (use.mismatch) {
+    case none:
+      return use.changed > 0 ? "" : "the program did not launch it";
+    case code:
+      return "the program's code is not the plan's; tune again";
+    case device:
+      return "the GPU is not the plan's";
+    case shape:
+      return "had another grid, block or size of shared memory";
+    case attributes:
+      return "had a launch attribute that was not tuned";
+    case graph:
+      return "went into a graph";
+    case constant:
+      return "came while a __constant__ value was not known, to check that " + condition;
+    case arguments:
+      return "could not be shown to meet the condition that " + condition;
+  }
+  return {};
 }
 
 std::size_t listed_kernels(const ProgramProfile& profile) {

@@ -26,6 +26,9 @@ std::string why_text(const TunedKernel& tuned);
 std::string edit_advice(const BetterLaunch& better);
 std::string apply_command(const TunedProgram& program, const std::filesystem::path& plan);
 
+/// Why `apply` left launches alone. Empty if it left none.
+std::string miss_text(const PlanEntry& entry, const EntryUse& use);
+
 /// Kernels past this many that have no capture are summed up in a line.
 std::size_t listed_kernels(const ProgramProfile& profile);
 std::string unlisted_sentence(const ProgramProfile& profile);

@@ -3,6 +3,7 @@
 #include "reports/kernel_text.hpp"
 #include "reports/program/phrases.hpp"
 #include "reports/program/program_report.hpp"
+#include "reports/verdict_text.hpp"
 #include "ubench/base/document.hpp"
 #include "ubench/base/parse.hpp"
 #include "ubench/compile/kernel_name.hpp"
@@ -23,7 +24,7 @@ Json share_json(const KernelShare& kernel) {
                {"launch", kernel.shapes > 1 || group.key.entry.empty() ? Json() : Json(group.key.shape)},
                {"captures", Json::array()},
                {"not_captured", text_or_null(group.obstacle)}};
-  for (const CapturedLaunch& launch : group.captures())
+  for (const CapturedLaunch& launch : group.captures)
     json["captures"].push_back(
         {{"file", launch.file.string()}, {"launch", launch.number}, {"bytes", launch.bytes}});
   return json;
@@ -37,10 +38,18 @@ Json better_json(const BetterLaunch& better) {
                {"before_us", rounded(better.before_us, 5)},
                {"time_us", rounded(better.after_us, 5)},
                {"coverage", rounded(better.coverage)},
-               {"is_bit_exact", better.is_bit_exact},
                {"rule", trim(rule_text(better.kernel))},
                {"edit", edit_advice(better)}});
+  json.update(verdict_json(better.verdict));
   return json;
+}
+
+Json worth_tuning_json(const std::optional<UnprovedLaunch>& open) {
+  if (!open) return Json::array();
+  Json json = open->launch;
+  json.update(verdict_json(open->verdict));
+  json.update({{"gain", rounded(open->gain)}, {"why_not_proved", open->verdict.reason}});
+  return Json::array({json});
 }
 
 }  // namespace
@@ -67,6 +76,7 @@ Json tuned_program_json(const TunedProgram& program) {
   json.update(profile_json(program.profile));
   for (std::size_t at = 0; const TunedKernel& tuned : program.kernels) {
     json["kernels"][at++].update({{"better", tuned.better ? better_json(*tuned.better) : Json()},
+                                  {"worth_tuning", worth_tuning_json(tuned.worth_tuning)},
                                   {"why", why_text(tuned)},
                                   {"was_timed", tuned.was_timed},
                                   {"tuning_s", rounded(tuned.wall_s)}});
@@ -80,14 +90,16 @@ Json applied_json(const ProgramProfile& run, const Plan& plan) {
   for (std::size_t at = 0; const PlanEntry& entry : plan.entries) {
     const EntryUse use = at < run.entries.size() ? run.entries[at] : EntryUse{};
     ++at;
-    json["entries"].push_back({{"kernel", demangle_kernel(entry.key.entry).qualified},
-                               {"launch", entry.key.shape},
-                               {"changed_to", entry.launch},
-                               {"promised_gain", entry.gain},
-                               {"changed", use.changed},
-                               {"unmatched", use.unmatched},
-                               {"mismatch", kMismatchNames.at(static_cast<std::size_t>(use.mismatch))},
-                               {"failure", text_or_null(use.failure)}});
+    json["entries"].push_back(
+        {{"kernel", demangle_kernel(entry.key.entry).qualified},
+         {"launch", entry.key.shape},
+         {"changed_to", entry.launch},
+         {"promised_gain", entry.gain},
+         {"changed", use.changed},
+         {"unmatched", use.unmatched},
+         {"mismatch", kMismatchNames.at(static_cast<std::size_t>(use.mismatch))},
+         {"cause", text_or_null(plan.is_outdated ? "the plan is of version 1" : miss_text(entry, use))},
+         {"failure", text_or_null(use.failure)}});
   }
   return json;
 }

@@ -4,6 +4,7 @@
 #include "reports/program/phrases.hpp"
 #include "reports/program/program_report.hpp"
 #include "reports/table.hpp"
+#include "ubench/capture/program/folder.hpp"
 
 namespace ubench {
 
@@ -57,7 +58,7 @@ std::string tuned_program_html(const TunedProgram& program, const std::filesyste
 <style>
 {1}</style>
 </head>
-<body id="program">
+{8}
 <header><h1>{0}</h1><p>{2}</p></header>
 <section class="card"><h2>{3}</h2>{4}</section>
 <ul id="caveats">{5}</ul>
@@ -71,7 +72,7 @@ std::string tuned_program_html(const TunedProgram& program, const std::filesyste
       html_text(shell_words(profile.command)), page_style(), html_text(run_sentence(profile)),
       html_text(gain_sentence(program)),
       program.plan().entries.empty() ? "" : "<pre>" + html_text(apply_command(program, plan)) + "</pre>",
-      warnings, rows, unlisted_sentence(profile));
+      warnings, rows, unlisted_sentence(profile), kReportMark);
 }
 
 }  // namespace ubench

@@ -15,6 +15,7 @@ std::string tuned_program_text(const TunedProgram& program, const std::filesyste
 Json tuned_program_json(const TunedProgram& program);
 std::string tuned_program_html(const TunedProgram& program, const std::filesystem::path& plan);
 
+std::string outdated_plan_warning(const std::filesystem::path& plan);
 std::string applied_text(const ProgramProfile& run, const Plan& plan);
 Json applied_json(const ProgramProfile& run, const Plan& plan);
 

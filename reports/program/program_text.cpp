@@ -41,7 +41,7 @@ std::string warning_lines(const ProgramProfile& profile) {
 
 std::string captured_text(const LaunchGroup& group) {
   std::vector<std::string> numbers;
-  for (const CapturedLaunch& launch : group.captures()) numbers.push_back(std::to_string(launch.number));
+  for (const CapturedLaunch& launch : group.captures) numbers.push_back(std::to_string(launch.number));
   return numbers.empty() ? "no: " + group.obstacle
                          : (numbers.size() > 1 ? "launches " : "launch ") + join(numbers);
 }
@@ -57,15 +57,9 @@ Table share_table(const ProgramProfile& profile) {
   return table;
 }
 
-std::string entry_note(const EntryUse& use) {
-  constexpr std::array kNotes{"the program did not launch it",
-                              "the program's code is not the plan's; tune again", "the GPU is not the plan's",
-                              "had another grid or block",
-                              "had other arguments or attributes, or went into a graph"};
-  const char* note = kNotes.at(static_cast<std::size_t>(use.mismatch));
+std::string entry_note(const PlanEntry& entry, const EntryUse& use) {
   if (!use.failure.empty()) return use.failure;
-  if (use.unmatched > 0) return fmt::format("{} {}", format_count(use.unmatched), note);
-  return use.changed > 0 ? "" : note;
+  return (use.unmatched > 0 ? format_count(use.unmatched) + ' ' : "") + miss_text(entry, use);
 }
 
 }  // namespace
@@ -78,7 +72,7 @@ std::string profile_text(const ProgramProfile& profile) {
   std::int64_t bytes = 0;
   for (std::size_t at = 0; at < table.rows.size(); ++at) {
     table.rows[at].push_back(captured_text(profile.kernels[at].group));
-    for (const CapturedLaunch& launch : profile.kernels[at].group.captures()) bytes += launch.bytes;
+    for (const CapturedLaunch& launch : profile.kernels[at].group.captures) bytes += launch.bytes;
   }
   text += '\n' + to_text(table) + closing_lines(profile);
   if (bytes == 0) return text;
@@ -115,8 +109,17 @@ std::string tuned_program_text(const TunedProgram& program, const std::filesyste
                             printable(apply_command(program, plan)));
 }
 
+std::string outdated_plan_warning(const std::filesystem::path& plan) {
+  const std::vector<std::string> command{"ubench", "tune",
+                                         plan.has_parent_path() ? plan.parent_path().string() : "."};
+  return fmt::format(
+      "the plan is of version 1, whose changes were sampled and not proved, so none was made. Run `{}` again",
+      shell_words(command));
+}
+
 std::string applied_text(const ProgramProfile& run, const Plan& plan) {
   std::string text = '\n' + warning_lines(run);
+  if (run.processes == 0 && plan.is_outdated) return text;
   if (run.processes == 0)
     return text + (plan.entries.empty() ? "The plan changes no launch.\n" : paragraph(run_sentence(run)));
   Table table{{{"kernel"}, {"launch"}, {"changed to"}, {"times", Align::right}, {"left alone"}}, {}};
@@ -127,7 +130,7 @@ std::string applied_text(const ProgramProfile& run, const Plan& plan) {
     table.rows.push_back({short_name(demangle_kernel(entry.key.entry).qualified), shape_text(entry.key.shape),
                           shape_text(entry.launch), format_count(run.entries[at].changed),
                           run.warnings.empty() || run.entries[at].mismatch != EntryUse::Mismatch::none
-                              ? entry_note(run.entries[at])
+                              ? entry_note(entry, run.entries[at])
                               : ""});
   }
   text += fmt::format("ubench changed {} launch{}.\n", format_count(changed), changed == 1 ? "" : "es");

@@ -14,7 +14,7 @@ foreach(name ${runtime} libcuda.so.1 libcupti.so.${CUDAToolkit_VERSION_MAJOR})
   file(CREATE_LINK libubench_mock_cuda.so ${folder}/${name} SYMBOLIC)
 endforeach()
 
-ubench_join_cuda(programs programs programs/fooling.cu programs/launching.cu)
+ubench_join_cuda(programs programs programs/fooling.cu programs/later_input.cu programs/launching.cu)
 add_executable(ubench_programs ${programs})
 target_include_directories(ubench_programs PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(ubench_programs PRIVATE Threads::Threads ${CMAKE_DL_LIBS})

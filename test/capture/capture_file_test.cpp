@@ -148,19 +148,19 @@ TEST_CASE("recommend and tune take a capture in place of a kernel") {
 
 TEST_CASE("Room is made by deleting the captures that are worth least") {
   const auto group = [](double time_us, const std::vector<std::string>& files) {
-    LaunchGroup made{.time_us = time_us, .cases = {{}}};
-    for (const std::string& file : files) made.cases[0].captures.push_back({"/no/such/" + file, 1, 10});
+    LaunchGroup made{.time_us = time_us};
+    for (const std::string& file : files) made.captures.push_back({"/no/such/" + file, 1, 10});
     return made;
   };
   std::vector groups{group(60, {"early", "late"}), group(1, {"minor"}), group(30, {}), group(0.01, {})};
   CHECK(!make_room(groups, 3, 10, 30));
   CHECK(!make_room(groups, 2, 25, 30));
-  CHECK(groups[1].captures().size() == 1);
+  CHECK(groups[1].captures.size() == 1);
   CHECK(make_room(groups, 2, 10, 30));
   CHECK(groups[1].obstacle == text_of(Code::out_of_room));
-  CHECK(groups[0].captures().size() == 2);
+  CHECK(groups[0].captures.size() == 2);
   CHECK(make_room(groups, 2, 20, 30));
-  CHECK(groups[0].captures().at(0).file == "/no/such/late");
+  CHECK(groups[0].captures.at(0).file == "/no/such/late");
 }
 
 }  // namespace

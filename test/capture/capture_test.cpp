@@ -4,6 +4,7 @@
 #include "test/capture/programs.hpp"
 #include "test/support/catch.hpp"
 #include "ubench/capture/capture_file.hpp"
+#include "ubench/capture/private_file.hpp"
 
 namespace ubench::test {
 namespace {
@@ -60,7 +61,7 @@ TEST_CASE(
 
 TEST_CASE("Every program prints under capture what it prints alone") {
   const Workplace shell;
-  for (const auto* names : {&kPlainPrograms, &kFoolingPrograms}) {
+  for (const auto* names : {&kPlainPrograms, &kFoolingPrograms, &kProgramsWithLaterInput}) {
     for (const std::string& name : *names) {
       INFO(name);
       const ProcessResult alone = shell("programs " + name);
@@ -222,6 +223,52 @@ TEST_CASE("A run replaces the captures of the last, and nothing else in the fold
   shell("ubench capture -o out -- programs arena");
   CHECK(shell.files(".capture").size() == 2);
   CHECK(shell.files("notes.txt").size() == 1);
+}
+
+TEST_CASE("Files that only look like those of a run are neither deleted nor replaced") {
+  const Workplace shell;
+  shell(
+      "ubench capture -o out -- programs arena; cd out; own=$(echo programs-*); cp -r $own backup; "
+      "cp $own/*launch1.capture $own/kept.capture; echo mine > $own/notes.part; echo mine > "
+      "$own/k-1-launch9.capture; "
+      "mkdir trial-7; echo '{}' > trial-7/launches.json; echo mine > trial-7/a.capture; chmod 640 run.json");
+  const std::string listing =
+      "find out/backup out/trial-7 out/*/kept.capture out/*/notes.part out/*/*9.capture -type f";
+  const std::string before = shell(listing).out;
+  REQUIRE(std::ranges::count(before, '\n') == 8);
+  CHECK(shell.json("ubench capture --json -o out -- programs arena")["processes"] == 1);
+  CHECK(shell(listing).out == before);
+  CHECK(shell("stat -c %a out/run.json").out == "640\n");
+}
+
+TEST_CASE("A file of the user's that would be replaced stops the command before the program runs") {
+  const auto [command, file] = GENERATE(table<std::string, std::string>(
+      {{"capture", "run.json"}, {"tune", "plan.json"}, {"tune", "report.html"}, {"tune", "code"}}));
+  const Workplace shell;
+  const ProcessResult result = shell(fmt::format(
+      "mkdir out; echo '{{\"mine\": 1}}' > out/{}; ubench {} -o out -- touch ran", file, command));
+  CHECK(result.status == 2);
+  CHECK_THAT(result.err, contains("out/" + file + ", which it did not write"));
+  CHECK(read_file(shell.path() / "out" / file) == "{\"mine\": 1}\n");
+  CHECK(shell.files("ran").empty());
+}
+
+TEST_CASE("In a folder that others may read, no file with the command line is theirs to read") {
+  const Workplace shell;
+  shell("umask 022; mkdir out; ubench capture -o out -- programs arena 1 secret");
+  write_private_file(shell.path() / "out/plan.json", "secret");
+  CHECK(shell("grep -rl secret out | xargs stat -c %a").out == "600\n600\n");
+}
+
+TEST_CASE("A pointer just before its allocation, and a graph's own memory, are captured") {
+  const Workplace shell;
+  const std::string later = GENERATE("", "PROGRAM_GOES_ON=1 ");
+  const Capture based = last_capture(
+      shell, shell.json(later + "ubench capture --json -o out -- programs one_based")["kernels"][0]);
+  CHECK(float_behind(based, 0, 4096) == (1 + 4095 % 251) / 2.0F + 1);
+  const Json profile = shell.json("ubench capture --json -o out -- programs graph_memory");
+  CHECK(profile["exit_status"] == 0);
+  CHECK(last_capture(shell, kernel_named(profile, "double_into")).memory.size() == 2);
 }
 
 TEST_CASE("What keeps a program from being captured is named") {

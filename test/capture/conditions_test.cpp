@@ -4,7 +4,9 @@
 
 #include "test/support/catch.hpp"
 #include "test/support/jobs.hpp"
+#include "ubench/capture/conditions_json.hpp"
 #include "ubench/kernel/translation.hpp"
+#include "ubench/trace/influence.hpp"
 
 namespace ubench::test {
 namespace {
@@ -17,77 +19,67 @@ Influence influence_of(const std::string& name) {
   return find_influence(kernel);
 }
 
-/// The arguments of the kernel `plain`.
-struct PlainCall {
-  std::uint64_t out = 0x7f0000100000;
-  struct {
-    float scale = 0;
-    int n = 100;
-    std::uint64_t bias = 0x7f0000200000;
-    float unused = 0;
-    int padding = 0;
-  } settings;
-  float beta = 0;
-  int offset = 4;
-  float limit = 9;
+constexpr std::uint64_t kLow = 0x7f0000100000;
+constexpr std::uint64_t kHigh = kLow + 0x100000;
 
-  std::vector<Argument> arguments() const {
-    return {value(out), value(settings), value(beta), value(offset), value(limit)};
-  }
-
-  Conditions conditions() const {
-    std::vector<Bytes> parameters;
-    for (const Argument& argument : arguments()) parameters.push_back(std::get<Value>(argument).bytes);
-    return conditions_for(parameters, influence_of("plain"), [](std::uint64_t address) {
-      return address >> 40 == 0x7f ? address >> 20 << 20 : 0;
-    });
-  }
-
-  bool meets(const Conditions& conditions) const {
-    return hold(conditions, std::array<const void*, 5>{&out, &settings, &beta, &offset, &limit}.data());
-  }
-};
-
-TEST_CASE("A verdict rests on the scalars that decide a path or an address, and on how pointers relate") {
-  const Conditions written = PlainCall().conditions();
-  const Json json = conditions_json(written);
-  const Conditions conditions = read_conditions(Field(json, "conditions"));
-  CHECK(conditions == written);
-  const auto holds_after = [&](auto change) {
-    PlainCall call;
-    change(call);
-    return call.meets(conditions);
-  };
-  CHECK(holds_after([](PlainCall& call) { call.out += 0x300004; }));
-  CHECK(holds_after([](PlainCall& call) { call.settings.unused = 1, call.settings.padding = 2; }));
-  CHECK(!holds_after([](PlainCall& call) { call.settings.n = 101; }));
-  CHECK(!holds_after([](PlainCall& call) { call.offset = 0; }));
-  CHECK(!holds_after([](PlainCall& call) { call.limit = 8; }));
-  CHECK(!holds_after([](PlainCall& call) { call.beta = 1; }));  // It reaches the comparison with the limit.
-  CHECK(!holds_after([](PlainCall& call) { call.settings.bias = 0; }));
-  CHECK(!holds_after([](PlainCall& call) { call.settings.bias = call.out; }));
-  CHECK(!holds_after([](PlainCall& call) { call.settings.bias += 4; }));
-
-  PlainCall unbiased;
-  unbiased.settings.bias = 0;
-  CHECK(!PlainCall().meets(unbiased.conditions()));
-  PlainCall aliased;
-  aliased.settings.bias = aliased.out;
-  CHECK(aliased.meets(aliased.conditions()));
-  CHECK(!PlainCall().meets(aliased.conditions()));
+/// `k(struct {pointer, pointer}, int)`, with two allocations of 4096 bytes and a variable.
+Capture launch_with(std::uint64_t one, std::uint64_t other, int size = 100) {
+  return {.parameters = {std::get<Value>(value(std::array{one, other})).bytes,
+                         std::get<Value>(value(size)).bytes},
+          .variables = {{"limits", std::get<Value>(value(std::array{7, -3})).bytes}},
+          .memory = {{kLow, 4096}, {kHigh, 4096}}};
 }
 
-TEST_CASE("Free scalars get ordinary values, and the others keep theirs") {
-  const Influence influence{
-      {{0, 0, 4, ScalarType::f32}, {1, 0, 8, ScalarType::f64}, {2, 0, 4, ScalarType::u32, true}}};
-  std::vector arguments{value(0.0F), value(0.0), value(7)};
-  scramble_free_scalars(arguments, influence);
-  for (const auto& [position, type] : {std::pair{0, ScalarType::f32}, {1, ScalarType::f64}}) {
-    std::uint64_t bits = 0;
-    std::memcpy(&bits, std::get<Value>(arguments[position]).bytes.data(), size_of(type));
-    CHECK(std::isnormal(decode(type, bits)));
-  }
-  CHECK(arguments[2] == value(7));
+const ArgumentField kOne{.bytes = 8};
+const ArgumentField kOther{.offset = 8, .bytes = 8};
+const ArgumentField kSize{.argument = 1, .bytes = 4};
+
+/// It goes through a plan's JSON on the way.
+bool holds(const Assumption& assumption, const Capture& launch) {
+  const Json json = parse_json(to_text(conditions_json({assumption})), "conditions");
+  const Conditions read = read_conditions(Field(json, "conditions"));
+  CHECK(read == Conditions{assumption});
+  CapturedState state(launch);
+  return are_met(read, launch.parameters, state);
+}
+
+TEST_CASE("Sizes are read as signed integers, from parameters and from constants") {
+  CHECK(holds(assume::InRange{kSize, 100, 100}, launch_with(0, 0)));
+  CHECK(holds(assume::InRange{kSize, INT64_MIN, -1}, launch_with(0, 0, -5)));
+  CHECK(!holds(assume::InRange{kSize, 0, INT64_MAX}, launch_with(0, 0, -5)));
+  CHECK(holds(assume::WithinExtent{kSize, 1, 100}, launch_with(0, 0)));
+  CHECK(!holds(assume::WithinExtent{kSize, 1, 100}, launch_with(0, 0, 101)));
+  CHECK(holds(assume::InRange{{0, "limits", 4, 4}, -3, -3}, launch_with(0, 0)));
+  CHECK(!holds(assume::InRange{{0, "limits", 8, 4}, INT64_MIN, INT64_MAX}, launch_with(0, 0)));
+  CHECK(!holds(assume::InRange{{0, "absent", 0, 4}, INT64_MIN, INT64_MAX}, launch_with(0, 0)));
+  CHECK(!holds(assume::InRange{{1, "", 0, 8}, INT64_MIN, INT64_MAX}, launch_with(0, 0)));
+}
+
+TEST_CASE("Pointers are apart by their reaches or their allocations, and not where that is in doubt") {
+  const auto are_apart = [](std::optional<ByteRange> reach, std::uint64_t one, std::uint64_t other) {
+    return holds(assume::Apart{{kOne, reach}, {{kOther, reach}}}, launch_with(one, other));
+  };
+  CHECK(are_apart(ByteRange{0, 400}, kLow, kLow + 400));
+  CHECK(!are_apart(ByteRange{0, 400}, kLow, kLow + 396));
+  CHECK(are_apart(ByteRange{0, INT64_MAX}, kLow, kHigh));
+  CHECK(are_apart(std::nullopt, kLow, kHigh));
+  CHECK(are_apart(std::nullopt, kLow, 0));
+  CHECK(!are_apart(std::nullopt, kLow, kLow + 4000));
+  CHECK(!are_apart(std::nullopt, kLow, kHigh + 0x100000));
+  // The first lies in one allocation, and reaches into the other.
+  CHECK(!holds(assume::Apart{{kOne, ByteRange{0x100000, 0x100400}}, {{kOther}}}, launch_with(kLow, kHigh)));
+  CHECK(holds(assume::Apart{{{0, "limits", 0, 0}}, {{kOne}, {kOther}}}, launch_with(kLow, kHigh)));
+}
+
+TEST_CASE("Equal pointers and readable bytes are checked, and no plan combines parts") {
+  CHECK(holds(assume::SamePointer{kOne, kOther}, launch_with(kLow, kLow)));
+  CHECK(!holds(assume::SamePointer{kOne, kOther}, launch_with(kLow, kHigh)));
+  CHECK(holds(assume::Readable{kOne, {-96, 4000}}, launch_with(kLow + 96, 0)));
+  CHECK(!holds(assume::Readable{kOne, {-96, 4001}}, launch_with(kLow + 96, 0)));
+  CHECK(!holds(assume::Readable{kOne, {-97, 4000}}, launch_with(kLow + 96, 0)));
+  const Capture launch = launch_with(kLow, kHigh);
+  CapturedState state(launch);
+  CHECK(!are_met({assume::PartsCombined{kOne}}, launch.parameters, state));
 }
 
 TEST_CASE("Sizes and modes in memory, pointers in memory, variables and textures are found") {

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "reports/program/phrases.hpp"
+#include "test/support/catch.hpp"
 #include "test/support/private_cache.hpp"
 #include "test/support/run.hpp"
 
@@ -45,6 +46,17 @@ class Workplace {
     return found;
   }
 
+  /// Requires that the program prints under `apply` what it does alone, and returns the report.
+  Json applied(const std::string& name, const std::string& variables = "") const {
+    const ProcessResult alone = (*this)(variables + " programs " + name);
+    const ProcessResult result =
+        (*this)(variables + " ubench apply --graphs --json out/plan.json -- programs " + name);
+    REQUIRE(alone.status == 0);
+    CHECK(result.status == 0);
+    CHECK(result.err == alone.out);
+    return parse_json(result.out, "the report");
+  }
+
  private:
   Scratch folder_;
   std::string start_;
@@ -54,6 +66,9 @@ inline const std::vector<std::string> kFoolingPrograms{
     "already_right",       "zeros_first",     "crashes_elsewhere", "size_changes",
     "size_always_changes", "size_in_memory",  "size_in_constant",  "size_in_pointers",
     "pointers_in_memory",  "writes_variable", "rare_branch",       "masked_index"};
+inline const std::vector<std::string> kProgramsWithLaterInput{
+    "point_source", "constant_gap", "constant_writes", "namespaced",   "overlap",          "dark_frame",
+    "float_sum",    "unset_table",  "one_based",       "graph_memory", "graph_node_edited"};
 inline const std::vector<std::string> kPlainPrograms{"steps",    "threads", "extended", "graph",
                                                      "memories", "arena",   "driver"};
 

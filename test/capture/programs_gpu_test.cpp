@@ -30,5 +30,12 @@ TEST_CASE("Programs that are built to fool it do not, on the GPU", "[gpu]") {
   check_all_three_commands(GENERATE(from_range(kFoolingPrograms)), false);
 }
 
+TEST_CASE("Programs give their own results on a later input, and those that can gain do, on the GPU",
+          "[gpu]") {
+  const std::string name = GENERATE(from_range(kProgramsWithLaterInput));
+  check_all_three_commands(name, name == "namespaced" || name == "unset_table" || name == "one_based" ||
+                                     name == "graph_memory" || name == "constant_writes");
+}
+
 }  // namespace
 }  // namespace ubench::test

@@ -6,14 +6,17 @@
 #include "test/capture/programs.hpp"
 #include "test/support/catch.hpp"
 #include "test/support/edit.hpp"
+#include "test/support/paths.hpp"
 #include "ubench/capture/capture_file.hpp"
+#include "ubench/capture/program/folder.hpp"
 
 namespace ubench::test {
 namespace {
 
 /// Tunes what is in out/, and saves the plan there.
 TunedProgram tune_captures(const Workplace& shell, VariantScope variants = VariantScope::automatic,
-                           const std::string& ptx = {}) {
+                           const std::string& ptx = {}, bool accepts_tested = false,
+                           std::optional<double> tolerance = {}) {
   static const Model model = load_model("h100");
   const auto rigs = [&](const KernelJob& job) -> RigFactory {
     return [job, ptx](Pulse& pulse) { return std::make_unique<InterpretedRunner>(job, ptx, pulse); };
@@ -24,7 +27,9 @@ TunedProgram tune_captures(const Workplace& shell, VariantScope variants = Varia
                                                              .model = model,
                                                              .most_shapes = 8,
                                                              .variants = variants,
-                                                             .budget_s = 1000});
+                                                             .tolerance = tolerance,
+                                                             .budget_s = 1000,
+                                                             .accepts_tested = accepts_tested});
   save_plan_code(program.plan(), folder);
   write_file(folder / "plan.json", to_text(tuned_program_json(program)));
   return program;
@@ -36,17 +41,6 @@ TunedProgram tuned_in(const Workplace& shell, const std::string& name,
   return tune_captures(shell, variants);
 }
 
-/// Requires that the program prints what it does alone, and returns the report.
-Json applied(const Workplace& shell, const std::string& name, const std::string& variables = "") {
-  const ProcessResult alone = shell(variables + " programs " + name);
-  const ProcessResult result =
-      shell(variables + " ubench apply --graphs --json --time out/plan.json -- programs " + name);
-  REQUIRE(alone.status == 0);
-  CHECK(result.status == 0);
-  CHECK(result.err == alone.out);
-  return parse_json(result.out, "the report");
-}
-
 TEST_CASE("A program is tuned, and runs faster with the same results") {
   const Workplace shell;
   const VariantScope scope = GENERATE(VariantScope::none, VariantScope::automatic);
@@ -54,22 +48,24 @@ TEST_CASE("A program is tuned, and runs faster with the same results") {
   REQUIRE(program.plan().entries.size() == 2);
   const BetterLaunch& better = program.kernels[0].better.value();
   CHECK(better.entry.gain > 3);
-  CHECK(better.is_bit_exact);
+  CHECK(better.verdict.proof->is_bit_exact);
+  CHECK(better.entry.conditions == better.verdict.proof->assumes);
   CHECK(better.coverage == 1);
   CHECK(better.config.settings.variant.empty() == (scope == VariantScope::none));
 
-  const Json report = applied(shell, "steps");
+  const Json report = shell.applied("steps");
   CHECK(report["entries"][0]["changed"] == 40);
   CHECK(report["entries"][1]["changed"] == 4);
   if (scope == VariantScope::none)
-    CHECK(program.profile.gpu_time_us / report["gpu_time_us"].get<double>() ==
+    CHECK(program.profile.gpu_time_us /
+              shell.json("ubench apply --json --time out -- programs steps")["gpu_time_us"].get<double>() ==
           Approx(program.kernel_gain()).epsilon(0.01));
 
   const ProcessResult plain = shell("ubench apply out -- programs steps");
   CHECK(plain.out == shell("programs steps").out);
   CHECK_THAT(plain.err, contains("ubench changed 44 launches"));
   CHECK_THAT(tuned_program_text(program, "out/plan.json"),
-             contains("<<<63, 64>>>") && contains("predicted from the replays") &&
+             contains("<<<63, 64>>>") && contains("bit for bit") && contains("predicted from the replays") &&
                  contains("ubench apply out/plan.json -- programs steps"));
 }
 
@@ -79,7 +75,7 @@ TEST_CASE("Programs that are built to fool it do not") {
   const Workplace shell;
   // A variant is right by construction, and would hide a wrong block by beating it.
   const TunedProgram program = tuned_in(shell, name, VariantScope::none);
-  const Json report = applied(shell, name, "PROGRAM_GOES_ON=1");
+  const Json report = shell.applied(name, "PROGRAM_GOES_ON=1");
   const TunedKernel& tuned = program.kernels.at(0);
   const std::string why = why_text(tuned);
   INFO(why);
@@ -88,32 +84,71 @@ TEST_CASE("Programs that are built to fool it do not") {
     CHECK(tuned.was_timed);
     CHECK(!tuned.better);
     CHECK_THAT(gain_sentence(program), contains("Nothing to gain, because"));
-  } else if (name == "size_always_changes") {
-    CHECK_THAT(why, contains("change from launch to launch"));
-  } else if (name == "writes_variable") {
-    CHECK_THAT(why, contains("writes a __device__ variable"));
-  } else if (name == "size_changes") {
-    CHECK(tuned.better.value().coverage == Approx(23.0 / 25));
-    CHECK(report["entries"][0]["unmatched"] == 2);
-  } else if (name == "size_in_pointers" || name == "masked_index") {
-    CHECK(report["entries"].at(0)["changed"] == 4);
-    CHECK(report["entries"].at(0)["mismatch"] == "arguments");
+  } else if (name == "masked_index") {
+    CHECK(!tuned.better);
   } else {
-    const LaunchShape& launch = tuned.better.value().entry.launch;
-    CHECK(report["entries"][0]["unmatched"] == 0);
-    CHECK((name == "pointers_in_memory" || launch.grid.x * launch.block.x == 4096));
+    const auto launches = static_cast<double>(tuned.kernel.group.launches);
+    const double changed = report["entries"].at(0)["changed"];
+    CHECK(changed >= 0.75 * launches);
+    if (name == "size_changes" || name == "size_always_changes")
+      CHECK(tuned.better.value().coverage == Approx(changed / launches));
   }
 }
 
+TEST_CASE("A later input gives the program's own results, and what can rightly gain does") {
+  const std::string name = GENERATE(from_range(kProgramsWithLaterInput));
+  const VariantScope scope = GENERATE(VariantScope::none, VariantScope::automatic);
+  const Workplace shell;
+  const TunedProgram program = tuned_in(shell, name, scope);
+  INFO(name << ": " << why_text(program.kernels.at(0)));
+  CHECK(program.kernels[0].was_timed);
+  const Json report = shell.applied(name, "PROGRAM_GOES_ON=1");
+  if (name == "namespaced" || name == "unset_table" || name == "one_based" || name == "graph_memory" ||
+      name == "constant_writes" || (name == "point_source" && scope != VariantScope::none)) {
+    REQUIRE(!report["entries"].empty());
+    CHECK(report["entries"][0]["changed"] > 0);
+  }
+}
+
+TEST_CASE("A plan reorders a sum only with a tolerance, though the captured bits are equal") {
+  const Workplace shell;
+  const TunedProgram exact = tuned_in(shell, "float_sum", VariantScope::none);
+  CHECK(exact.plan().entries.empty());
+  CHECK_THAT(why_text(exact.kernels.at(0)), contains("only with --tolerance"));
+  const TunedKernel loose = tune_captures(shell, VariantScope::none, {}, false, 1e-4).kernels.at(0);
+  CHECK(!loose.better.value().verdict.proof->is_bit_exact);
+}
+
+TEST_CASE("A launch that is only tested is listed, and is taken only if that is accepted") {
+  const Workplace shell;
+  const TunedProgram careful = tuned_in(shell, "rare_branch", VariantScope::none);
+  CHECK(careful.plan().entries.empty());
+  CHECK(tuned_program_json(careful)["kernels"][0]["worth_tuning"].at(0)["verdict"] == "tested");
+  CHECK_THAT(why_text(careful.kernels.at(0)), contains("--accept tested"));
+  const TunedProgram bold = tune_captures(shell, VariantScope::none, {}, true);
+  CHECK(tuned_program_json(bold)["kernels"][0]["better"]["verdict"] == "tested");
+  CHECK(bold.plan().entries.at(0).conditions == Conditions{assume::InRange{{2, "", 0, 4}, 4096, 4096}});
+}
+
+TEST_CASE("A folder of version 1 is tuned again") {
+  const Workplace shell;
+  std::filesystem::copy(source_dir() / "test/capture/files/version1", shell.path() / "out",
+                        std::filesystem::copy_options::recursive);
+  require_own_run_file(shell.path() / "out");
+  require_own_tuning_files(shell.path() / "out");
+  CHECK(tune_captures(shell).plan().entries.size() == 1);
+  CHECK(!load_plan(shell.path() / "out/plan.json").is_outdated);
+}
+
 TEST_CASE("A variant of the program's own launch serves any arguments") {
-  const std::string name = GENERATE("size_always_changes", "already_right", "crashes_elsewhere");
+  const std::string name = GENERATE("masked_index", "already_right", "crashes_elsewhere");
   INFO(name);
   const Workplace shell;
   const TunedProgram program = tuned_in(shell, name);
   const PlanEntry entry = program.plan().entries.at(0);
-  CHECK(entry.cases == std::vector<Conditions>(1));
-  CHECK(entry.extra_arguments.size() == 4);
-  CHECK(applied(shell, name)["entries"][0]["changed"] == program.kernels[0].kernel.group.launches);
+  CHECK(entry.conditions.empty());
+  CHECK(!entry.cubin.empty());
+  CHECK(shell.applied(name)["entries"][0]["changed"] == program.kernels[0].kernel.group.launches);
 }
 
 TEST_CASE("A kernel that reads a variable keeps the program's code") {
@@ -121,7 +156,7 @@ TEST_CASE("A kernel that reads a variable keeps the program's code") {
   const TunedProgram program = tuned_in(shell, "size_in_constant");
   CHECK(program.plan().entries.at(0).cubin.empty());
   CHECK_THAT(why_text(program.kernels[0]), contains("constant_size"));
-  CHECK(applied(shell, "size_in_constant")["entries"][0]["changed"] == 4);
+  CHECK(shell.applied("size_in_constant")["entries"][0]["changed"] >= 3);
 }
 
 TEST_CASE("Launches are changed on threads, in graphs, and through each launch function") {
@@ -130,7 +165,7 @@ TEST_CASE("Launches are changed on threads, in graphs, and through each launch f
   INFO(name);
   const Workplace shell;
   tuned_in(shell, name);
-  CHECK(applied(shell, name)["entries"].at(0)["changed"] == changed);
+  CHECK(shell.applied(name)["entries"].at(0)["changed"] == changed);
 }
 
 TEST_CASE("Graphs are changed only if the user asks") {
@@ -143,7 +178,7 @@ TEST_CASE("Graphs are changed only if the user asks") {
 TEST_CASE("A plan's code is loaded before any kernel runs, as it might wait for one") {
   const Workplace shell;
   REQUIRE(!tuned_in(shell, "steps").plan().entries.at(0).cubin.empty());
-  CHECK(applied(shell, "steps", "MOCK_CUDA=late_loads_fail")["entries"][0]["changed"] == 40);
+  CHECK(shell.applied("steps", "MOCK_CUDA=late_loads_fail")["entries"][0]["changed"] == 40);
 }
 
 TEST_CASE("The graphs of a program that edits them are left alone") {
@@ -153,10 +188,10 @@ TEST_CASE("The graphs of a program that edits them are left alone") {
   CHECK(!program.plan().changes_graphs);
   CHECK(!program.kernels.at(0).better);
   CHECK_THAT(program.kernels[0].obstacle, contains("graphs"));
-  CHECK(applied(shell, "graph", "PROGRAM_GOES_ON=1")["entries"].at(0)["changed"] == 2);
+  CHECK(shell.applied("graph", "PROGRAM_GOES_ON=1")["entries"].at(0)["changed"] == 2);
 }
 
-TEST_CASE("Without PTX, only a limit on resident blocks is tried") {
+TEST_CASE("Without PTX nothing is proved, and only a limit on resident blocks can be accepted") {
   const Workplace shell;
   shell("ubench capture -o out -- programs driver 4");
   std::string ptx;
@@ -170,7 +205,9 @@ TEST_CASE("Without PTX, only a limit on resident blocks is tried") {
         },
         file);
   }
-  const TunedProgram program = tune_captures(shell, VariantScope::automatic, ptx);
+  CHECK(tune_captures(shell, VariantScope::automatic, ptx).kernels.at(0).obstacle ==
+        text_of(Code::nothing_to_prove_on));
+  const TunedProgram program = tune_captures(shell, VariantScope::automatic, ptx, true);
   INFO(why_text(program.kernels.at(0)));
   const PlanEntry entry = program.plan().entries.at(0);
   CHECK(entry.launch.block == entry.key.shape.block);
@@ -178,7 +215,7 @@ TEST_CASE("Without PTX, only a limit on resident blocks is tried") {
   CHECK(entry.cubin.empty());
   CHECK(entry.carveout_percent);
   // It prints its occupancy, which the carve-out would change.
-  CHECK(applied(shell, "driver 4")["entries"][0]["changed"] == 3);
+  CHECK(shell.applied("driver 4")["entries"][0]["changed"] == 3);
   CHECK_THAT(shell("ubench recommend --model h100 out/*/*launch1.capture").err, contains("has no PTX"));
 }
 
@@ -199,7 +236,7 @@ TEST_CASE("A part of an allocation is tuned, unless the kernel reaches past it")
   const Workplace shell;
   shell("ubench capture -o out --max-bytes 2M -- programs arena");
   CHECK(tune_captures(shell, VariantScope::none).kernels.at(0).better);
-  applied(shell, "arena");
+  shell.applied("arena");
   const std::filesystem::path file = shell.files("launch2.capture").at(0);
   Capture capture = load_capture(file);
   capture.memory.at(0).bytes = (1 << 16) + 8000;
@@ -215,23 +252,22 @@ TEST_CASE("Whatever a plan does not match, or the driver does not take, runs unt
   const TunedProgram program = tuned_in(shell, "arena", VariantScope::none);
   REQUIRE(program.plan().entries.at(0).launch.block.threads() > 256);
 
-  const Json ignored = applied(shell, "arena", "MOCK_CUDA=ignores_changes");
+  const Json ignored = shell.applied("arena", "MOCK_CUDA=ignores_changes");
   CHECK(ignored["entries"][0]["changed"] == 0);
   CHECK_THAT(ignored["warnings"].dump(), contains("launches cannot be changed here, so none was"));
-  const Json refused = applied(shell, "arena", "MOCK_CUDA=small_blocks");
+  const Json refused = shell.applied("arena", "MOCK_CUDA=small_blocks");
   CHECK(refused["entries"][0]["changed"] == 0);
   CHECK_THAT(refused["entries"][0]["failure"].dump(), contains("the driver refused"));
-  CHECK(applied(shell, "arena 2")["entries"][0]["mismatch"] == "shape");
+  CHECK(shell.applied("arena 2")["entries"][0]["mismatch"] == "shape");
 
   const std::filesystem::path path = shell.path() / "out/plan.json";
   const std::string plan = read_file(path);
   for (const auto& [from, to, mismatch] :
        std::vector<Damage>{{"Mock GPU", "Another GPU", "device"},
                            {R"("code_hash": ")", R"("code_hash": "0)", "code"},
-                           {R"("argument": 4)", R"("argument": 9)", "code"},
-                           {R"("equals": 4000)", R"("equals": 3999)", "arguments"}}) {
+                           {R"("argument": 4)", R"("argument": 9)", "code"}}) {
     write_file(path, replaced(plan, from, to));
-    const Json entry = applied(shell, "arena")["entries"][0];
+    const Json entry = shell.applied("arena")["entries"][0];
     CHECK(entry["changed"] == 0);
     CHECK(entry["mismatch"] == mismatch);
   }
@@ -239,7 +275,7 @@ TEST_CASE("Whatever a plan does not match, or the driver does not take, runs unt
 
 TEST_CASE("A plan that changes nothing loads nothing into the program") {
   const Workplace shell;
-  REQUIRE(tuned_in(shell, "writes_variable").plan().entries.empty());
+  REQUIRE(tuned_in(shell, "crashes_elsewhere", VariantScope::none).plan().entries.empty());
   const ProcessResult run = shell("ubench apply out -- sh -c 'echo ${CUDA_INJECTION64_PATH:-alone}; exit 7'");
   CHECK(run.out == "alone\n");
   CHECK(run.status == 7);
@@ -253,7 +289,7 @@ TEST_CASE("A damaged plan is refused before the program runs") {
   const std::string plan = read_file(path);
   for (const auto& [from, to, message] :
        std::vector<Damage>{{"ubench-plan", "ubench-sweep", "ubench-plan"},
-                           {R"("format_version": 1)", R"("format_version": 2)", "version"},
+                           {R"("format_version": 2)", R"("format_version": 3)", "version"},
                            {R"("block": [64,1,1])", R"("block": [64,64,1])", "block"},
                            {R"("code": "code/)", R"("code": "gone/)", "cannot read"}}) {
     write_file(path, replaced(plan, from, to));

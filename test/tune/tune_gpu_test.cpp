@@ -40,10 +40,11 @@ Tuned tuned(Words words) {
   return {parse_json(outcome.out, "the result"), load_sweep(file).kernels.at(0)};
 }
 
-/// "#" in an argument stands for n by n, and n is passed last.
+/// "#" in an argument stands for n by n, and n is passed last. Launches that are not proved are run too.
 Tuned tuned(const std::string& kernel, int n, const Words& arguments, Words flags) {
   const std::string side = std::to_string(n);
-  flags.insert(flags.end(), {"faults.cu", "--kernel", kernel, "--extent", side + "x" + side});
+  flags.insert(flags.end(),
+               {"faults.cu", "--accept", "tested", "--kernel", kernel, "--extent", side + "x" + side});
   for (std::string spec : arguments) {
     if (const std::size_t at = spec.find('#'); at != std::string::npos)
       spec.replace(at, 1, std::to_string(n * n));
@@ -93,6 +94,47 @@ __global__ void twice(Views views, int n) {
   CHECK(result.buffers[0].role == BufferRole::in_place);
 }
 
+/// Tunes the source with every launch whose output is equal, and with each checked.
+Tuned tested(const std::string& source, const Words& arguments) {
+  const Scratch folder;
+  Words words{folder.write("k.cu", source),
+              "--extent",
+              "1048576",
+              "--reference",
+              "256",
+              "--shapes",
+              "pow2",
+              "--accept",
+              "tested",
+              "--verify",
+              "all"};
+  for (const std::string& spec : arguments) words.insert(words.end(), {"--arg", spec});
+  return tuned(words);
+}
+
+TEST_CASE("An output that holds the result already is overwritten, and what is read beside it is not",
+          "[gpu]") {
+  const Tuned repeated = tested(R"(__global__ void k(float* both, int n) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) both[n + i] = both[i] * both[i];
+})",
+                                {"f32[2*X]=1", "i32=X"});
+  CHECK(repeated.text("buffers") == R"([{"argument":1,"role":"output"}])");
+  CHECK(repeated.sweep.timings.size() == 11);
+}
+
+TEST_CASE("Variables that a kernel writes are restored and compared", "[gpu]") {
+  const Tuned counted = tested(R"(__device__ unsigned blocks;
+__global__ void k(const float* in, float* out, int n) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) out[i] = 2 * in[i];
+  if (i < n && in[i] >= -1e9f && threadIdx.x == 0) atomicAdd(&blocks, 1);
+})",
+                               {"f32[X]", "f32[X]=0", "i32=X"});
+  CHECK_THAT(counted.text("buffers"), contains(R"({"variable":"blocks","role":"in place"})"));
+  CHECK(counted.sweep.timings.size() == 1);
+}
+
 TEST_CASE("A launch that the driver refuses does not win", "[gpu]") {
   const Tuned hungry =
       tuned("hungry", 256, {"f32[#]", "f32[#]=0"}, {"--registers", "16", "--shapes", "pow2"});
@@ -130,7 +172,7 @@ TEST_CASE("An in-place kernel gets fresh data at every launch", "[gpu]") {
   const Tuned once = tuned("only_once", 2048, {"i32[#]"}, {"--shapes", "pow2"});
   CHECK(once.sweep.timings.size() == 66);
   CHECK_THAT(once.text("buffers"), contains("in place"));
-  CHECK(once.number("restarts") == 1);  // For the poison, which it reads.
+  CHECK(once.number("restarts") == 2);  // For the poison, which it reads, at each of two tries.
 }
 
 TEST_CASE("Float atomics pass within the tolerance, and counters can be taken in place", "[gpu]") {

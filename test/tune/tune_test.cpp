@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <nlohmann/json.hpp>
 
 #include "reports/tune_summary.hpp"
 #include "test/support/catch.hpp"
@@ -220,6 +221,51 @@ TEST_CASE("Shapes that the trace finds wrong cost no worker") {
   CHECK(result.best.block == Shape{256, 1, 1});
   CHECK(result.restarts == 0);
   CHECK_THAT(result.findings.back(), contains("Only the block 256 is right"));
+}
+
+/// Its result depends on the block only where a flag is set, and none is.
+KernelJob rarely_wrong_job() {
+  KernelJob job = sample_job();
+  static const Scratch folder;
+  static const auto source =
+      folder.write("rare.cu", R"(__global__ void k(const int* flags, float* out, int n) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) out[i] = flags[i] == 7 ? blockIdx.x : 1;
+})");
+  job.source = source;
+  job.extent = {1 << 20, 1, 1, 1};
+  job.arguments = {buffer<int>(1 << 20, constant(0)), buffer<float>(1 << 20), value(1 << 20)};
+  job.reference = Shape{8, 1, 1};
+  job.shapes = "pow2";
+  return job;
+}
+
+TEST_CASE("A faster launch that is not proved is listed apart, and stays out of the answer and the sweep") {
+  const KernelJob job = rarely_wrong_job();
+  const TuneResult result = tuned({.wrong = only({32, 1, 1})}, job);
+  CHECK(result.keeps_reference);
+  CHECK(sweep_of(result).timings.size() == 1);
+  const Json json = Json::parse(tune_json(job, result));
+  CHECK(json["best"]["verdict"] == "proved");
+  CHECK(json["best"]["is_bit_exact"] == true);
+  CHECK(json["ranking"].size() == 1);
+  CHECK(json["tied_launches"].empty());
+  CHECK(json["worth_tuning"].at(0)["verdict"] == "tested");
+  CHECK(std::ranges::count(result.worth_tuning, Shape{32, 1, 1}, &RankedShape::block) == 0);
+  CHECK_THAT(tune_summary(job, result), contains("not proved") && contains("--accept tested"));
+}
+
+TEST_CASE("A launch that is only tested wins where the job accepts that, and is called so") {
+  KernelJob job = rarely_wrong_job();
+  job.accepts_tested = true;
+  const TuneResult result = tuned({}, job);
+  CHECK(!result.keeps_reference);
+  CHECK(result.worth_tuning.empty());
+  CHECK(Json::parse(tune_json(job, result))["best"]["verdict"] == "tested");
+  CHECK_THAT(tune_summary(job, result), contains("Tested, not proved"));
+  CHECK(sweep_from_text(sweep_to_text(result.sweep), "sweep").kernels.at(0).timings.size() > 1);
+  CHECK_THAT(run({"tune", "--dry-run", "--accept", "all", job.source, "--extent", "8"}).err,
+             contains("write proved or tested"));
 }
 
 TEST_CASE("The user's block is kept if it ties") {

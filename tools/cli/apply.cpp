@@ -14,9 +14,7 @@ class ApplyCommand : public Command {
     return {
         {"plan", "PLAN", &plan_, "The plan.json that `ubench tune -- PROGRAM` wrote, or its folder", true},
         {"--time", "", &options_.is_timed, "Also time each kernel, as `capture` does, which slows launches"},
-        {"--graphs", "", &options_.changes_graphs,
-         "Also change launches that are captured into graphs. The program must never read or edit their "
-         "nodes"}};
+        {"--graphs", "", &options_.changes_graphs, "Also change launches that are captured into graphs"}};
   }
   std::vector<std::string>* program() override { return &command_; }
 
@@ -24,8 +22,10 @@ class ApplyCommand : public Command {
     const ProgramCall call = program_call(command_, json);
     const std::filesystem::path path = std::filesystem::is_directory(plan_) ? plan_ + "/plan.json" : plan_;
     const Plan plan = load_plan(path);
-    const ProgramProfile run =
-        plan.entries.empty() && !options_.is_timed ? run_alone(call) : apply_plan(call, path, options_);
+    const bool changes_nothing = plan.entries.empty() || plan.is_outdated;
+    ProgramProfile run =
+        changes_nothing && !options_.is_timed ? run_alone(call) : apply_plan(call, path, options_);
+    if (plan.is_outdated) run.warnings.push_back(outdated_plan_warning(path));
     // In a pipeline, this command stands where the program stood.
     fmt::print(json ? stdout : stderr, "{}",
                json ? to_text(applied_json(run, plan)) : applied_text(run, plan));

@@ -104,7 +104,8 @@ KernelJob job_in_capture(const KernelFlags& flags) {
     throw InputError(flags.file + " has no PTX, so its launch cannot be changed");
   set_launch(flags, job);
   job = with_the_rest(flags, std::move(job));
-  if (!has_ptx && job.variants != VariantScope::none) job.variants = VariantScope::launch_only;
+  if (!job.captured->why_not_rewritten.empty() && job.variants != VariantScope::none)
+    job.variants = VariantScope::launch_only;
   return job;
 }
 

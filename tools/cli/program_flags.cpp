@@ -37,16 +37,19 @@ std::vector<Option> ProgramFlags::after(std::vector<Option> own) {
   return own;
 }
 
+std::filesystem::path ProgramFlags::folder(const std::optional<std::string>& given) const {
+  if (given && given->empty()) throw InputError("-o needs a folder's name");
+  return given.value_or(std::filesystem::path(command.front()).filename().string() + ".ubench");
+}
+
 ProgramProfile ProgramFlags::capture(const std::vector<std::string>& kernels,
-                                     const std::optional<std::string>& folder, bool json) const {
+                                     const std::optional<std::string>& given_folder, bool json) const {
   const ProgramCall call = program_call(command, json);
   CaptureOptions options{.kernels = kernels};
   if (max_bytes) options.max_bytes = parse_byte_count(*max_bytes);
   for (const std::string& number : launches)
     options.launches.push_back(parse_integer(number, "--launch", 1, INT64_MAX));
-  if (folder && folder->empty()) throw InputError("-o needs a folder's name");
-  ProgramProfile profile = capture_program(
-      call, options, folder.value_or(std::filesystem::path(command.front()).filename().string() + ".ubench"));
+  ProgramProfile profile = capture_program(call, options, folder(given_folder));
   const auto is_captured = [](const KernelShare& kernel) { return kernel.group.obstacle.empty(); };
   if (options.has_filter() && !profile.kernels.empty() && std::ranges::none_of(profile.kernels, is_captured))
     profile.warnings.emplace_back("nothing was captured of what --kernel and --launch name");

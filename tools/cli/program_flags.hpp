@@ -13,9 +13,11 @@ struct ProgramFlags {
 
   /// `own` followed by these.
   std::vector<Option> after(std::vector<Option> own);
-  /// Runs the program, with its captures in `folder`, or else in one named after it. Throws InputError.
-  ProgramProfile capture(const std::vector<std::string>& kernels, const std::optional<std::string>& folder,
-                         bool json) const;
+  /// Where the captures go: `given`, or else a folder named after the program.
+  std::filesystem::path folder(const std::optional<std::string>& given) const;
+  /// Runs the program, with its captures there. Throws InputError.
+  ProgramProfile capture(const std::vector<std::string>& kernels,
+                         const std::optional<std::string>& given_folder, bool json) const;
 };
 
 /// With `--json`, stdout holds that document alone, and the program prints to stderr. Throws InputError if

@@ -7,6 +7,7 @@
 #include "reports/page.hpp"
 #include "reports/progress.hpp"
 #include "reports/tune_summary.hpp"
+#include "reports/verdict_text.hpp"
 #include "tools/cli/emit_flag.hpp"
 #include "tools/cli/kernel_flags.hpp"
 #include "tools/cli/output_file.hpp"
@@ -14,6 +15,7 @@
 #include "tools/cli/sweep_flags.hpp"
 #include "tools/cli/tune_program.hpp"
 #include "ubench/base/parse.hpp"
+#include "ubench/capture/program/folder.hpp"
 #include "ubench/compile/nvcc.hpp"
 #include "ubench/model/bundled.hpp"
 #include "ubench/model/device_model.hpp"
@@ -32,6 +34,15 @@ double seconds(const std::string& text, std::string_view flag) {
   return value;
 }
 
+/// A header outlives the answer that was printed beside it.
+std::string verdict_comment(const TuneResult& result) {
+  const std::string lines =
+      verdict_lines(result.verdict(result.variant ? result.variant->config : config_of(result.best)));
+  std::string comment = "\n// At `grid()` and `block()`, against the launch that was tuned:\n";
+  for (const std::string_view line : split(trim(lines), "\n")) comment += fmt::format("// {}\n", line);
+  return comment;
+}
+
 class TuneCommand : public Command {
  public:
   std::vector<Option> options() override {
@@ -44,6 +55,8 @@ class TuneCommand : public Command {
          "Without --exhaustive, time at most this many shapes (default 32), and as many variants"},
         {"--verify", "SCOPE", &verify_,
          "Check the output of the reported shapes (top, the default) or of all"},
+        {"--accept", "LEVEL", &accept_,
+         "Take only launches that are proved (the default), or also those whose output was equal (tested)"},
         {"--tolerance", "R", &tolerance_, "The relative difference allowed in floats (default 1e-4)"},
         {"--ignore-output", "N", &ignored_outputs_, "Do not compare argument N, counted from 1"},
         {"--budget", "SECONDS", &budget_, "Stop after about this long, with the best shape so far"},
@@ -103,7 +116,8 @@ class TuneCommand : public Command {
     if (output_) save_sweep(result.sweep, *output_);
     if (html_) write_output_file(*html_, tune_page_html(result, named));
     emit_.write([&](EmitFlag::Kind kind) {
-      return emit_.contents(kind, {&result.variant, &result.code, config_of(result.best)});
+      const std::string code = emit_.contents(kind, {&result.variant, &result.code, config_of(result.best)});
+      return kind == EmitFlag::Kind::header ? code + verdict_comment(result) : code;
     });
     return 0;
   }
@@ -124,27 +138,31 @@ class TuneCommand : public Command {
   int run_for_program() {
     const bool runs = !program_flags_.command.empty();
     std::set<std::string_view> allowed{"--model", "--max-shapes", "--tolerance", "--budget",
-                                       "--html",  "--variants",   "--device"};
+                                       "--html",  "--variants",   "--device",    "--accept"};
     if (runs) allowed.insert({"-o,--output", "--kernel", "--launch", "--max-bytes"});
     if (!runs) allowed.insert("file");
     require_only(allowed, runs ? "a whole program" : "a folder of captures");
     const KernelJob limits = with_limits({});
-    ProgramTuneRequest request{
-        .options = {.most_shapes = most_shapes(), .tolerance = limits.tolerance, .budget_s = limits.budget_s},
-        .model = model_ ? std::optional(load_model(*model_)) : std::nullopt,
-        .html = html_,
-        .json = json};
+    ProgramTuneRequest request{.options = {.most_shapes = most_shapes(),
+                                           .tolerance = limits.tolerance,
+                                           .budget_s = limits.budget_s,
+                                           .accepts_tested = limits.accepts_tested},
+                               .model = model_ ? std::optional(load_model(*model_)) : std::nullopt,
+                               .html = html_,
+                               .json = json};
     if (kernel_flags_.variants)
       request.options.variants = parse_variant_scope(*kernel_flags_.variants, "--variants");
     if (sweep_flags_.device != SweepFlags().device) request.device = sweep_flags_.device_ordinal();
-    prepare_output_files({{"--html", html_}},
+    prepare_output_files({{"--html", html_, OutputKind::page}},
                          {model_.value_or(""), runs ? program_flags_.command.front() : ""});
     if (runs) {
       const auto kernels =
           kernel_flags_.kernel ? std::vector{*kernel_flags_.kernel} : std::vector<std::string>{};
+      require_own_tuning_files(program_flags_.folder(output_));
       request.capture = [this, kernels] { return program_flags_.capture(kernels, output_, json); };
     } else {
       ProgramProfile profile = load_profile(kernel_flags_.file);
+      require_own_tuning_files(profile.folder);
       profile.exit = {};
       request.capture = [profile] { return profile; };
     }
@@ -153,13 +171,16 @@ class TuneCommand : public Command {
 
   void prepare_outputs(const KernelJob& job) const {
     std::vector<OutputOption> outputs = emit_.files();
-    outputs.insert(outputs.end(), {{"-o", output_}, {"--html", html_}});
+    outputs.insert(outputs.end(), {{"-o", output_, OutputKind::sweep}, {"--html", html_, OutputKind::page}});
     prepare_output_files(outputs, {kernel_flags_.file, job.source.string(), model_.value_or("")});
+    for (const EmitFlag::Kind kind : {EmitFlag::Kind::header, EmitFlag::Kind::ptx, EmitFlag::Kind::cubin})
+      emit_.require_options_kept(job, kind);
   }
 
   KernelJob with_limits(KernelJob job) const {
     if (sweep_flags_.shapes) job.shapes = sweep_flags_.shapes;
     if (verify_) job.verify_all = verifies_all(*verify_, "--verify");
+    if (accept_) job.accepts_tested = accepts_tested(*accept_, "--accept");
     if (tolerance_) job.tolerance = parse_number(*tolerance_, "--tolerance");
     if (job.tolerance.value_or(0) < 0) throw InputError("--tolerance must not be negative");
     if (!ignored_outputs_.empty()) job.ignored_outputs.clear();
@@ -181,7 +202,7 @@ class TuneCommand : public Command {
     const std::size_t most = most_shapes();
     return [=, this, &guide, &explanation](const SearchSpace& space, KernelSweep& sweep) {
       const ChosenModel chosen = named ? ChosenModel{*named, *model_} : model_for(space.device);
-      explanation.emplace(chosen.model, space);
+      if (!explanation) explanation.emplace(chosen.model, space);
       if (exhaustive_) return search_exhaustively(space, sweep);
       guide = chosen.description;
       search_with_model(space, chosen.model, most, sweep);
@@ -206,6 +227,7 @@ class TuneCommand : public Command {
   std::optional<std::string> model_;
   std::string max_shapes_ = "32";
   std::optional<std::string> verify_;
+  std::optional<std::string> accept_;
   std::optional<std::string> tolerance_;
   std::vector<std::string> ignored_outputs_;
   std::optional<std::string> budget_;

@@ -6,7 +6,9 @@
 
 #include "reports/program/program_report.hpp"
 #include "reports/progress.hpp"
-#include "tools/cli/output_file.hpp"
+#include "reports/table.hpp"
+#include "ubench/capture/private_file.hpp"
+#include "ubench/capture/program/folder.hpp"
 #include "ubench/compile/nvcc.hpp"
 #include "ubench/gpu/device.hpp"
 #include "ubench/model/device_model.hpp"
@@ -20,6 +22,12 @@ int ordinal_for(const ProgramProfile& profile, std::span<const DeviceInfo> devic
   const auto found =
       std::ranges::find(devices, profile.kernels.front().group.key.device.name, &DeviceInfo::name);
   return found == devices.end() ? 0 : static_cast<int>(found - devices.begin());
+}
+
+/// The plan and the page hold the command line, which may hold a secret.
+void write_private_output(const std::filesystem::path& file, std::string_view contents) {
+  write_private_file(file, contents);
+  fmt::print(stderr, "Wrote {}\n", printable(file.string()));
 }
 
 }  // namespace
@@ -56,15 +64,16 @@ int run_program_tuning(ProgramTuneRequest request) {
   }();
 
   const std::filesystem::path& folder = program.profile.folder;
-  const std::filesystem::path plan = folder / "plan.json";
+  const std::filesystem::path plan = folder / kPlanName;
   const std::string document = to_text(tuned_program_json(program));
   // Printed first, so that a full disk does not lose the answer.
   fmt::print("{}", request.json ? document : tuned_program_text(program, plan));
   std::fflush(stdout);
+  require_own_tuning_files(folder);  // The program may have written files of those names.
   save_plan_code(program.plan(), folder);
-  write_output_file(plan.string(), document);
-  write_output_file(request.html.value_or((folder / "report.html").string()),
-                    tuned_program_html(program, plan));
+  write_private_output(plan, document);
+  write_private_output(request.html.value_or((folder / kReportName).string()),
+                       tuned_program_html(program, plan));
   return exit.status;
 }
 

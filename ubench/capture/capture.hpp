@@ -53,6 +53,7 @@ struct MemoryBlock {
   std::shared_ptr<const Bytes> contents{};
   MappedBytes mapped{};  ///< In place of `contents`, once it is loaded from a file.
 
+  std::uint64_t end() const { return address + static_cast<std::uint64_t>(bytes); }
   std::span<const std::byte> given_bytes() const { return contents ? std::span(*contents) : mapped.bytes; }
 };
 
@@ -70,7 +71,9 @@ struct Capture {
   std::string ptx{};
   std::vector<Bytes> parameters{};
   std::vector<ModuleVariable> variables{};
-  std::vector<MemoryBlock> memory{};  ///< By address, and apart.
+  std::vector<MemoryBlock> memory{};           ///< By address, and apart.
+  std::optional<std::string> ptxas_options{};  ///< That came with the PTX. Nothing if they are not known.
+  int driver_version = 0;                      ///< Such as 13000, or 0 if it is not known.
 };
 
 /// A replay allocates each block between guard zones, and lists each pointer.
@@ -79,6 +82,10 @@ inline constexpr std::size_t kMostPointers = 100'000;
 inline constexpr int kMostPointerDepth = 8;
 inline constexpr std::int64_t kMostParameterBytes = 32764;
 inline constexpr std::int64_t kMostVariableBytes = std::int64_t{64} << 20;
+
+/// How far outside its allocation a pointer is taken to lie at most: a row of a Fortran array that starts
+/// at 1.
+inline constexpr std::uint64_t kNearBytes = 1 << 16;
 
 /// Calls `visit` with the offset and the value of each aligned word that could be a device address.
 template <class Visit>

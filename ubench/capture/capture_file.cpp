@@ -15,7 +15,7 @@ namespace ubench {
 namespace {
 
 constexpr std::string_view kCaptureFormat = "ubench-capture";
-constexpr int kCaptureVersion = 1;
+constexpr int kCaptureVersion = 2;
 constexpr std::string_view kCaptureMagic = "ubench-capture\n\n";
 constexpr std::size_t kPieceBytes = std::size_t{8} << 20;
 
@@ -142,6 +142,8 @@ Capture read_capture(const Field& index, SectionReader sections,
   require_format(index, kCaptureFormat, kCaptureVersion);
   Capture capture{read_launch_key(index["launch"]), index["launch_number"].integer(1, INT64_MAX),
                   read_captured_resources(index["resources"])};
+  if (const auto options = index.find("ptxas_options")) capture.ptxas_options = options->text();
+  if (const auto version = index.find("driver_version")) capture.driver_version = version->small_integer();
   capture.cubin = sections.next(index["cubin"], 0, kMostCodeBytes);
   capture.ptx = sections.next(index["ptx"], capture.cubin.empty() ? 1 : 0, kMostCodeBytes);
   std::int64_t room = kMostParameterBytes;
@@ -177,11 +179,14 @@ Capture parse_file(std::string_view bytes, const std::string& source,
 
 void save_capture(const Capture& capture, const ReadMemory& read, const std::filesystem::path& path) {
   CaptureWriter writer(path);
+  // A reader of version 1 would rewrite the PTX without its options.
   Json index = {{"format", kCaptureFormat},
-                {"format_version", kCaptureVersion},
+                {"format_version", capture.ptxas_options.value_or("").empty() ? 1 : kCaptureVersion},
                 {"launch", capture.key},
                 {"launch_number", capture.launch_number},
-                {"resources", resources_json(capture.resources)}};
+                {"resources", resources_json(capture.resources)},
+                {"ptxas_options", capture.ptxas_options ? Json(*capture.ptxas_options) : Json()},
+                {"driver_version", capture.driver_version}};
   index["cubin"] = writer.section(capture.cubin);
   index["ptx"] = writer.section(capture.ptx);
   for (const char* list : {"parameters", "variables", "memory"}) index[list] = Json::array();
@@ -197,6 +202,14 @@ void save_capture(const Capture& capture, const ReadMemory& read, const std::fil
                  {"is_part", block.is_part}});
   }
   writer.finish(index);
+}
+
+bool is_capture_file(const std::filesystem::path& path) try {
+  std::string start(kCaptureMagic.size(), '\0');
+  read_part(path, 0, std::as_writable_bytes(std::span(start)));
+  return start == kCaptureMagic;
+} catch (const InputError&) {
+  return false;
 }
 
 Capture parse_capture(std::string_view bytes, const std::string& source) {

@@ -18,6 +18,9 @@ using ReadMemory = std::function<void(std::uint64_t address, std::span<std::byte
 /// and it has its name only once it is whole. Throws Error, and then leaves nothing.
 void save_capture(const Capture& capture, const ReadMemory& read, const std::filesystem::path& path);
 
+/// By its first bytes.
+bool is_capture_file(const std::filesystem::path& path);
+
 /// Both throw an InputError that names the damage.
 Capture parse_capture(std::string_view bytes, const std::string& source);
 Capture load_capture(const std::filesystem::path& path);

@@ -1,183 +1,203 @@
 #include "ubench/capture/conditions.hpp"
 
-#include <nlohmann/json.hpp>
+#include <cstring>
 
 namespace ubench {
 namespace {
 
-constexpr int kWordBytes = 8;
-
-std::uint64_t bits_at(const void* parameter, int offset, int bytes) {
-  std::uint64_t bits = 0;
-  std::memcpy(&bits, static_cast<const std::byte*>(parameter) + offset, static_cast<std::size_t>(bytes));
-  return bits;
+bool are_disjoint(const std::optional<AddressRange>& one, const std::optional<AddressRange>& other) {
+  return one && other && (one->end <= other->first || other->end <= one->first);
 }
 
-std::uint64_t bits_named(const Condition& condition, const void* const* parameters) {
-  return bits_at(parameters[condition.parameter], condition.offset, condition.bytes);
+/// A range that would wrap around is cut off at the end of the address space.
+AddressRange placed(std::uint64_t pointer, ByteRange reach) {
+  const auto at = [&](std::int64_t offset) {
+    const std::uint64_t address = pointer + static_cast<std::uint64_t>(offset);
+    return offset < 0 ? (address > pointer ? 0 : address) : (address < pointer ? UINT64_MAX : address);
+  };
+  return {at(reach.first), at(reach.end)};
 }
 
-bool overlaps(const ParameterUse& use, std::size_t parameter, int offset, int bytes) {
-  return use.parameter == parameter && use.offset < offset + bytes && offset < use.offset + use.bytes;
-}
-
-class ConditionWriter {
+class ConditionCheck {
  public:
-  ConditionWriter(const Influence& influence, const AllocationOf& allocation_of)
-      : influence_(&influence), allocation_of_(&allocation_of) {}
+  ConditionCheck(const void* const* parameters, ProgramState& state)
+      : parameters_(parameters), state_(&state) {}
 
-  void add_word(std::size_t parameter, const Bytes& bytes, int offset) {
-    const int size = std::min(kWordBytes, static_cast<int>(bytes.size()) - offset);
-    if (!has_use(parameter, offset, size, &ParameterUse::decides)) return;
-    const std::uint64_t word = bits_at(bytes.data(), offset, size);
-    if (const std::uint64_t allocation = size == kWordBytes ? (*allocation_of_)(word) : 0; allocation != 0)
-      return add_pointer({parameter, offset},
-                         {word, allocation, has_use(parameter, offset, size, &ParameterUse::is_compared)});
-    for (int at = offset; at < offset + size; ++at) {
-      if (!has_use(parameter, at, 1, &ParameterUse::decides)) continue;
-      const bool starts_use = std::ranges::any_of(influence_->uses, [&](const ParameterUse& use) {
-        return use.parameter == parameter && use.offset == at;
-      });
-      if (at == offset || starts_use || !has_use(parameter, at - 1, 1, &ParameterUse::decides))
-        conditions.push_back({parameter, at, 0});
-      Condition& last = conditions.back();
-      last.value = bits_at(bytes.data(), last.offset, ++last.bytes);
-    }
+  bool operator()(const assume::InRange& range) { return is_within(range.size, range.low, range.high); }
+  bool operator()(const assume::WithinExtent& within) { return is_within(within.size, 0, within.side); }
+
+  bool operator()(const assume::SamePointer& same) {
+    const std::optional<std::uint64_t> one = bits_of(same.one);
+    return one && one == bits_of(same.other);
   }
 
-  Conditions conditions;
+  bool operator()(const assume::Readable& readable) {
+    const std::optional<std::uint64_t> pointer = bits_of(readable.pointer);
+    return pointer && state_->is_readable(placed(*pointer, readable.reach));
+  }
 
- private:
-  struct SeenPointer {
-    std::uint64_t address = 0;
-    std::uint64_t allocation = 0;
-    bool is_compared = false;
-    std::size_t condition = 0;
-  };
-
-  bool has_use(std::size_t parameter, int offset, int bytes, bool ParameterUse::*kind) const {
-    return std::ranges::any_of(influence_->uses, [&](const ParameterUse& use) {
-      return use.*kind && overlaps(use, parameter, offset, bytes);
+  bool operator()(const assume::Apart& apart) {
+    return !state_->has_aliases() && std::ranges::all_of(apart.others, [&](const Pointee& other) {
+      return are_apart(apart.written, other);
     });
   }
 
-  /// An array's end may be the next allocation's start.
-  bool is_within(const SeenPointer& inner, const SeenPointer& outer) const {
-    return inner.allocation == outer.allocation || (*allocation_of_)(inner.address - 1) == outer.allocation;
-  }
+  /// The program would have to size a buffer by the new launch.
+  bool operator()(const assume::PartsCombined& /*parts*/) const { return false; }
 
-  /// The distance of two pointers that are compared is a size, as between `begin` and `end`.
-  void add_pointer(Condition condition, SeenPointer pointer) {
-    auto base = std::ranges::find(pointers_, pointer.address, &SeenPointer::address);
-    if (base == pointers_.end() && pointer.is_compared)
-      base = std::ranges::find_if(pointers_, [&](const SeenPointer& other) {
-        return other.is_compared && (is_within(other, pointer) || is_within(pointer, other));
-      });
-    if (base != pointers_.end()) {
-      condition.base = base->condition;
-      condition.distance = static_cast<std::int64_t>(pointer.address - base->address);
+  bool lacks_constant() const { return lacks_constant_; }
+
+ private:
+  std::optional<std::uint64_t> bits_of(const ArgumentField& field) {
+    if (field.bytes == 0) {
+      const std::optional<AddressRange> place = state_->variable_place(field.variable);
+      return place ? std::optional(place->first + static_cast<std::uint64_t>(field.offset)) : std::nullopt;
     }
-    if (pointer.is_compared) condition.low_byte = static_cast<int>(pointer.address & 0xff);
-    pointer.condition = conditions.size();
-    pointers_.push_back(pointer);
-    conditions.push_back(condition);
+    const std::byte* holder = nullptr;
+    if (field.variable.empty()) {
+      holder = static_cast<const std::byte*>(parameters_[field.argument]);
+    } else if (const auto contents = state_->constant(field.variable);
+               std::ssize(contents) >= field.offset + field.bytes) {
+      holder = contents.data();
+    } else {
+      lacks_constant_ = true;
+      return std::nullopt;
+    }
+    std::uint64_t bits = 0;
+    std::memcpy(&bits, holder + field.offset, static_cast<std::size_t>(field.bytes));
+    return bits;
   }
 
-  const Influence* influence_;
-  const AllocationOf* allocation_of_;
-  std::vector<SeenPointer> pointers_;
+  bool is_within(const ArgumentField& size, std::int64_t low, std::int64_t high) {
+    const std::optional<std::uint64_t> bits = size.bytes > 0 ? bits_of(size) : std::nullopt;
+    if (!bits) return false;
+    const std::int64_t value = signed_integer_at(std::as_bytes(std::span(&*bits, 1)).data(), size.bytes);
+    return low <= value && value <= high;
+  }
+
+  /// A pointer far outside its own allocation may lie in another, which only its reach can show.
+  std::optional<AddressRange> allocation_of(const Pointee& pointee, std::uint64_t pointer) {
+    if (pointee.pointer.bytes == 0) return state_->variable_place(pointee.pointer.variable);
+    if (pointer == 0 && !pointee.reach) return AddressRange{};
+    const std::optional<AddressRange> found = state_->allocation_of(pointer);
+    if (!found || !pointee.reach) return found;
+    const std::uint64_t start = placed(pointer, *pointee.reach).first;
+    return start + kNearBytes >= found->first && start < found->end ? found : std::nullopt;
+  }
+
+  bool are_apart(const Pointee& one, const Pointee& other) {
+    const std::optional<std::uint64_t> own = bits_of(one.pointer);
+    const std::optional<std::uint64_t> theirs = bits_of(other.pointer);
+    if (!own || !theirs) return false;
+    // Reaches need no look-up, so they come first.
+    if (one.reach && other.reach && are_disjoint(placed(*own, *one.reach), placed(*theirs, *other.reach)))
+      return true;
+    const std::optional<AddressRange> own_allocation = allocation_of(one, *own);
+    const std::optional<AddressRange> their_allocation = allocation_of(other, *theirs);
+    return are_disjoint(own_allocation, their_allocation) ||
+           (one.reach && are_disjoint(placed(*own, *one.reach), their_allocation)) ||
+           (other.reach && are_disjoint(own_allocation, placed(*theirs, *other.reach)));
+  }
+
+  const void* const* parameters_;
+  ProgramState* state_;
+  bool lacks_constant_ = false;
 };
 
-bool pointer_holds(const Conditions& conditions, std::size_t number, const void* const* parameters) {
-  const Condition& own = conditions[number];
-  const std::uint64_t address = bits_named(own, parameters);
-  if (address == 0 || (own.low_byte && static_cast<int>(address & 0xff) != *own.low_byte)) return false;
-  if (own.base)
-    return address ==
-           bits_named(conditions[*own.base], parameters) + static_cast<std::uint64_t>(own.distance);
-  return std::ranges::none_of(std::span(conditions).first(number), [&](const Condition& other) {
-    return !other.value && bits_named(other, parameters) == address;
-  });
-}
+struct FieldLister {
+  using Fields = std::vector<ArgumentField>;
 
-Condition read_condition(const Field& field, std::size_t number) {
-  Condition condition{static_cast<std::size_t>(field["argument"].integer(1, kMostParameterBytes) - 1),
-                      field["offset"].small_integer(0, kMostParameterBytes)};
-  if (const auto value = field.find("equals")) {
-    condition.bytes = field["bytes"].small_integer(1, kWordBytes);
-    if (!value->json().is_number_unsigned()) value->reject("must be a whole number that is not negative");
-    condition.value = value->json().get<std::uint64_t>();
-    return condition;
+  Fields operator()(const assume::InRange& range) const { return {range.size}; }
+  Fields operator()(const assume::WithinExtent& within) const { return {within.size}; }
+  Fields operator()(const assume::SamePointer& same) const { return {same.one, same.other}; }
+  Fields operator()(const assume::Readable& readable) const { return {readable.pointer}; }
+  Fields operator()(const assume::PartsCombined& parts) const { return {parts.pointer}; }
+  Fields operator()(const assume::Apart& apart) const {
+    Fields all{apart.written.pointer};
+    for (const Pointee& other : apart.others) all.push_back(other.pointer);
+    return all;
   }
-  if (!field["is_pointer"].boolean()) field.reject(R"(must have "equals", or be a pointer)");
-  if (const auto base = field.find("after_condition")) {
-    condition.base = base->integer(1, static_cast<std::int64_t>(number)) - 1;
-    condition.distance = field["distance"].integer(-INT64_MAX, INT64_MAX);
-  }
-  if (const auto low = field.find("low_byte")) condition.low_byte = low->small_integer(0, 0xff);
-  return condition;
-}
+};
 
 }  // namespace
 
-Conditions conditions_for(std::span<const Bytes> parameters, const Influence& influence,
-                          const AllocationOf& allocation_of) {
-  ConditionWriter writer(influence, allocation_of);
-  for (std::size_t position = 0; position < parameters.size(); ++position) {
-    for (int offset = 0; offset < std::ssize(parameters[position]); offset += kWordBytes)
-      writer.add_word(position, parameters[position], offset);
-  }
-  return std::move(writer.conditions);
+/// A capture does not say where variables lay, so they get places that no allocation has.
+std::optional<AddressRange> CapturedState::variable_place(const std::string& symbol) {
+  const auto found = std::ranges::find(capture_->variables, symbol, &ModuleVariable::name);
+  if (found == capture_->variables.end()) return std::nullopt;
+  const auto number = static_cast<std::uint64_t>(found - capture_->variables.begin());
+  const std::uint64_t start = (std::uint64_t{1} << 62) + (number << 48);
+  return AddressRange{start, start + found->contents.size()};
 }
 
-bool hold(const Conditions& conditions, const void* const* parameters) {
-  for (std::size_t number = 0; number < conditions.size(); ++number) {
-    const Condition& condition = conditions[number];
-    if (condition.value ? bits_named(condition, parameters) != *condition.value
-                        : !pointer_holds(conditions, number, parameters))
-      return false;
+std::span<const std::byte> CapturedState::constant(const std::string& symbol) {
+  const auto found = std::ranges::find(capture_->variables, symbol, &ModuleVariable::name);
+  return found == capture_->variables.end() ? std::span<const std::byte>() : found->contents;
+}
+
+/// Blocks that are parts may all be of one allocation.
+std::optional<AddressRange> CapturedState::allocation_of(std::uint64_t pointer) {
+  const std::optional<std::size_t> number = block_at(capture_->memory, pointer);
+  if (!number) return std::nullopt;
+  const MemoryBlock& own = capture_->memory[*number];
+  AddressRange range{own.address, own.end()};
+  for (const MemoryBlock& block : capture_->memory) {
+    if (own.is_part && block.is_part)
+      range = {std::min(range.first, block.address), std::max(range.end, block.end())};
   }
-  return true;
+  return range;
+}
+
+bool CapturedState::is_readable(AddressRange range) {
+  const std::optional<std::size_t> number = block_at(capture_->memory, range.first);
+  return number && range.end <= capture_->memory[*number].end();
+}
+
+std::optional<UnmetCondition> first_unmet(const Conditions& conditions, const void* const* parameters,
+                                          ProgramState& state) {
+  ConditionCheck check(parameters, state);
+  for (std::size_t number = 0; number < conditions.size(); ++number) {
+    if (!std::visit(check, conditions[number])) return UnmetCondition{number, check.lacks_constant()};
+  }
+  return std::nullopt;
+}
+
+bool are_met(const Conditions& conditions, std::span<const Bytes> parameters, ProgramState& state) {
+  std::vector<const void*> starts;
+  std::vector<std::size_t> sizes;
+  for (const Bytes& parameter : parameters) {
+    starts.push_back(parameter.data());
+    sizes.push_back(parameter.size());
+  }
+  return fit(conditions, sizes) && !first_unmet(conditions, starts.data(), state);
 }
 
 bool fit(const Conditions& conditions, std::span<const std::size_t> parameter_sizes) {
-  return std::ranges::all_of(conditions, [&](const Condition& condition) {
-    return condition.parameter < parameter_sizes.size() &&
-           condition.offset + condition.bytes <= static_cast<int>(parameter_sizes[condition.parameter]);
+  const auto fits = [&](const ArgumentField& field) {
+    return !field.variable.empty() ||
+           (field.argument < parameter_sizes.size() &&
+            field.offset + field.bytes <= static_cast<int>(parameter_sizes[field.argument]));
+  };
+  return std::ranges::all_of(conditions, [&](const Assumption& condition) {
+    return std::ranges::all_of(fields_of(condition), fits);
   });
 }
 
-void scramble_free_scalars(std::vector<Argument>& arguments, const Influence& influence) {
-  for (std::uint64_t draw = 0; const ParameterUse& use : influence.uses) {
-    const auto pins = [&](const ParameterUse& other) {
-      return other.decides && overlaps(other, use.parameter, use.offset, use.bytes);
-    };
-    if (std::ranges::any_of(influence.uses, pins)) continue;
-    // As a float of any width, these bits are an ordinary number near 1.
-    const int width = 8 * use.bytes;
-    const std::uint64_t bits =
-        std::uint64_t{0x3f} << (width - 8) | (mix_bits(++draw) >> 8 >> (64 - width)) | 1;
-    std::memcpy(&std::get<Value>(arguments.at(use.parameter)).bytes.at(use.offset), &bits, use.bytes);
-  }
+std::int64_t signed_integer_at(const std::byte* start, int bytes) {
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, start, static_cast<std::size_t>(bytes));
+  const int unused = 64 - 8 * bytes;
+  return static_cast<std::int64_t>(bits << unused) >> unused;
 }
 
-Json conditions_json(const Conditions& conditions) {
-  Json list = Json::array();
-  for (const Condition& condition : conditions) {
-    Json& item = list.emplace_back(Json{{"argument", condition.parameter + 1}, {"offset", condition.offset}});
-    item.update(condition.value ? Json{{"bytes", condition.bytes}, {"equals", *condition.value}}
-                                : Json{{"is_pointer", true}});
-    if (condition.base)
-      item.update({{"after_condition", *condition.base + 1}, {"distance", condition.distance}});
-    if (condition.low_byte) item["low_byte"] = *condition.low_byte;
-  }
-  return list;
+std::vector<ArgumentField> fields_of(const Assumption& condition) {
+  return std::visit(FieldLister(), condition);
 }
 
-Conditions read_conditions(const Field& field) {
-  Conditions conditions;
-  for (const Field& item : field.items()) conditions.push_back(read_condition(item, conditions.size()));
-  return conditions;
+bool is_about_parameters(const Assumption& condition) {
+  return !std::holds_alternative<assume::Apart>(condition) &&
+         !std::holds_alternative<assume::Readable>(condition) &&
+         std::ranges::all_of(fields_of(condition), &std::string::empty, &ArgumentField::variable);
 }
 
 }  // namespace ubench

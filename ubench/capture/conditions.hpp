@@ -1,44 +1,66 @@
 #pragma once
 
-#include <functional>
+// A plan's conditions are the assumptions of its proofs. This checks them against one launch.
 
 #include "ubench/capture/capture.hpp"
-#include "ubench/trace/influence.hpp"
+#include "ubench/kernel/verdict.hpp"
 
 namespace ubench {
 
-/// What up to eight bytes of a parameter must hold for a verdict to carry over to another launch.
-struct Condition {
-  std::size_t parameter = 0;
-  int offset = 0;
-  int bytes = 8;
-  std::optional<std::uint64_t> value{};  ///< Nothing for a pointer, which must not be null.
-  /// A pointer lies `distance` bytes after that of this earlier condition, or else differs from all before
-  /// it.
-  std::optional<std::size_t> base{};
-  std::int64_t distance = 0;
-  std::optional<int> low_byte{};  ///< Of a pointer whose alignment the code may test.
+using Conditions = std::vector<Assumption>;
 
-  friend bool operator==(const Condition&, const Condition&) = default;
+/// Up to but not including `end`.
+struct AddressRange {
+  std::uint64_t first = 0;
+  std::uint64_t end = 0;
 };
 
-using Conditions = std::vector<Condition>;
+/// What a check asks about the program as it makes a launch. Each answer is nothing where it is in doubt.
+class ProgramState {
+ public:
+  virtual ~ProgramState() = default;
 
-/// The start of the allocation that holds an address, or 0.
-using AllocationOf = std::function<std::uint64_t(std::uint64_t)>;
+  virtual std::optional<AddressRange> variable_place(const std::string& symbol) = 0;
+  /// As the launch will find it. Empty if that is not known.
+  virtual std::span<const std::byte> constant(const std::string& symbol) = 0;
+  /// The allocation that a pointer belongs to. For one that lies just outside, those that it may belong to.
+  virtual std::optional<AddressRange> allocation_of(std::uint64_t pointer) = 0;
+  virtual bool is_readable(AddressRange range) = 0;
+  /// Whether some memory has two addresses, so that no comparison of addresses rules out an overlap.
+  virtual bool has_aliases() { return false; }
+};
 
-/// Those that these parameters meet.
-Conditions conditions_for(std::span<const Bytes> parameters, const Influence& influence,
-                          const AllocationOf& allocation_of);
+/// A capture's launch. The capture must outlive this object.
+class CapturedState : public ProgramState {
+ public:
+  explicit CapturedState(const Capture& capture) : capture_(&capture) {}
+
+  std::optional<AddressRange> variable_place(const std::string& symbol) override;
+  std::span<const std::byte> constant(const std::string& symbol) override;
+  std::optional<AddressRange> allocation_of(std::uint64_t pointer) override;
+  bool is_readable(AddressRange range) override;
+
+ private:
+  const Capture* capture_;
+};
+
+struct UnmetCondition {
+  std::size_t number = 0;
+  bool lacks_constant = false;  ///< It may hold, but a variable's value was not known.
+};
 
 /// `parameters` are as `cuLaunchKernel` takes them, and the conditions must `fit` them.
-bool hold(const Conditions& conditions, const void* const* parameters);
+std::optional<UnmetCondition> first_unmet(const Conditions& conditions, const void* const* parameters,
+                                          ProgramState& state);
+/// The same for copies of the parameters, which need not fit.
+bool are_met(const Conditions& conditions, std::span<const Bytes> parameters, ProgramState& state);
 bool fit(const Conditions& conditions, std::span<const std::size_t> parameter_sizes);
 
-/// Gives arbitrary values to the scalars that no condition names. A zero among them would hide a difference.
-void scramble_free_scalars(std::vector<Argument>& arguments, const Influence& influence);
+/// Of 1 to 8 bytes.
+std::int64_t signed_integer_at(const std::byte* start, int bytes);
 
-Json conditions_json(const Conditions& conditions);
-Conditions read_conditions(const Field& field);
+std::vector<ArgumentField> fields_of(const Assumption& condition);
+/// Whether the values of the parameters alone decide it.
+bool is_about_parameters(const Assumption& condition);
 
 }  // namespace ubench

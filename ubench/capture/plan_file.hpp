@@ -10,7 +10,7 @@ namespace ubench {
 
 struct PlanEntry {
   LaunchKey key;
-  std::vector<Conditions> cases;  ///< A launch must meet one of them.
+  Conditions conditions;  ///< A launch must meet them all.
   LaunchShape launch;
   std::vector<std::uint32_t> extra_arguments{};  ///< They follow the kernel's own.
   std::optional<int> carveout_percent{};
@@ -23,7 +23,12 @@ struct Plan {
   std::vector<PlanEntry> entries;
   /// False for a program that reads or edits its graphs' kernel nodes, which would find another launch there.
   bool changes_graphs = true;
+  /// It is of version 1, whose changes were sampled and not proved. None of them is made.
+  bool is_outdated = false;
 };
+
+inline constexpr std::string_view kPlanFormat = "ubench-plan";
+inline constexpr std::string_view kCodeFolder = "code";
 
 /// The keys that `load_plan` reads. A plan's file may have others.
 Json launch_plan_json(const Plan& plan);

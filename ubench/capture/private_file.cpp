@@ -30,4 +30,16 @@ void PrivateFile::finish() {
   if (rename(part_.c_str(), path_.c_str()) != 0) throw Error(errno_message("write", path_));
 }
 
+void write_private_file(const std::filesystem::path& path, std::string_view contents) {
+  std::error_code ignored;
+  const bool is_new = !std::filesystem::exists(path, ignored) &&
+                      FileDescriptor(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+  try {
+    write_file(path, contents);
+  } catch (const Error&) {
+    if (is_new) std::filesystem::remove(path, ignored);
+    throw;
+  }
+}
+
 }  // namespace ubench

@@ -26,4 +26,7 @@ class PrivateFile {
   std::uint64_t written_ = 0;
 };
 
+/// As `write_file`, but only the user may read a new file. One that is replaced keeps its mode.
+void write_private_file(const std::filesystem::path& path, std::string_view contents);
+
 }  // namespace ubench

@@ -1,5 +1,8 @@
 #include "ubench/capture/process_log.hpp"
 
+#include <fmt/core.h>
+
+#include <charconv>
 #include <nlohmann/json.hpp>
 
 #include "ubench/base/document.hpp"
@@ -10,10 +13,28 @@
 namespace ubench {
 namespace {
 
-constexpr std::string_view kLogFormat = "ubench-launches";
-constexpr int kLogVersion = 1;
+constexpr int kLogVersion = 2;
 /// Sums of many of these stay in range.
 constexpr std::int64_t kLargestCount = std::int64_t{1} << 50;
+
+std::string hex_of(const Bytes& bytes) {
+  std::string text;
+  for (const std::byte one : bytes) text += fmt::format("{:02x}", std::to_integer<int>(one));
+  return text;
+}
+
+Bytes read_hex(const Field& field) {
+  const std::string text = field.text();
+  Bytes bytes;
+  for (std::size_t at = 0; at < text.size(); at += 2) {
+    std::uint8_t number = 0;
+    const char* start = text.data() + at;
+    if (at + 2 > text.size() || std::from_chars(start, start + 2, number, 16).ptr != start + 2)
+      field.reject("must be pairs of hexadecimal digits");
+    bytes.push_back(std::byte{number});
+  }
+  return bytes;
+}
 
 Json group_json(const LaunchGroup& group) {
   Json json = {{"launch", group.key},
@@ -21,14 +42,15 @@ Json group_json(const LaunchGroup& group) {
                {"time_us", group.time_us},
                {"is_estimated", group.is_estimated},
                {"not_captured", text_or_null(group.obstacle)},
-               {"cases", Json::array()}};
-  for (const ArgumentCase& one : group.cases) {
-    Json captures = Json::array();
-    for (const CapturedLaunch& launch : one.captures)
-      captures.push_back(
-          {{"file", launch.file.filename().string()}, {"launch", launch.number}, {"bytes", launch.bytes}});
-    json["cases"].push_back(
-        {{"arguments", conditions_json(one.conditions)}, {"launches", one.launches}, {"captures", captures}});
+               {"captures", Json::array()},
+               {"samples", Json::array()}};
+  for (const CapturedLaunch& launch : group.captures)
+    json["captures"].push_back(
+        {{"file", launch.file.filename().string()}, {"launch", launch.number}, {"bytes", launch.bytes}});
+  if (group.captures.empty()) return json;
+  for (const std::vector<Bytes>& parameters : group.samples) {
+    Json& sample = json["samples"].emplace_back(Json::array());
+    for (const Bytes& parameter : parameters) sample.push_back(hex_of(parameter));
   }
   return json;
 }
@@ -46,12 +68,15 @@ LaunchGroup read_group(const Field& field, const std::filesystem::path& folder) 
                     .time_us = field["time_us"].number(0, 1e18),
                     .is_estimated = field["is_estimated"].boolean(),
                     .obstacle = optional_text(field, "not_captured")};
-  for (const Field& item : field["cases"].items()) {
-    ArgumentCase& one = group.cases.emplace_back(
-        ArgumentCase{read_conditions(item["arguments"]), item["launches"].integer(0, group.launches)});
-    for (const Field& launch : item["captures"].items())
-      one.captures.push_back(read_captured_launch(launch, folder));
+  // Version 1 lists its captures under `cases`, and has no samples.
+  const std::optional<Field> cases = field.find("cases");
+  for (const Field& holder : cases ? cases->items() : std::vector{field}) {
+    for (const Field& launch : holder["captures"].items())
+      group.captures.push_back(read_captured_launch(launch, folder));
   }
+  std::ranges::stable_sort(group.captures, {}, &CapturedLaunch::number);
+  for (const Field& sample : cases ? std::vector<Field>{} : field["samples"].items())
+    std::ranges::transform(sample.items(), std::back_inserter(group.samples.emplace_back()), read_hex);
   return group;
 }
 
@@ -83,11 +108,11 @@ InjectionSettings load_settings(const std::filesystem::path& path) {
   return settings;
 }
 
-std::vector<CapturedLaunch> LaunchGroup::captures() const {
-  std::vector<CapturedLaunch> all;
-  for (const ArgumentCase& one : cases) all.insert(all.end(), one.captures.begin(), one.captures.end());
-  std::ranges::stable_sort(all, {}, &CapturedLaunch::number);
-  return all;
+void EntryUse::add(const EntryUse& more) {
+  changed += more.changed;
+  unmatched += more.unmatched;
+  if (more.mismatch > mismatch) std::tie(mismatch, condition) = std::tie(more.mismatch, more.condition);
+  if (!more.failure.empty()) failure = more.failure;
 }
 
 void save_log(const ProcessLog& log, const std::filesystem::path& folder) {
@@ -100,7 +125,8 @@ void save_log(const ProcessLog& log, const std::filesystem::path& folder) {
     json["entries"].push_back({{"changed", use.changed},
                                {"unmatched", use.unmatched},
                                {"mismatch", kMismatchNames.at(static_cast<std::size_t>(use.mismatch))},
-                               {"failure", text_or_null(use.failure)}});
+                               {"failure", text_or_null(use.failure)},
+                               {"condition", use.condition}});
   PrivateFile file(folder / kLogName);
   file.append(to_text(json));
   file.finish();
@@ -116,11 +142,14 @@ ProcessLog load_log(const std::filesystem::path& folder) {
                  .is_complete = root["is_complete"].boolean(),
                  .failure = optional_text(root, "failure")};
   for (const Field& item : root["groups"].items()) log.groups.push_back(read_group(item, folder));
-  for (const Field& item : root["entries"].items())
+  for (const Field& item : root["entries"].items()) {
+    const std::optional<Field> condition = item.find("condition");
     log.entries.push_back({item["changed"].integer(0, kLargestCount),
                            item["unmatched"].integer(0, kLargestCount),
                            static_cast<EntryUse::Mismatch>(read_choice(item["mismatch"], kMismatchNames)),
-                           optional_text(item, "failure")});
+                           optional_text(item, "failure"),
+                           static_cast<std::size_t>(condition ? condition->small_integer() : 0)});
+  }
   return log;
 }
 

@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-#include "ubench/capture/conditions.hpp"
+#include "ubench/capture/capture.hpp"
 
 namespace ubench {
 
@@ -38,37 +38,34 @@ struct CapturedLaunch {
   std::int64_t bytes = 0;
 };
 
-/// Launches that one verdict serves.
-struct ArgumentCase {
-  Conditions conditions;
-  std::int64_t launches = 0;
-  std::vector<CapturedLaunch> captures{};  ///< Earliest first.
-};
-
 struct LaunchGroup {
   LaunchKey key;  ///< Its entry is empty for graphs whose kernels were not seen.
   std::int64_t launches = 0;
   double time_us = 0;
-  bool is_estimated = false;          ///< Some of the time is a share of a graph's.
-  std::vector<ArgumentCase> cases{};  ///< The first few that came up.
-  std::string obstacle{};             ///< Why a launch was not captured.
-
-  std::vector<CapturedLaunch> captures() const;
+  bool is_estimated = false;               ///< Some of the time is a share of a graph's.
+  std::vector<CapturedLaunch> captures{};  ///< Earliest first.
+  std::string obstacle{};                  ///< Why a launch was not captured.
+  /// The parameters of some launches, drawn evenly. They tell how often a proof's assumptions hold.
+  std::vector<std::vector<Bytes>> samples{};
 };
 
 /// What became of one of a plan's entries.
 struct EntryUse {
   /// How near the launches came that no entry matched.
-  enum class Mismatch : std::uint8_t { none, code, device, shape, arguments };
+  enum class Mismatch : std::uint8_t { none, code, device, shape, attributes, graph, constant, arguments };
 
   std::int64_t changed = 0;
   std::int64_t unmatched = 0;  ///< Launches of its kernel that no entry matched.
   Mismatch mismatch = Mismatch::none;
   std::string failure{};
+  std::size_t condition = 0;  ///< For the last two mismatches, one that was not met.
+
+  /// The nearer miss is kept.
+  void add(const EntryUse& more);
 };
 
-inline constexpr std::array<std::string_view, 5> kMismatchNames{"none", "code", "device", "shape",
-                                                                "arguments"};
+inline constexpr std::array<std::string_view, 8> kMismatchNames{
+    "none", "code", "device", "shape", "attributes", "graph", "constant", "arguments"};
 
 struct ProcessLog {
   std::vector<LaunchGroup> groups{};
@@ -79,6 +76,7 @@ struct ProcessLog {
   std::string failure{};     ///< Why the library does nothing, or no more.
 };
 
+inline constexpr std::string_view kLogFormat = "ubench-launches";
 inline constexpr std::string_view kLogName = "launches.json";
 
 /// The captures' files lie in the same folder. Reading throws InputError.

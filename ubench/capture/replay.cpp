@@ -4,6 +4,7 @@
 
 #include "geometry/diagnostic.hpp"
 #include "ubench/base/error.hpp"
+#include "ubench/capture/assembly.hpp"
 #include "ubench/kernel/job_launch.hpp"
 #include "ubench/ptx/module.hpp"
 #include "ubench/trace/influence.hpp"
@@ -165,8 +166,8 @@ void join_at_compared_pointers(Capture& capture, const Influence& influence) {
   }
 }
 
-/// What the driver's attributes do not tell.
-void read_directives(Kernel& kernel) {
+/// What the driver's attributes do not tell. Returns the PTX's target.
+std::string read_directives(Kernel& kernel) {
   const PtxModule module = parse_ptx(kernel.ptx, "its PTX");
   const PtxFunction* entry = module.find(kernel.entry);
   const auto has_size = [](const PtxVariable& declared, const Argument& given) {
@@ -178,6 +179,7 @@ void read_directives(Kernel& kernel) {
   kernel.resources.max_threads = entry->max_threads;
   kernel.resources.required_block = entry->required_block;
   kernel.resources.cluster = entry->cluster;
+  return module.target;
 }
 
 void set_shipped_launch(KernelJob& job, const LaunchShape& shape) {
@@ -202,8 +204,9 @@ void keep_shipped_launch(KernelJob& job) {
 
 KernelJob replay_job(Capture capture, const std::filesystem::path& source) try {
   Kernel kernel = bare_kernel(capture);
+  const std::string target = kernel.ptx.empty() ? "" : read_directives(kernel);
+  if (!has_one_target(capture, target)) kernel.ptx.clear();
   const bool has_ptx = !kernel.ptx.empty();
-  if (has_ptx) read_directives(kernel);
   const Influence influence = has_ptx ? find_influence(kernel) : Influence{};
   join_at_compared_pointers(capture, influence);
   const Relinker relinker(capture, influence);
@@ -213,14 +216,15 @@ KernelJob replay_job(Capture capture, const std::filesystem::path& source) try {
     job.arguments.push_back(relinker.parameter(at));
   for (std::size_t at = 0; at < capture.variables.size(); ++at) job.symbols.push_back(relinker.variable(at));
   set_shipped_launch(job, capture.key.shape);
-  if (!has_ptx) {
-    keep_shipped_launch(job);
-    job.variants = VariantScope::launch_only;
-  }
+  if (!has_ptx) keep_shipped_launch(job);
+  job.nvcc_options = nvcc_options_of(capture);
+  const std::string why_not_rewritten =
+      has_ptx ? why_not_reassembled(capture, target) : text_of(Code::code_has_no_ptx);
+  if (!why_not_rewritten.empty()) job.variants = VariantScope::launch_only;
   job.captured = std::make_shared<CapturedCode>(
-      CapturedCode{std::move(kernel), capture.cubin, capture.key.device.capability});
+      CapturedCode{std::move(kernel), capture.cubin, capture.key.device.capability, why_not_rewritten});
   return job;
-} catch (const InputError& failure) {
+} catch (const Error& failure) {
   throw InputError(fmt::format("{}: {}", source.string(), failure.what()));
 }
 

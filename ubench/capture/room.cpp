@@ -25,8 +25,7 @@ std::optional<double> share_so_far(std::span<const LaunchGroup> groups, const La
 void delete_capture(LaunchGroup& group, const std::filesystem::path& file) {
   std::error_code ignored;
   std::filesystem::remove(file, ignored);
-  for (ArgumentCase& one : group.cases)
-    std::erase_if(one.captures, [&](const CapturedLaunch& launch) { return launch.file == file; });
+  std::erase_if(group.captures, [&](const CapturedLaunch& launch) { return launch.file == file; });
 }
 
 bool make_room(std::span<LaunchGroup> groups, std::size_t wanted, std::int64_t bytes,
@@ -41,11 +40,11 @@ bool make_room(std::span<LaunchGroup> groups, std::size_t wanted, std::int64_t b
     return group.time_us == 0 ? kUnknownShare : group.time_us / total_us;
   };
   LaunchGroup& own = groups[wanted];
-  const double worth = share(own) * (own.captures().empty() ? 1 : kWorthOfAnother);
+  const double worth = share(own) * (own.captures.empty() ? 1 : kWorthOfAnother);
   std::vector<Kept> spare;
   std::int64_t excess = bytes - max_bytes;
   for (LaunchGroup& group : groups) {
-    const std::vector<CapturedLaunch> launches = group.captures();
+    const std::vector<CapturedLaunch>& launches = group.captures;
     for (std::size_t later = launches.size(); const CapturedLaunch& launch : launches) {
       excess += launch.bytes;
       const double kept = share(group) * std::pow(kWorthOfAnother, --later + (&group == &own ? 1 : 0));

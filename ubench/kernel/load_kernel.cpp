@@ -39,10 +39,11 @@ BuiltKernel captured_kernel(const KernelJob& job, const DeviceLimits& limits) {
   kernel.ptx = code.kernel.ptx;
   kernel.resources = code.kernel.resources;
   kernel.resources.dynamic_shared_bytes = job.shared_bytes;
+  kernel.assembly.nvcc_options = job.nvcc_options;
   if (kernel.ptx.empty() || code.capability == 10 * limits.compute_major + limits.compute_minor)
     return {with_machine_code(kernel, limits), code.cubin.empty() ? kernel.ptx : code.cubin};
   const std::string target = parse_ptx(kernel.ptx, kernel.name).target;
-  return assemble_kernel(std::move(kernel), job.source.string(), target, {}, limits);
+  return assemble_kernel(std::move(kernel), job.source.string(), target, job.nvcc_options, limits);
 }
 
 /// As `__device__ float* current = table;` does, which needs no host code.

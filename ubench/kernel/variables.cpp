@@ -6,6 +6,7 @@
 #include <bit>
 #include <cctype>
 #include <functional>
+#include <regex>
 #include <set>
 
 #include "ubench/base/error.hpp"
@@ -87,10 +88,10 @@ std::string with_stable_name(std::string& ptx, const std::string& symbol, std::s
 }  // namespace
 
 bool is_compilers_own(const std::string& symbol) {
-  constexpr std::array kStarts{"$", "__cudart", "__unnamed", "__const", "__nv", "__T", "cuda::", "thrust::"};
-  const std::string name = demangle_kernel(symbol).qualified;
-  return symbol.starts_with("_ZT") ||
-         std::ranges::any_of(kStarts, [&](const char* start) { return name.starts_with(start); });
+  // Whole names, since a user's may start as these do. `_ZTV` and the like are the ABI's codes for tables.
+  static const std::regex kNames(
+      R"(\$str(\$\d+)?|__unnamed_\d+|__T\d+|__const_\$.*|__cudart_(i2opi_[fd]|sin_cos_coeffs)|_ZT[VTCIS].*)");
+  return std::regex_match(symbol, kNames);
 }
 
 InitialAddress address_in(std::string_view initial_value) {

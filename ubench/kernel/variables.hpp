@@ -5,7 +5,7 @@
 
 namespace ubench {
 
-/// Strings, virtual tables, the maths library's constants, and the empty objects of CUDA's C++ libraries.
+/// Strings, initialisers, virtual tables and the maths library's constants, which no source can name.
 bool is_compilers_own(const std::string& symbol);
 
 /// The module's variables that the entry or a function that it calls names, apart from the compiler's own.

@@ -6,6 +6,7 @@
 #include "ubench/gpu/counters.hpp"
 #include "ubench/gpu/cuda_bench.hpp"
 #include "ubench/tune/guarded_buffer.hpp"
+#include "ubench/tune/variable_copies.hpp"
 
 namespace ubench {
 namespace {
@@ -47,6 +48,9 @@ class CudaRunner : public KernelRunner {
       kernel.arguments.at(position) = planned.arguments.at(position);
   }
 
+  void watch(const std::vector<DeviceVariable>& variables) override { watched_ = variables; }
+  void spare_unchanged_buffers() override { spares_unchanged_ = true; }
+
   void load(const std::vector<Binary>& binaries) override {
     start();
     const DeviceInfo info = device_->info();
@@ -62,9 +66,14 @@ class CudaRunner : public KernelRunner {
     };
     loaded_.emplace_back(binaries.front().image, binaries.front().entry);
     launcher_ = std::make_unique<Launcher>(loaded_.front().handle, kernel, guard_bytes);
+    set_variables(loaded_.front().library.get());
+    variables_.create(watched_, loaded_.front().library.get(), launcher_->image());
     add(binaries);
     for (const Allocation& allocation : launcher_->image().allocations)
       buffers_.emplace_back(allocation, launcher_->memory(buffers_.size()), guard_bytes(allocation.buffer));
+    first_variable_ = buffers_.size();
+    for (const VariableCopies::Copy& copy : variables_.copies())
+      buffers_.emplace_back(copy.allocation, copy.memory(), VariableCopies::kGuardBytes);
     differences_ = allocate((buffers_.size() + 1) * sizeof kNoDifference);
     flush_cache_ = cache_preparation(setup_.cache, info.l2_bytes);
     synchronize();
@@ -75,6 +84,7 @@ class CudaRunner : public KernelRunner {
       if (loaded_.size() == binaries_.size()) loaded_.emplace_back(binary.image, binary.entry);
       binaries_.push_back(binary);
       set_variables(loaded_.back().library.get());
+      variables_.add_code(loaded_.back().library.get(), binary.image);
       pulse_->beat();
     }
   }
@@ -83,7 +93,7 @@ class CudaRunner : public KernelRunner {
     reference_ = reference;
     choose_code({&reference, 1});
     reset_all();
-    launcher_->enqueue(reference);
+    launch_reference();
     const auto changes = compare([](const GuardedBuffer& buffer) { return buffer.comparison(); });
     for (std::size_t index = 0; index < buffers_.size(); ++index) {
       if (changes[index] == kNoDifference) continue;
@@ -94,11 +104,11 @@ class CudaRunner : public KernelRunner {
     is_studied_ = true;
     std::vector<BufferUse> uses;
     for (GuardedBuffer& buffer : buffers_) {
-      const bool holds_pointers = !launcher_->image().allocations[uses.size()].relocations.empty();
-      if (may_poison && !holds_pointers && buffer.use().role == BufferRole::in_place && !is_ignored(buffer) &&
-          !follows_launch(buffer))
-        try_as_output(buffer, reference);
-      uses.push_back(buffer.use());
+      if (may_poison && !buffer.holds_pointers() && !is_ignored(buffer) && !follows_launch(buffer))
+        buffer.use().role == BufferRole::in_place ? try_as_output(buffer) : try_as_repeated_output(buffer);
+      BufferUse& use = uses.emplace_back(buffer.use());
+      if (uses.size() > first_variable_)
+        use.variable = variables_.copies()[uses.size() - 1 - first_variable_].allocation.name;
     }
     reset_all();
     synchronize();
@@ -109,7 +119,7 @@ class CudaRunner : public KernelRunner {
     choose_code({&config, 1});
     if (may_be_spoilt_ || !is_studied_) reset_all();
     refresh_written();
-    if (const cudaError_t status = launcher_->try_enqueue(config); status != cudaSuccess) {
+    if (const cudaError_t status = try_launch_checked(config); status != cudaSuccess) {
       synchronize();
       return failure_of({Code::launch_failed, launch_failure(status)});
     }
@@ -127,8 +137,7 @@ class CudaRunner : public KernelRunner {
     if (!bench_ || mode.queues_first != mode_.queues_first) bench_ = make_bench(mode.queues_first);
     mode_ = mode;
     choose_code(configs);
-    reset_all();
-    may_be_spoilt_ = true;
+    reset_for_batch(configs);
     TimedBatch batch = bench_->time_configs(configs);
     for (Sample& sample : batch.samples) sample.time_us /= mode.launches;
     return batch;
@@ -140,10 +149,10 @@ class CudaRunner : public KernelRunner {
 
   CounterBatch count_configs(std::span<const Config> configs, std::span<const Metric> metrics) override {
     choose_code(configs);
-    reset_all();
-    may_be_spoilt_ = true;
+    reset_for_batch(configs);
     return collect_counters(metrics, configs.size(), [&](std::size_t index) {
-      restore_in_place();  // The profiler does not count a copy as a kernel.
+      prepare_timed_launch();  // The profiler does not count a copy as a kernel.
+      last_code_ = code_of(configs[index]);
       launcher_->enqueue(configs[index]);
     });
   }
@@ -151,24 +160,16 @@ class CudaRunner : public KernelRunner {
  private:
   void set_variables(cudaLibrary_t library) const {
     for (const Datum& variable : launcher_->image().variables) {
-      void* address = nullptr;
-      std::size_t room = 0;
-      cudaError_t status = cudaLibraryGetGlobal(&address, &room, library, variable.name.c_str());
-      if (status == cudaErrorSymbolNotFound && cudaGetLastError() == status &&
-          cudaLibraryGetManaged(&address, &room, library, variable.name.c_str()) == cudaSuccess)
-        status = cudaSuccess;
-      // The linker drops a variable that nothing uses.
-      if (status == cudaErrorSymbolNotFound && cudaGetLastError() != cudaSuccess) continue;
-      check(status, "find the variable " + variable.name);
+      const std::span<std::byte> place = find_variable(library, variable.name);
       const Bytes contents = launcher_->placed(variable);
-      copy_bytes(address, contents.data(), std::min(contents.size(), room));
+      if (!place.empty()) copy_bytes(place.data(), contents.data(), std::min(contents.size(), place.size()));
     }
   }
 
   /// Tells the launcher which binary each config needs, where there are several.
   void choose_code(std::span<const Config> configs) {
     for (const Config& config : configs) {
-      if (binaries_.size() == 1 || !placed_.insert(config).second) continue;
+      if (binaries_.size() == 1 || !codes_.try_emplace(config).second) continue;
       const auto serves = [&](const Binary& binary) {
         return binary.block.value_or(config.block) == config.block &&
                binary.settings.variant == config.settings.variant.code() &&
@@ -177,8 +178,43 @@ class CudaRunner : public KernelRunner {
                });
       };
       const auto found = std::ranges::find_if(binaries_, serves);
-      if (found != binaries_.end())
-        launcher_->use_for(config, loaded_[static_cast<std::size_t>(found - binaries_.begin())].handle);
+      if (found == binaries_.end()) continue;
+      codes_[config] = static_cast<std::size_t>(found - binaries_.begin());
+      launcher_->use_for(config, loaded_[codes_[config]].handle);
+    }
+  }
+
+  std::size_t code_of(const Config& config) const {
+    const auto found = codes_.find(config);
+    return found == codes_.end() ? 0 : found->second;
+  }
+
+  /// With the variables as their copies have them, and into those copies.
+  cudaError_t try_launch_checked(const Config& config) {
+    const std::size_t count = variables_.copies().size();
+    for (std::size_t copy = 0; copy < count; ++copy) variables_.send(copy, code_of(config));
+    const cudaError_t status = launcher_->try_enqueue(config);
+    for (std::size_t copy = 0; copy < count; ++copy) variables_.fetch(copy, code_of(config));
+    return status;
+  }
+
+  void launch_reference() { check(try_launch_checked(reference_), "launch the kernel"); }
+
+  void reset_for_batch(std::span<const Config> configs) {
+    reset_all();
+    may_be_spoilt_ = true;
+    std::set<std::size_t> codes;
+    for (const Config& config : configs) codes.insert(code_of(config));
+    for (const std::size_t code : codes) {
+      for (std::size_t copy = 0; copy < variables_.copies().size(); ++copy) variables_.send(copy, code);
+    }
+  }
+
+  /// Every other code's variables are as the batch began.
+  void prepare_timed_launch() const {
+    restore_in_place();
+    for (std::size_t at = first_variable_; at < buffers_.size(); ++at) {
+      if (buffers_[at].use().role == BufferRole::in_place) variables_.send(at - first_variable_, last_code_);
     }
   }
 
@@ -240,33 +276,52 @@ class CudaRunner : public KernelRunner {
     return found;
   }
 
-  /// A buffer is only written if poisoning it changes no result.
-  void try_as_output(GuardedBuffer& tried, const Config& reference) {
+  /// Whether the reference's result is the same with this buffer poisoned first. It stays an output if so.
+  bool survives_poison(GuardedBuffer& tried, const BufferComparison& wanted) {
+    const BufferRole role = tried.use().role;
     tried.set_role(BufferRole::output);
     reset_all();
     refresh_written();
-    launcher_->enqueue(reference);
-    const auto differences = compare([&](const GuardedBuffer& buffer) {
-      return &buffer == &tried ? buffer.comparison_after_poisoning() : comparison_of(buffer);
-    });
-    if (std::ranges::count(differences, kNoDifference) == std::ssize(differences)) {
-      tried.keep_as_expected(setup_.tolerance);
-    } else {
-      tried.set_role(BufferRole::in_place);
-    }
+    launch_reference();
+    const auto differences = compare(
+        [&](const GuardedBuffer& buffer) { return &buffer == &tried ? wanted : comparison_of(buffer); });
+    const bool is_same = std::ranges::count(differences, kNoDifference) == std::ssize(differences);
+    is_same ? tried.keep_as_expected(setup_.tolerance) : tried.set_role(role);
+    return is_same;
+  }
+
+  /// A buffer is only written if poisoning it changes no result.
+  void try_as_output(GuardedBuffer& tried) { survives_poison(tried, tried.comparison_after_poisoning()); }
+
+  /// A repeated launch finds its result in place, so any code would match it. Only what the kernel stores to
+  /// is poisoned, as it may read the rest.
+  void try_as_repeated_output(GuardedBuffer& tried) {
+    if (spares_unchanged_) return;
+    reset_all();
+    enqueue_marks(tried.store_search());
+    launch_reference();
+    unsigned long long found = kNoDifference;
+    copy_bytes(differences_.get(), &found, sizeof found);
+    enqueue_poison_where_stored(tried.store_search(), as<unsigned long long>(differences_));
+    copy_bytes(&found, differences_.get(), sizeof found);
+    pulse_->beat();
+    if (found == kNoDifference) return;
+    tried.keep_as_poisoned();
+    survives_poison(tried, tried.comparison()) ? tried.weigh_evidence() : tried.forget_poisoned();
   }
 
   std::unique_ptr<CudaBench> make_bench(bool queues_first) {
     const bool restores = std::ranges::any_of(
         buffers_, [](const auto& buffer) { return buffer.use().role == BufferRole::in_place; });
     const std::function<void()> prepare = [this, queues_first] {
-      restore_in_place();
+      prepare_timed_launch();
       if (flush_cache_) flush_cache_();
       // The host takes a few microseconds to queue a launch or an event.
       if (queues_first) enqueue_pause(40 + 6 * mode_.launches);
     };
     const auto try_enqueue = [this](const Config& config) {
       pulse_->beat();
+      last_code_ = code_of(config);
       cudaError_t status = cudaSuccess;
       for (int done = 0; done < mode_.launches && status == cudaSuccess; ++done)
         status = launcher_->try_enqueue(config);
@@ -281,15 +336,20 @@ class CudaRunner : public KernelRunner {
   Pulse* pulse_;
   std::unique_ptr<Device> device_;
   std::vector<Binary> binaries_;
-  std::vector<LoadedKernel> loaded_;  ///< By binary.
-  std::set<Config> placed_;
+  std::vector<LoadedKernel> loaded_;     ///< By binary.
+  std::map<Config, std::size_t> codes_;  ///< Which binary each needs, where there are several.
+  std::size_t last_code_ = 0;
   Config reference_;
   std::unique_ptr<Launcher> launcher_;
-  std::vector<GuardedBuffer> buffers_;
+  std::vector<DeviceVariable> watched_;
+  VariableCopies variables_;
+  std::vector<GuardedBuffer> buffers_;  ///< The allocations, and then the copies of the variables.
+  std::size_t first_variable_ = 0;
   DeviceMemory differences_;
   std::function<void()> flush_cache_;
   std::unique_ptr<CudaBench> bench_;
   TimingMode mode_;
+  bool spares_unchanged_ = false;
   bool is_studied_ = false;
   bool may_be_spoilt_ = false;  ///< Launches that were not checked may have written anywhere.
 };

@@ -61,7 +61,44 @@ __global__ void find_difference(BufferComparison job, unsigned long long* first)
   }
 }
 
+/// The marks come as bytes, since device code cannot index a `std::array`.
+template <class Word>
+__global__ void mark_or_poison(StoreSearch job, unsigned long long* found) {
+  const auto* marks = reinterpret_cast<const std::byte*>(&job.marks);
+  Word* buffer = reinterpret_cast<Word*>(job.buffer);
+  const std::size_t step = std::size_t{gridDim.x} * blockDim.x;
+  for (std::size_t at = std::size_t{blockIdx.x} * blockDim.x + threadIdx.x; at < job.count; at += step) {
+    // The address picks the mark, so that a copy from one marked place to another shows.
+    const std::uint64_t mixed = reinterpret_cast<std::uintptr_t>(buffer + at) * 0x9e3779b97f4a7c15ULL >> 40;
+    const auto mark =
+        static_cast<Word>(read_at<std::uint64_t>(marks, mixed % StoreSearch::kMarks * sizeof(std::uint64_t)));
+    if (found == nullptr) {
+      buffer[at] = mark;
+    } else if (buffer[at] == mark) {
+      buffer[at] = read_at<Word>(job.initial, at * sizeof(Word));
+    } else {
+      buffer[at] = static_cast<Word>(job.poison_bits);
+      *found = 0;
+    }
+  }
+}
+
+void enqueue_search(const StoreSearch& search, unsigned long long* found) {
+  const int size = search.element_bytes;
+  const auto kernel = size == 1   ? mark_or_poison<std::uint8_t>
+                      : size == 2 ? mark_or_poison<std::uint16_t>
+                      : size == 4 ? mark_or_poison<std::uint32_t>
+                                  : mark_or_poison<std::uint64_t>;
+  launch(kernel, dim3(2048), dim3(256), search, found);
+}
+
 }  // namespace
+
+void enqueue_marks(const StoreSearch& search) { enqueue_search(search, nullptr); }
+
+void enqueue_poison_where_stored(const StoreSearch& search, unsigned long long* found) {
+  enqueue_search(search, found);
+}
 
 void enqueue_comparison(const BufferComparison& comparison, unsigned long long* first) {
   const int size = size_of(comparison.type);

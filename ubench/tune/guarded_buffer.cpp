@@ -30,7 +30,8 @@ GuardedBuffer::GuardedBuffer(const Allocation& allocation, std::byte* memory, st
       position_(allocation.argument),
       seed_(allocation.seed),
       memory_(memory),
-      guard_bytes_(guard_bytes) {
+      guard_bytes_(guard_bytes),
+      holds_pointers_(!allocation.relocations.empty()) {
   initial_ = snapshot();
   reset();
 }
@@ -65,9 +66,21 @@ void GuardedBuffer::reset() const {
 void GuardedBuffer::restore() const { enqueue_copy(memory_, initial_.get(), bytes()); }
 
 void GuardedBuffer::poison() const {
+  if (poisoned_) return enqueue_copy(memory_, poisoned_.get(), bytes());
   if (!is_float(buffer_.type))
     return fill_on_device(memory_, {buffer_.type, buffer_.count, constant(kIntegerPoison)}, 0);
   check(cudaMemsetAsync(memory_, 0xff, bytes(), nullptr), "poison a buffer");
+}
+
+/// The marks are small and not zero, so that a kernel which reads them as indices or strides comes to no
+/// harm.
+StoreSearch GuardedBuffer::store_search() const {
+  StoreSearch search{
+      memory_,      static_cast<std::size_t>(buffer_.count), size_of(buffer_.type), {}, initial_.get(),
+      poison_bits()};
+  for (double number = is_float(buffer_.type) ? 1.375 : 1; std::uint64_t & mark : search.marks)
+    mark = encode(buffer_.type, number++);
+  return search;
 }
 
 /// The median of a sample. Against it, a sum that nearly cancels is not held to a precision it cannot have.
@@ -117,7 +130,7 @@ void GuardedBuffer::weigh_evidence() {
   std::int64_t changed = 0;
   bool leaves_some = false;
   for (std::int64_t first = 0; first < buffer_.count && written.size() < 2; first += step) {
-    const std::vector<double> before = numbers(initial_.get(), first, kStretch);
+    const std::vector<double> before = numbers((poisoned_ ? poisoned_ : initial_).get(), first, kStretch);
     for (std::size_t at = 0; const double number : numbers(memory_, first, kStretch)) {
       const bool is_new = number != before[at++];
       if (is_new && !std::isnan(number) && written.size() < 2) written.insert(number);

@@ -20,7 +20,13 @@ class GuardedBuffer {
   /// The guard zones and the initial contents.
   void reset() const;
   void restore() const;
+  /// All of it, or else what `keep_as_poisoned` kept.
   void poison() const;
+  StoreSearch store_search() const;
+  /// What it holds now is its initial contents, with poison where the kernel stores.
+  void keep_as_poisoned() { poisoned_ = snapshot(); }
+  void forget_poisoned() { poisoned_.reset(); }
+  bool holds_pointers() const { return holds_pointers_; }
 
   /// What it holds now is right, within `tolerance` or else the default for its type.
   void keep_as_expected(std::optional<double> tolerance);
@@ -56,9 +62,11 @@ class GuardedBuffer {
   std::uint64_t seed_;
   std::byte* memory_;
   std::size_t guard_bytes_;
+  bool holds_pointers_;
   BufferRole role_ = BufferRole::input;
   Code weakness_ = Code::other;
   DeviceMemory initial_;
+  DeviceMemory poisoned_;
   DeviceMemory expected_;
   double tolerance_ = -1;
   double scale_ = 0;

@@ -32,7 +32,14 @@ struct BufferUse {
   std::size_t position = 0;
   BufferRole role = BufferRole::input;
   Code weakness =
-      Code::other;  ///< `output_is_nan` or `output_is_constant`, if what is written proves little.
+      Code::other;         ///< `output_is_nan` or `output_is_constant`, if what is written proves little.
+  std::string variable{};  ///< Its name, if it is a `__device__` variable. Those follow the arguments.
+};
+
+/// A `__device__` variable that the kernel names.
+struct DeviceVariable {
+  std::string symbol;
+  ScalarType type = ScalarType::u8;  ///< As which it is compared.
 };
 
 struct Verdict {
@@ -87,6 +94,12 @@ class Rig {
 
   /// Comes before `load`: the kernel as it was planned, without its code and its buffers' contents.
   virtual void adopt(const Kernel& /*planned*/) {}
+
+  /// Comes before `load`: the variables to restore and to compare, as buffers are.
+  virtual void watch(const std::vector<DeviceVariable>& /*variables*/) {}
+  /// Comes before `study`, which then leaves alone the buffers that the reference does not change. Otherwise
+  /// it overwrites them, to find those that held its result already.
+  virtual void spare_unchanged_buffers() {}
 
   /// Comes after `load`, with the code of variants. Only `tune_with_variants` calls it.
   virtual void add(const std::vector<Binary>& /*binaries*/) {

@@ -7,6 +7,7 @@
 
 #include "ubench/base/stopwatch.hpp"
 #include "ubench/kernel/job_launch.hpp"
+#include "ubench/tune/variable_copies.hpp"
 
 namespace ubench {
 namespace {
@@ -44,10 +45,10 @@ Supervisor::Supervisor(RigFactory make_rig, const KernelJob& job, CacheState cac
 Worker& Supervisor::worker() {
   if (!worker_) {
     worker_ = std::make_unique<Worker>(make_rig_);
-    if (planned_) worker_->adopt(*planned_);
+    if (planned_) worker_->adopt(*planned_, variables_);
     worker_->load(binaries_);
     if (is_right(reference_)) {
-      worker_->study(reference_, may_poison_, study_deadline_s_);
+      study_in(*worker_);
       worker_->time_configs({}, mode_,
                             kFirstLaunchDeadlineS);  // Setting the timer up is not a launch's time.
     }
@@ -63,7 +64,8 @@ void Supervisor::lose_worker() {
 void Supervisor::adopt(const Kernel& planned) {
   planned_ = planned;
   planned_->ptx.clear();
-  worker_->adopt(*planned_);
+  variables_ = device_variables(planned);
+  worker_->adopt(*planned_, variables_);
 }
 
 void Supervisor::load_configs(std::vector<Binary> binaries, std::span<const Config> references) {
@@ -104,14 +106,22 @@ Verdict Supervisor::try_reference(const Config& config) {
   return verdicts.front();
 }
 
+std::vector<BufferUse> Supervisor::study_in(Worker& ready) {
+  if (poisoning_ != Poisoning::all) ready.spare_unchanged_buffers();
+  return ready.study(reference_, poisoning_ != Poisoning::none, study_deadline_s_);
+}
+
 void Supervisor::study_reference() {
-  try {
-    buffers_ = worker().study(reference_, may_poison_, study_deadline_s_);
-  } catch (const WorkerLost&) {
-    // The kernel read the poison, as an index or a lock.
-    lose_worker();
-    may_poison_ = false;
-    buffers_ = worker().study(reference_, may_poison_, study_deadline_s_);
+  for (bool is_studied = false; !is_studied;) {
+    try {
+      buffers_ = study_in(worker());
+      is_studied = true;
+    } catch (const WorkerLost&) {
+      // The kernel read the poison, as an index or a lock.
+      if (poisoning_ == Poisoning::none) throw;
+      lose_worker();
+      poisoning_ = poisoning_ == Poisoning::all ? Poisoning::changed : Poisoning::none;
+    }
   }
   if (const Verdict again = try_reference(reference_); !again.failure.empty()) {
     throw ResultVaries(

@@ -69,7 +69,11 @@ class Supervisor : public ConfigBench {
   Pace pace() const { return mode_; }
 
  private:
+  /// Which buffers the reference is tried with overwritten. A kernel may crash on that, and then gets fewer.
+  enum class Poisoning : std::uint8_t { none, changed, all };
+
   Worker& worker();
+  std::vector<BufferUse> study_in(Worker& ready);
   void lose_worker();
   Verdict try_reference(const Config& config);
   void study_reference();
@@ -86,6 +90,7 @@ class Supervisor : public ConfigBench {
   std::unique_ptr<Worker> worker_;
   DeviceInfo device_;
   std::optional<Kernel> planned_;
+  std::vector<DeviceVariable> variables_;
   std::vector<Binary> binaries_;
   std::vector<BufferUse> buffers_;
   std::map<Config, Verdict> verdicts_;
@@ -95,7 +100,7 @@ class Supervisor : public ConfigBench {
   double deadline_s_;
   double study_deadline_s_ = 0;
   TimingMode mode_;
-  bool may_poison_ = true;
+  Poisoning poisoning_ = Poisoning::all;
   bool verifies_first_;
   int restarts_ = 0;
   int unexplained_crashes_ = 0;

@@ -10,6 +10,7 @@
 #include "ubench/kernel/job_shapes.hpp"
 #include "ubench/sweep/counter_pass.hpp"
 #include "ubench/tune/plan.hpp"
+#include "ubench/tune/unproved.hpp"
 #include "ubench/tune/variant_search.hpp"
 
 namespace ubench {
@@ -40,39 +41,53 @@ class Tuner {
     bench_.load_configs(std::move(plan_.binaries), plan_.reference_configs);
     sweep_.kernel = plan_.kernel;
     sweep_.refused = plan_.refused;
-    leave_out_unverifiable();
+    unproved_.set_aside(plan_, job, bench_.reference_config(), sweep_);
     list_baselines();
     // A misspelt --metric should not cost a search.
     if (!options.extra_metrics.empty()) prepare_counters();
   }
 
   TuneResult run(const Search& search, const VariantGuide* guide) {
-    const auto progress = [&](double done) {
-      (*progress_)(sweep_.kernel.name, done);
-      return is_within(done > 0 ? kSearchShare : kVerifyingShare);
-    };
-    const SearchSpace space{
-        plan_.kernel,
-        bench_.device(),
-        plan_.launchable,
-        bench_,
-        {blocks_of(baselines_), run_.options.seed, progress, run_.options.least_samples, baselines_},
-        plan_.launchable_configs,
-        &plan_.problem};
-    search(space, sweep_);
-    const bool dropped = verify_leaders();
-    if (dropped || static_cast<std::size_t>(ranking().front().samples) < kFullSamples) {
-      sample_leaders_again();
-      verify_leaders();
+    search(search_space(), sweep_);
+    settle_leaders();
+    if (job_->accepts_tested && search_unproved(search)) {
+      unproved_.accept(plan_, sweep_);
+      settle_leaders();
     }
+    const SearchSpace space = search_space();
     std::optional<VariantTrials> trials;
     if (guide != nullptr && job_->variants != VariantScope::none)
       search_variants(trials.emplace(space, *job_, with_shippable_first(ranking())), *guide);
+    // These come last, as they may crash, and get only the time that is left.
+    if (!job_->accepts_tested && search_unproved(search))
+      std::ranges::copy(unproved_.faster_than(ranking().front().time_us, static_cast<std::size_t>(job_->top),
+                                              bench_, sweep_),
+                        std::back_inserter(worth_tuning_));
     collect_counters();
     return result(trials ? &*trials : nullptr);
   }
 
  private:
+  SearchSpace search_space() {
+    const auto progress = [this](double done) {
+      (*progress_)(sweep_.kernel.name, done);
+      return is_within(done > 0 || !sweep_.timings.empty() ? kSearchShare : kVerifyingShare);
+    };
+    return {plan_.kernel,
+            bench_.device(),
+            plan_.launchable,
+            bench_,
+            {blocks_of(baselines_), run_.options.seed, progress, run_.options.least_samples, baselines_},
+            plan_.launchable_configs,
+            &plan_.problem};
+  }
+
+  void settle_leaders() {
+    if (!verify_leaders() && static_cast<std::size_t>(ranking().front().samples) >= kFullSamples) return;
+    sample_leaders_again();
+    verify_leaders();
+  }
+
   bool is_within(double budget_share) const {
     return !job_->budget_s || watch_.seconds() - excused_s_ < budget_share * *job_->budget_s;
   }
@@ -84,26 +99,30 @@ class Tuner {
     });
   }
 
-  /// What the trace could not settle is left to the GPU, unless any launch would match this output, or
-  /// the launch is a program's, whose other data the GPU does not see.
-  void leave_out_unverifiable() {
-    const bool can_verify = has_telling_output() && !job_->captured;
-    const bool is_hidden =
-        std::ranges::count(plan_.problem.unknown, Code::zeros_hide_work, &Refusal::code) > 0;
-    const std::size_t before = sweep_.refused.size();
-    std::erase_if(plan_.launchable_configs, [&](const Config& config) {
-      const std::optional<Refusal> open = plan_.problem.why_unproven(config);
-      if (!open || config == bench_.reference_config() || (can_verify && !is_hidden)) return false;
-      sweep_.refused.push_back(*open);
-      return true;
-    });
-    std::erase_if(plan_.legal_configs, [&](const Config& config) {
-      return !std::ranges::binary_search(plan_.launchable_configs, config);
-    });
-    plan_.launchable = blocks_of(plan_.launchable_configs);
-    if (sweep_.refused.size() > before && !job_->captured)
-      plan_.warnings.push_back(text_of(Code::unproven_left_out, sweep_.refused.size() - before));
-    std::ranges::sort(sweep_.refused, {}, config_of);
+  /// Returns whether it did. Where any launch would match the output, an equal one says nothing.
+  bool search_unproved(const Search& search) {
+    if (unproved_.count() == 0 || !is_within(kSearchShare)) return false;
+    if (!has_telling_output()) {
+      plan_.warnings.push_back(text_of(Code::unproven_left_out, unproved_.count()));
+      return false;
+    }
+    std::vector<Config> compared(compared_.size());
+    std::ranges::transform(compared_, compared.begin(), config_of);
+    unproved_.search(search, search_space(), compared, sweep_);
+    return true;
+  }
+
+  /// Of a launch whose output was equal.
+  static LaunchVerdict once_tested(LaunchVerdict verdict) {
+    if (!verdict.is_proved()) verdict.kind = LaunchVerdict::Kind::tested;
+    return verdict;
+  }
+
+  LaunchVerdict verdict_on(const Config& config) const {
+    const LaunchVerdict verdict = plan_.problem.verdict(config);
+    if (config == bench_.reference_config() && !verdict.is_proved())
+      return LaunchVerdict::by(std::make_shared<const Proof>());
+    return bench_.is_right(config) ? once_tested(verdict) : verdict;
   }
 
   void list_baselines() {
@@ -195,6 +214,23 @@ class Tuner {
         : search_variants_with_model(trials, guide.model(bench_.device()), guide.most_timings);
     variant_ = trials.finish();
     sweep_.variants = trials.timings();
+    if (variant_) vet_variant();
+  }
+
+  /// Code that cannot be read may depend on anything, the blocks that are resident included.
+  void vet_variant() {
+    const Config config = variant_->config;
+    const LaunchVerdict verdict =
+        once_tested(plan_.kernel.ptx.empty() ? LaunchVerdict{.code = Code::code_has_no_ptx,
+                                                             .reason = "the program has no PTX of this code"}
+                                             : verdict_on(config.as_written()));
+    variant_verdict_.emplace(config, verdict);
+    if (verdict.is_proved() ? verdict.proof->is_bit_exact || !job_->keeps_bits : job_->accepts_tested) return;
+    if (!verdict.is_proved())
+      worth_tuning_.push_back(
+          {.block = config.block, .time_us = variant_->time_us, .settings = config.settings});
+    variant_.reset();
+    sweep_.variants.clear();
   }
 
   void prepare_counters() try {
@@ -222,6 +258,9 @@ class Tuner {
     const auto refusal = std::ranges::find(sweep_.refused, config_of(baseline), config_of);
     if (const Timing* timing = sweep_.find(config_of(baseline))) {
       baseline.time_us = timing->time_us();
+    } else if (const Timing* apart = unproved_.timing(config_of(baseline));
+               apart != nullptr && bench_.is_right(config_of(baseline))) {
+      baseline.time_us = apart->time_us();
     } else if (refusal != sweep_.refused.end()) {
       baseline.missing_reason = refusal->reason;
     } else {
@@ -263,9 +302,10 @@ class Tuner {
     const auto is_refused = [&](const Config& config) {
       return config.block == best || std::ranges::binary_search(sweep_.refused, config, {}, config_of);
     };
+    const bool has_open = std::ranges::any_of(sweep_.refused, is_unproven, &Refusal::code);
     if (example != sweep_.refused.end() && gives_wrong_results(example->code) &&
         std::ranges::count(all, best, &RankedShape::block) == std::ssize(all))
-      found.push_back(text_of(std::ranges::all_of(plan_.legal_configs, is_refused)
+      found.push_back(text_of(std::ranges::all_of(plan_.legal_configs, is_refused) && !has_open
                                   ? Code::only_one_is_right
                                   : Code::only_one_is_shown_right,
                               to_string(best, rank), to_string(example->block, rank), example->reason));
@@ -294,7 +334,9 @@ class Tuner {
       all.push_back(text_of(Code::nothing_written));
     for (const BufferUse& use : bench_.buffers()) {
       if (use.weakness != Code::other)
-        all.push_back(text_of(use.weakness, fmt::format("argument {}", use.position + 1)));
+        all.push_back(text_of(use.weakness, use.variable.empty()
+                                                ? fmt::format("argument {}", use.position + 1)
+                                                : use.variable));
     }
     if (const std::size_t count = refuted(); count > 0) all.push_back(text_of(Code::verdict_refuted, count));
     const auto is_wrong = [](Code code) {
@@ -310,6 +352,27 @@ class Tuner {
     return all;
   }
 
+  void describe_launches(TuneResult& found, std::span<const RankedShape> all) const {
+    std::ranges::copy_if(all.subspan(1), std::back_inserter(found.tied_launches), &RankedShape::ties_best);
+    for (const RankedShape& shape : found.tied_launches) found.tied_configs.push_back(config_of(shape));
+    found.ties = blocks_of(found.tied_configs);
+    found.ranking = reported({all.begin(), all.end()}, found.tied_configs);
+    found.worth_tuning = worth_tuning_;
+    std::ranges::stable_sort(found.worth_tuning, {}, &RankedShape::time_us);
+    for (const Rival& baseline : compared_) found.rivals.push_back(measured(baseline));
+
+    if (variant_verdict_) found.verdicts.insert(*variant_verdict_);
+    const auto add_verdicts = [&](const auto& launches) {
+      for (const auto& launch : launches)
+        found.verdicts.try_emplace(config_of(launch), verdict_on(config_of(launch)));
+    };
+    add_verdicts(all.first(1));
+    add_verdicts(found.ranking);
+    add_verdicts(found.tied_launches);
+    add_verdicts(found.worth_tuning);
+    add_verdicts(found.rivals);
+  }
+
   TuneResult result(VariantTrials* trials) {
     if (const TimingMode mode = bench_.timing_mode(); mode.queues_first)
       sweep_.stability.flags.push_back(
@@ -323,18 +386,13 @@ class Tuner {
                      .legal_shapes = plan_.legal.size(),
                      .restarts = bench_.restarts(),
                      .warnings = warnings()};
-    for (const RankedShape& shape : std::span(all).subspan(1)) {
-      if (shape.ties_best) found.tied_configs.push_back(config_of(shape));
-    }
+    describe_launches(found, all);
     found.findings = findings(all);
     found.keeps_reference = config_of(found.best) == plan_.problem.reference;
     found.refuted_shapes = refuted();
     found.ran_out_of_time = ran_out_of_time_;
     found.code = plan_.problem.built_at(config_of(found.best));
     found.name = found.code.kernel.name;
-    found.ties = blocks_of(found.tied_configs);
-    found.ranking = reported(all, found.tied_configs);
-    for (const Rival& baseline : compared_) found.rivals.push_back(measured(baseline));
     for (Rejection& rejection : found.rejections) {
       if (const Verdict* verdict = bench_.verdict(Config(rejection.shapes.front(), rejection.settings)))
         rejection.detail = verdict->detail;
@@ -364,7 +422,10 @@ class Tuner {
   std::vector<Rival> compared_;
   std::vector<Config> baselines_;
   std::vector<Metric> metrics_;
+  UnprovedLaunches unproved_;
+  std::vector<RankedShape> worth_tuning_;
   std::optional<VariantOffer> variant_;
+  std::optional<std::pair<Config, LaunchVerdict>> variant_verdict_;
 };
 
 }  // namespace

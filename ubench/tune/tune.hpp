@@ -48,19 +48,28 @@ struct TuneResult {
   bool keeps_reference = false;         ///< The best is the user's own launch.
   std::string reason{};                 ///< Why the best wins, for the caller to fill from `why_it_wins`.
   std::string name{};                   ///< The kernel's, with the template arguments of the best.
-  std::size_t refuted_shapes = 0;       ///< That the trace found right, and the GPU wrong.
+  std::size_t refuted_shapes = 0;       ///< That were proved, and that the GPU found wrong.
   std::optional<VariantOffer> variant{};
-  std::vector<Refusal> refused_variants{};  ///< That gave another result than the reference.
-  std::string variant_obstacle{};           ///< Why some or all were not tried.
-  BuiltKernel code{};                       ///< The best's.
-  bool ran_out_of_time = false;             ///< Before any variant was tried.
-  std::optional<StageCheck> stages{};       ///< For the caller to add, from an Explanation.
+  std::vector<Refusal> refused_variants{};   ///< That gave another result than the reference.
+  std::string variant_obstacle{};            ///< Why some or all were not tried.
+  BuiltKernel code{};                        ///< The best's.
+  bool ran_out_of_time = false;              ///< Before any variant was tried.
+  std::optional<StageCheck> stages{};        ///< For the caller to add, from an Explanation.
+  std::vector<RankedShape> tied_launches{};  ///< `tied_configs`, with their times.
+  /// Faster than the best and with equal output, but not proved. Empty if the job accepts such launches.
+  std::vector<RankedShape> worth_tuning{};
+  std::map<Config, LaunchVerdict> verdicts{};  ///< Of every launch that is named above.
+
+  LaunchVerdict verdict(const Config& config) const {
+    const auto found = verdicts.find(config);
+    return found == verdicts.end() ? LaunchVerdict{} : found->second;
+  }
 };
 
 using TuneProgress = std::function<void(std::string_view stage, double fraction_done)>;
 
-/// Compiles the job's kernel while a worker starts, searches, and verifies what it reports. Throws the
-///  errors of base/error.hpp.
+/// Compiles the job's kernel while a worker starts, searches, and verifies what it reports. `search` is
+/// called for the proved launches, and again for any others. Throws the errors of base/error.hpp.
 TuneResult tune(
     const KernelJob& job, const SweepOptions& options, const RigFactory& make_rig, const Search& search,
     const TuneProgress& progress = [](auto, auto) {});

@@ -14,7 +14,19 @@ namespace ubench {
 
 namespace {
 
-enum class Request { describe, adopt, add, load, study, verify, time, prepare_counters, count, release };
+enum class Request {
+  describe,
+  adopt,
+  spare,
+  add,
+  load,
+  study,
+  verify,
+  time,
+  prepare_counters,
+  count,
+  release
+};
 enum class Reply { done, crashed, bad_input, no_gpu, no_counters, failed };
 
 /// For the calls that launch none of the user's code. A first CUDA call can take many seconds.
@@ -118,6 +130,12 @@ void answer(Rig& rig, const Json& request, const Channel& channel) {
       return rig.start();  // If it fails, that is the reply to the next request.
     case Request::adopt:
       rig.adopt(read_kernel(Field(request[1], "the kernel")));
+      rig.watch(from_array(request[2], [](const Json& parts) {
+        return DeviceVariable{parts[0].get<std::string>(), parts[1].get<ScalarType>()};
+      }));
+      return done({});
+    case Request::spare:
+      rig.spare_unchanged_buffers();
       return done({});
     case Request::add:
       rig.add(from_array(request[1], read_binary));
@@ -128,7 +146,7 @@ void answer(Rig& rig, const Json& request, const Channel& channel) {
     case Request::study:
       return done(to_array(rig.study_config(read_config(request[1]), request[2].get<bool>()),
                            [](const BufferUse& use) {
-                             return Json::array({use.position, use.role, use.weakness});
+                             return Json::array({use.position, use.role, use.weakness, use.variable});
                            }));
     case Request::verify:
       for (const Json& config : request[1]) {
@@ -253,7 +271,14 @@ Worker::Worker(const RigFactory& make_rig) : talk_(std::make_unique<Conversation
 
 Worker::~Worker() = default;
 
-void Worker::adopt(const Kernel& planned) { talk_->ask(kSetUpPatienceS, Request::adopt, planned); }
+void Worker::adopt(const Kernel& planned, const std::vector<DeviceVariable>& variables) {
+  talk_->ask(kSetUpPatienceS, Request::adopt, planned,
+             to_array(variables, [](const DeviceVariable& variable) {
+               return Json::array({variable.symbol, variable.type});
+             }));
+}
+
+void Worker::spare_unchanged_buffers() { talk_->ask(kSetUpPatienceS, Request::spare); }
 
 DeviceInfo Worker::describe() {
   const Json device = talk_->ask(kSetUpPatienceS, Request::describe);
@@ -269,10 +294,11 @@ void Worker::add(const std::vector<Binary>& binaries) {
 }
 
 std::vector<BufferUse> Worker::study(const Config& reference, bool may_poison, double deadline_s) {
-  return from_array(
-      talk_->ask(deadline_s, Request::study, config_json(reference), may_poison), [](const Json& parts) {
-        return BufferUse{parts[0].get<std::size_t>(), parts[1].get<BufferRole>(), parts[2].get<Code>()};
-      });
+  return from_array(talk_->ask(deadline_s, Request::study, config_json(reference), may_poison),
+                    [](const Json& parts) {
+                      return BufferUse{parts[0].get<std::size_t>(), parts[1].get<BufferRole>(),
+                                       parts[2].get<Code>(), parts[3].get<std::string>()};
+                    });
 }
 
 void Worker::verify_configs(std::span<const Config> configs, double deadline_s,

@@ -15,7 +15,8 @@ class Worker {
 
   /// The rig goes on to start up after it has answered.
   DeviceInfo describe();
-  void adopt(const Kernel& planned);
+  void adopt(const Kernel& planned, const std::vector<DeviceVariable>& variables = {});
+  void spare_unchanged_buffers();
   void load(const std::vector<Binary>& binaries);
   void add(const std::vector<Binary>& binaries);
   std::vector<BufferUse> study(const Config& reference, bool may_poison, double deadline_s);

@@ -8,6 +8,7 @@
 #include <utility>
 #include "test/capture/mock/machine.hpp"
 #include "ubench/capture/inject/images.hpp"
+#include "ubench/capture/inject/launch_call.hpp"
 #include "ubench/compile/nvcc.hpp"
 
 namespace ubench::mock {
@@ -78,10 +79,7 @@ CUresult wait_on(CUstream stream) {
 CUresult enqueue(CUfunction handle, const auto& sides, CUstream stream, void** parameters, void** extra) {
   const Function& asked = behind<Function>(handle);
   Function& function = *asked.module->function(asked.code->name, false);
-  const LaunchShape shape{{sides.gridDimX, sides.gridDimY, sides.gridDimZ},
-                          {static_cast<int>(sides.blockDimX), static_cast<int>(sides.blockDimY),
-                           static_cast<int>(sides.blockDimZ)},
-                          static_cast<int>(sides.sharedMemBytes)};
+  const LaunchShape shape = shape_in(sides);
   if (shape.block.threads() > (behaves("small_blocks") ? 256 : 1024) || shape.grid.blocks() == 0 ||
       shape.shared_bytes >
           std::max(function.attributes[CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES], 48 << 10))
@@ -104,6 +102,22 @@ CUresult find_variable(CUdeviceptr* address, std::size_t* bytes, const Module& m
   if (!module.variables.contains(name)) return CUDA_ERROR_NOT_FOUND;
   *address = module.variables.at(name).address;
   return answer(bytes, module.variables.at(name).bytes);
+}
+
+CUdeviceptr allocate_in(CUstream stream, std::size_t bytes) {
+  const CUdeviceptr address = machine().allocate(bytes);
+  if (capture_of(stream) != nullptr) machine().graph_allocations.insert(address);
+  return address;
+}
+
+CUresult show_node(QueuedLaunch& launch, CUDA_KERNEL_NODE_PARAMS& shown) {
+  static std::vector<void*> parameters;
+  parameters.clear();
+  for (Bytes& parameter : launch.parameters) parameters.push_back(parameter.data());
+  shown = {.func = reinterpret_cast<CUfunction>(const_cast<Function*>(launch.function)),
+           .kernelParams = parameters.data()};
+  set_shape(shown, launch.shape);
+  return CUDA_SUCCESS;
 }
 
 CUresult release(CUdeviceptr address) {
@@ -151,6 +165,7 @@ CUresult cuGetErrorString(CUresult result, const char** text) {
   return answer(text, result == CUDA_ERROR_INVALID_VALUE ? "invalid argument" : "the mock failed");
 }
 
+CUresult cuDriverGetVersion(int* version) { return answer(version, CUDA_VERSION); }
 CUresult cuCtxSetCurrent(CUcontext) { return CUDA_SUCCESS; }
 CUresult cuCtxGetDevice(CUdevice* device) { return answer(device, 0); }
 
@@ -172,7 +187,10 @@ CUresult cuMemAllocManaged(CUdeviceptr* address, std::size_t bytes, unsigned fla
   TRACED(cuMemAllocManaged, (address, bytes, flags), answer(address, machine().allocate(bytes)));
 }
 CUresult cuMemAllocAsync(CUdeviceptr* address, std::size_t bytes, CUstream stream) {
-  TRACED(cuMemAllocAsync, (address, bytes, stream), answer(address, machine().allocate(bytes)));
+  TRACED(cuMemAllocAsync, (address, bytes, stream), answer(address, allocate_in(stream, bytes)));
+}
+CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) {
+  TRACED(cuMemFreeAsync, (address, stream), capture_of(stream) != nullptr ? CUDA_SUCCESS : release(address));
 }
 CUresult cuMemAllocPitch(CUdeviceptr* address, std::size_t* pitch, std::size_t width, std::size_t height,
                          unsigned size) {
@@ -193,9 +211,10 @@ CUresult cuMemAddressReserve(CUdeviceptr* address, std::size_t bytes, std::size_
                              unsigned long long) {
   return answer(address, machine().allocate(bytes));
 }
-CUresult cuMemCreate(CUmemGenericAllocationHandle*, std::size_t, const CUmemAllocationProp*,
+CUresult cuMemCreate(CUmemGenericAllocationHandle* handle, std::size_t, const CUmemAllocationProp*,
                      unsigned long long) {
-  return CUDA_SUCCESS;
+  static CUmemGenericAllocationHandle last = 0;
+  return answer(handle, ++last);
 }
 CUresult cuMemMap(CUdeviceptr address, std::size_t bytes, std::size_t offset,
                   CUmemGenericAllocationHandle handle, unsigned long long flags) {
@@ -219,8 +238,17 @@ CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, std::size_t bytes, CUstre
   std::size_t room = 0;
   if (cuMemGetAddressRange(&start, &room, from) != CUDA_SUCCESS || from + bytes > start + room)
     return CUDA_ERROR_INVALID_VALUE;
+  if (machine().graph_allocations.contains(start)) machine().failure = CUDA_ERROR_ILLEGAL_ADDRESS;
   std::memcpy(to, at_address<void>(from), bytes);
   return wait_on(stream);
+}
+CUresult cuMemcpyHtoD(CUdeviceptr to, const void* from, std::size_t bytes) {
+  TRACED(cuMemcpyHtoD_v2, (to, from, bytes),
+         (std::memcpy(at_address<void>(to), from, bytes), machine().failure));
+}
+CUresult cuMemcpyDtoD(CUdeviceptr to, CUdeviceptr from, std::size_t bytes) {
+  TRACED(cuMemcpyDtoD_v2, (to, from, bytes),
+         (std::memcpy(at_address<void>(to), at_address<void>(from), bytes), machine().failure));
 }
 
 CUresult cuLibraryLoadData(CUlibrary* library, const void* code, CUjit_option*, void**, unsigned,
@@ -326,7 +354,9 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, voi
 }
 
 CUresult cuStreamCreate(CUstream* stream, unsigned) { return hand_out(stream, new Stream); }
-CUresult cuStreamQuery(CUstream stream) { return wait_on(stream); }
+CUresult cuStreamQuery(CUstream stream) {
+  return behaves("streams_stay_busy") ? CUDA_ERROR_NOT_READY : wait_on(stream);
+}
 CUresult cuStreamSynchronize(CUstream stream) { return wait_on(stream); }
 CUresult cuEventCreate(CUevent* event, unsigned) { return hand_out(event, new double); }
 CUresult cuEventRecord(CUevent event, CUstream stream) {
@@ -362,6 +392,21 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec* made, CUgraph graph, unsigned 
 }
 CUresult cuGraphExecUpdate(CUgraphExec made, CUgraph graph, CUgraphExecUpdateResultInfo* info) {
   TRACED(cuGraphExecUpdate_v2, (made, graph, info), answer(&behind<Graph>(made), behind<Graph>(graph)));
+}
+CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode* nodes, std::size_t* count) {
+  *count = std::min(*count, behind<Graph>(graph).size());
+  for (std::size_t at = 0; at < *count; ++at) hand_out(&nodes[at], &behind<Graph>(graph)[at]);
+  return CUDA_SUCCESS;
+}
+CUresult cuGraphKernelNodeGetParams(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS* shown) {
+  TRACED(cuGraphKernelNodeGetParams_v2, (node, shown), show_node(behind<QueuedLaunch>(node), *shown));
+}
+CUresult cuGraphKernelNodeSetParams(CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS* given) {
+  const Function& function = behind<Function>(given->func);
+  TRACED(cuGraphKernelNodeSetParams_v2, (node, given),
+         answer(&behind<QueuedLaunch>(node),
+                QueuedLaunch{&function, shape_in(*given),
+                             function.copy_parameters(given->kernelParams, nullptr)}));
 }
 CUresult cuGraphLaunch(CUgraphExec graph, CUstream stream) {
   const auto run_all = [&] {

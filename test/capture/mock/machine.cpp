@@ -16,6 +16,15 @@ std::shared_ptr<const Bytes> bytes_at(std::uint64_t address, std::int64_t bytes)
                                        at_address<std::byte>(address) + bytes);
 }
 
+/// The interpreter keeps a pointer to its own block, so that block must start earlier.
+bool points_just_before(const std::vector<Bytes>& parameters, std::uint64_t start) {
+  bool does = false;
+  for (const Bytes& parameter : parameters)
+    for_each_address(parameter,
+                     [&](std::int64_t, std::uint64_t address) { does = does || start - address == 4; });
+  return does;
+}
+
 std::string ptx_of_cubin(std::string_view cubin) {
   const std::string hash = digest(cubin);
   if (machine().linked_ptx.contains(hash)) return machine().linked_ptx[hash];
@@ -37,7 +46,7 @@ Machine& machine() {
 
 Module::Module(const void* image) {
   const std::string_view bytes = whole_image(image);
-  for (architecture = 90; architecture > 70 && (ptx = ptx_for(bytes, 90, architecture)).empty();)
+  for (architecture = 90; architecture > 70 && (ptx = ptx_for(bytes, 90, architecture).text).empty();)
     --architecture;
   if (ptx.empty()) ptx = ptx_of_cubin(bytes);
   parsed = parse_ptx(ptx);
@@ -101,8 +110,15 @@ CUresult Machine::run(const QueuedLaunch& launch) {
                 .parameters = launch.parameters};
   for (const auto& [name, place] : module.variables)
     state.variables.push_back({name, *bytes_at(place.address, place.bytes)});
-  for (const auto& [address, bytes] : allocations)
-    state.memory.push_back({address, bytes, true, false, bytes_at(address, bytes)});
+  for (const auto& [address, bytes] : allocations) {
+    std::uint64_t start = address;
+    if (points_just_before(launch.parameters, address) && !state.memory.empty()) {
+      start = state.memory.back().address;
+      state.memory.pop_back();
+    }
+    const auto length = static_cast<std::int64_t>(address - start) + bytes;
+    state.memory.push_back({start, length, true, false, bytes_at(start, length)});
+  }
   const KernelJob job = replay_job(std::move(state), "the mock's launch");
   Kernel kernel = job.captured->kernel;
   kernel.arguments = job.arguments;

@@ -10,6 +10,7 @@
 //   other_ptx         machine code was made from PTX that the program does not hold
 //   small_blocks      a launch of over 256 threads a block is refused
 //   late_loads_fail   no module loads after a launch, where a real one could wait for ever
+//   streams_stay_busy a stream is never found idle
 //   runs_nothing      kernels take time, and leave memory as it is
 // MOCK_CUDA_CODE names a folder with the PTX of cubins, under their hashes.
 
@@ -17,6 +18,7 @@
 
 #include <map>
 #include <mutex>
+#include <set>
 
 #include "ubench/capture/capture.hpp"
 #include "ubench/ptx/module.hpp"
@@ -63,6 +65,7 @@ struct Machine {
 
   std::recursive_mutex mutex;
   std::map<std::uint64_t, std::int64_t> allocations;
+  std::set<std::uint64_t> graph_allocations;      ///< To read one outside its graph is a fault.
   std::map<std::string, std::string> linked_ptx;  ///< By the cubin's hash.
   double clock_us = 0;
   CUresult failure = CUDA_SUCCESS;  ///< It sticks, as an illegal address does.

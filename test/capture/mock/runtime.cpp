@@ -131,6 +131,9 @@ cudaError_t cudaHostAlloc(void** address, std::size_t bytes, unsigned) {
   return noted(cuMemAllocHost(address, bytes));
 }
 cudaError_t cudaFree(void* address) { return noted(cuMemFree(*after_start(&address))); }
+cudaError_t cudaFreeAsync(void* address, cudaStream_t stream) {
+  return noted(cuMemFreeAsync(*after_start(&address), stream));
+}
 
 cudaError_t cudaMemcpy(void* to, const void* from, std::size_t bytes, cudaMemcpyKind) {
   std::memmove(to, from, bytes);
@@ -138,7 +141,9 @@ cudaError_t cudaMemcpy(void* to, const void* from, std::size_t bytes, cudaMemcpy
 }
 cudaError_t cudaMemcpyToSymbol(const void* symbol, const void* from, std::size_t bytes, std::size_t,
                                cudaMemcpyKind kind) {
-  return cudaMemcpy(variable_for(symbol), from, bytes, kind);
+  const auto to = reinterpret_cast<CUdeviceptr>(variable_for(symbol));
+  return noted(kind == cudaMemcpyDeviceToDevice ? cuMemcpyDtoD(to, reinterpret_cast<CUdeviceptr>(from), bytes)
+                                                : cuMemcpyHtoD(to, from, bytes));
 }
 cudaError_t cudaMemcpyFromSymbol(void* to, const void* symbol, std::size_t bytes, std::size_t,
                                  cudaMemcpyKind kind) {

@@ -116,7 +116,7 @@ PROGRAM(size_in_pointers) {
   on_device(pattern<float>(128));
   float* whole = on_device(pattern<float>(n));
   for (int step = 0; step < 4; ++step) add_one_between<<<n / 64, 64>>>(half, half + n / 2);
-  if (std::getenv("PROGRAM_GOES_ON") != nullptr) add_one_between<<<n / 64, 64>>>(whole, whole + n);
+  if (goes_on()) add_one_between<<<n / 64, 64>>>(whole, whole + n);
   print_checksum(half, n / 2);
   print_checksum(whole, n);
 }
@@ -170,7 +170,7 @@ PROGRAM(masked_index) {
   const int n = 4096 * scale;
   float* values = on_device(pattern<float>(n));
   for (int step = 0; step < 4; ++step) add_group<<<n / 64, 64>>>(values, n, n);
-  if (std::getenv("PROGRAM_GOES_ON") != nullptr) add_group<<<n / 64, 64>>>(values, n, 4);
+  if (goes_on()) add_group<<<n / 64, 64>>>(values, n, 4);
   print_checksum(values, n);
 }
 
@@ -178,7 +178,7 @@ __device__ int tickets;
 
 __global__ void count_threads() { atomicAdd(&tickets, 1); }
 
-// Its only output is a variable, which a replay does not compare.
+// Its only output is a variable.
 PROGRAM(writes_variable) {
   count_threads<<<64 * scale, 64>>>();
   int count = 0;

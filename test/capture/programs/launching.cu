@@ -1,7 +1,5 @@
 // The ways in which programs allocate, launch and end.
 
-#include <cuda.h>
-#include <dlfcn.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,10 +8,6 @@
 
 #include "test/capture/programs/programs.cuh"
 #include "ubench/base/stopwatch.hpp"
-
-#define NAME_OF(function) #function
-#define DRIVER(function) \
-  reinterpret_cast<decltype(&(function))>(dlsym(dlopen("libcuda.so.1", RTLD_NOW), NAME_OF(function)))
 
 namespace programs {
 
@@ -102,7 +96,7 @@ PROGRAM(graph) {
   check(cudaStreamEndCapture(stream, &graph));
   check(cudaGraphInstantiate(&made, graph, 0));
   cudaGraphExecUpdateResultInfo update{};
-  if (std::getenv("PROGRAM_GOES_ON") != nullptr) check(cudaGraphExecUpdate(made, graph, &update));
+  if (goes_on()) check(cudaGraphExecUpdate(made, graph, &update));
   for (int step = 0; step < 4; ++step) check(cudaGraphLaunch(made, stream));
   print_checksum(arrays.y, arrays.n);
 }

@@ -3,6 +3,9 @@
 // Ordinary CUDA programs in one executable: `ubench_programs NAME [SCALE]`. Each prints a checksum of its
 // results. They run on a GPU, where SCALE makes them long enough to time, and on the mock.
 
+#include <cuda.h>
+#include <dlfcn.h>
+
 #include <cstdio>
 #include <cstdlib>
 #include <map>
@@ -10,6 +13,10 @@
 #include <vector>
 
 #include "ubench/base/hash.hpp"
+
+#define NAME_OF(function) #function
+#define DRIVER(function) \
+  reinterpret_cast<decltype(&(function))>(dlsym(dlopen("libcuda.so.1", RTLD_NOW), NAME_OF(function)))
 
 namespace programs {
 
@@ -59,6 +66,9 @@ void print_checksum(const T* memory, int count) {
   check(cudaMemcpy(bytes.data(), memory, bytes.size(), cudaMemcpyDefault));
   std::printf("%016llx\n", static_cast<unsigned long long>(ubench::hash_bytes(bytes)));
 }
+
+/// Whether this is a later run than the one that was tuned, with other input.
+inline bool goes_on() { return std::getenv("PROGRAM_GOES_ON") != nullptr; }
 
 inline int blocks_for(int items, int threads) { return (items + threads - 1) / threads; }
 

@@ -1,6 +1,25 @@
 #include "ubench/capture/inject/allocations.hpp"
 
+#include "ubench/capture/inject/launch_call.hpp"
+
 namespace ubench {
+namespace {
+
+/// That of `cudaMalloc`, which a replay keeps.
+constexpr std::uint64_t kAllocationAlignment = 512;
+
+std::uint64_t address_of(const void* pointer) { return reinterpret_cast<std::uint64_t>(pointer); }
+
+std::optional<ProgramAllocation> ask_driver(std::uint64_t address) {
+  CUdeviceptr start = 0;
+  std::size_t bytes = 0;
+  if (address >> 32 == 0 || UBENCH_DRIVER(cuMemGetAddressRange)(&start, &bytes, address) != CUDA_SUCCESS ||
+      address - start >= bytes)
+    return std::nullopt;
+  return ProgramAllocation{start, bytes};
+}
+
+}  // namespace
 
 std::vector<CUpti_CallbackId> Allocations::calls() {
   return {CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2,
@@ -9,6 +28,7 @@ std::vector<CUpti_CallbackId> Allocations::calls() {
           CUPTI_DRIVER_TRACE_CBID_cuMemAllocAsync_ptsz,
           CUPTI_DRIVER_TRACE_CBID_cuMemAllocFromPoolAsync,
           CUPTI_DRIVER_TRACE_CBID_cuMemAllocFromPoolAsync_ptsz,
+          CUPTI_DRIVER_TRACE_CBID_cuGraphAddMemAllocNode,
           CUPTI_DRIVER_TRACE_CBID_cuMemAllocPitch_v2,
           CUPTI_DRIVER_TRACE_CBID_cuMemMap,
           CUPTI_DRIVER_TRACE_CBID_cuMemAllocHost_v2,
@@ -35,27 +55,65 @@ void Allocations::add(const ProgramAllocation& allocation) {
   all_[allocation.address] = allocation;
 }
 
-void Allocations::follow(const ApiCall& call) {
+/// Allocations of one graph share their addresses in turn.
+void Allocations::add_for_graph(ProgramAllocation allocation) {
+  std::uint64_t end = allocation.end();
+  for (const std::uint64_t address : {allocation.address, allocation.end() - 1}) {
+    const std::optional<ProgramAllocation> known = find(address);
+    if (!known || known->kind != ProgramAllocation::Kind::graph || known->end() == address) continue;
+    allocation.address = std::min(allocation.address, known->address);
+    end = std::max(end, known->end());
+  }
+  add({allocation.address, end - allocation.address, ProgramAllocation::Kind::graph});
+}
+
+void Allocations::add_in_stream(ProgramAllocation allocation, CUstream stream) {
+  graph_being_captured(stream) != nullptr ? add_for_graph(allocation) : add(allocation);
+}
+
+/// A graph's memory comes back whenever the graph runs.
+void Allocations::release(std::uint64_t address) {
+  const std::optional<ProgramAllocation> known = find(address);
+  if (!known || known->kind != ProgramAllocation::Kind::graph) remove(address);
+}
+
+void Allocations::follow_allocation(const ApiCall& call) {
   using enum ProgramAllocation::Kind;
-  const auto address_of = [](const void* pointer) { return reinterpret_cast<std::uint64_t>(pointer); };
-  // Memory is forgotten before it is freed, as another thread may be given it at once.
-  if (call.is_exit() && !call.has_succeeded()) return;
-  switch (call.is_exit() ? call.id : 0) {
+  switch (call.id) {
     case CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2:
-    case CUPTI_DRIVER_TRACE_CBID_cuMemAllocManaged:
+    case CUPTI_DRIVER_TRACE_CBID_cuMemAllocManaged: {
+      const auto& own = call.parameters<cuMemAlloc_v2_params>();  // They start alike.
+      return add({*own.dptr, own.bytesize});
+    }
     case CUPTI_DRIVER_TRACE_CBID_cuMemAllocAsync:
-    case CUPTI_DRIVER_TRACE_CBID_cuMemAllocAsync_ptsz:
+    case CUPTI_DRIVER_TRACE_CBID_cuMemAllocAsync_ptsz: {
+      const auto& own = call.parameters<cuMemAllocAsync_params>();
+      return add_in_stream(
+          {*own.dptr, own.bytesize},
+          stream_named(own.hStream, call.id == CUPTI_DRIVER_TRACE_CBID_cuMemAllocAsync_ptsz));
+    }
     case CUPTI_DRIVER_TRACE_CBID_cuMemAllocFromPoolAsync:
     case CUPTI_DRIVER_TRACE_CBID_cuMemAllocFromPoolAsync_ptsz: {
-      const auto& own = call.parameters<cuMemAlloc_v2_params>();  // They all start alike.
-      return add({*own.dptr, own.bytesize});
+      const auto& own = call.parameters<cuMemAllocFromPoolAsync_params>();
+      return add_in_stream(
+          {*own.dptr, own.bytesize},
+          stream_named(own.hStream, call.id == CUPTI_DRIVER_TRACE_CBID_cuMemAllocFromPoolAsync_ptsz));
+    }
+    case CUPTI_DRIVER_TRACE_CBID_cuGraphAddMemAllocNode: {
+      const auto& node = *call.parameters<cuGraphAddMemAllocNode_params>().nodeParams;
+      return add_for_graph({node.dptr, node.bytesize});
     }
     case CUPTI_DRIVER_TRACE_CBID_cuMemAllocPitch_v2: {
       const auto& own = call.parameters<cuMemAllocPitch_v2_params>();
       return add({*own.dptr, *own.pPitch * own.Height});
     }
-    case CUPTI_DRIVER_TRACE_CBID_cuMemMap:
-      return add({call.parameters<cuMemMap_params>().ptr, call.parameters<cuMemMap_params>().size, mapped});
+    case CUPTI_DRIVER_TRACE_CBID_cuMemMap: {
+      const auto& own = call.parameters<cuMemMap_params>();
+      has_aliases_ = has_aliases_ || std::ranges::any_of(all_, [&](const auto& known) {
+                       return known.second.kind == mapped && known.second.handle == own.handle;
+                     });
+      return add({own.ptr, own.size, mapped, own.handle});
+    }
     case CUPTI_DRIVER_TRACE_CBID_cuMemAllocHost_v2:
     case CUPTI_DRIVER_TRACE_CBID_cuMemHostAlloc: {
       const auto& own = call.parameters<cuMemAllocHost_v2_params>();
@@ -66,13 +124,18 @@ void Allocations::follow(const ApiCall& call) {
       return add({address_of(own.p), own.bytesize, host});
     }
     default:
-      break;
+      return;
   }
+}
+
+void Allocations::follow(const ApiCall& call) {
+  if (call.has_succeeded()) follow_allocation(call);
+  // Memory is forgotten before it is freed, as another thread may be given it at once.
   switch (call.is_exit() ? 0 : call.id) {
     case CUPTI_DRIVER_TRACE_CBID_cuMemFree_v2:
     case CUPTI_DRIVER_TRACE_CBID_cuMemFreeAsync:
     case CUPTI_DRIVER_TRACE_CBID_cuMemFreeAsync_ptsz:
-      return remove(call.parameters<cuMemFree_v2_params>().dptr);
+      return release(call.parameters<cuMemFree_v2_params>().dptr);
     case CUPTI_DRIVER_TRACE_CBID_cuMemFreeHost:
     case CUPTI_DRIVER_TRACE_CBID_cuMemHostUnregister:
       return remove(address_of(call.parameters<cuMemFreeHost_params>().p));
@@ -97,13 +160,51 @@ std::optional<ProgramAllocation> Allocations::find(std::uint64_t address) const 
 }
 
 std::optional<ProgramAllocation> Allocations::find_or_ask(std::uint64_t address) const {
-  if (auto known = find(address)) return known;
-  CUdeviceptr start = 0;
-  std::size_t bytes = 0;
-  if (address >> 32 == 0 || UBENCH_DRIVER(cuMemGetAddressRange)(&start, &bytes, address) != CUDA_SUCCESS ||
-      bytes == 0)
-    return std::nullopt;
-  return ProgramAllocation{start, bytes};
+  const std::optional<ProgramAllocation> known = find(address);
+  return known ? known : ask_driver(address);
+}
+
+std::optional<ProgramAllocation> Allocations::holder_of(std::uint64_t address) const {
+  const std::optional<ProgramAllocation> known = find(address);
+  return known && address < known->end() ? known : ask_driver(address);
+}
+
+std::optional<ProgramAllocation> Allocations::around(std::uint64_t pointer) const {
+  const auto on_device = [&](std::uint64_t address) {
+    const std::optional<ProgramAllocation> found = find(address);
+    return found && found->kind != ProgramAllocation::Kind::host ? found : std::nullopt;
+  };
+  const auto after = all_.upper_bound(pointer);
+  std::optional<ProgramAllocation> next =
+      after != all_.end() && after->first - pointer <= kNearBytes ? on_device(after->first) : std::nullopt;
+  std::optional<ProgramAllocation> own = find_or_ask(pointer);
+  if (own) {
+    const bool is_nearer_next = next && after->first - pointer < pointer - own->address;
+    if (!is_nearer_next || own->kind == ProgramAllocation::Kind::host) return own;
+  } else if (after != all_.begin() && pointer - std::prev(after)->second.end() <= kNearBytes) {
+    own = on_device(std::prev(after)->first);
+  }
+  if (!own && !next) return std::nullopt;
+  const std::uint64_t first = own ? own->address : pointer / kAllocationAlignment * kAllocationAlignment;
+  return ProgramAllocation{first, (next ? next->end() : round_up(pointer, kAllocationAlignment)) - first};
+}
+
+ReadMemory Allocations::skipping_gaps(ReadMemory read) const {
+  return [this, read = std::move(read)](std::uint64_t address, std::span<std::byte> into) {
+    while (!into.empty()) {
+      const std::optional<ProgramAllocation> holder = holder_of(address);
+      const auto next = all_.upper_bound(address);
+      const std::uint64_t end = holder ? holder->end() : next != all_.end() ? next->first : UINT64_MAX;
+      const std::span<std::byte> piece = into.first(std::min<std::uint64_t>(into.size(), end - address));
+      if (holder && holder->kind != ProgramAllocation::Kind::graph) {
+        read(address, piece);
+      } else {
+        std::ranges::fill(piece, std::byte{});
+      }
+      address += piece.size();
+      into = into.subspan(piece.size());
+    }
+  };
 }
 
 }  // namespace ubench

@@ -29,6 +29,41 @@ struct ChangedLaunch {
 
 thread_local std::optional<ChangedLaunch> changed_launch;
 
+/// The program as it makes one launch.
+class RunningState : public ProgramState {
+ public:
+  RunningState(const Allocations& allocations, Constants& constants, CUcontext context,
+               const LoadedFunction& function, CUstream stream)
+      : allocations_(&allocations),
+        constants_(&constants),
+        context_(context),
+        function_(&function),
+        stream_(stream) {}
+
+  std::optional<AddressRange> variable_place(const std::string& symbol) override {
+    return constants_->place(context_, *function_, symbol);
+  }
+  std::span<const std::byte> constant(const std::string& symbol) override {
+    return constants_->contents(context_, *function_, symbol, stream_);
+  }
+  std::optional<AddressRange> allocation_of(std::uint64_t pointer) override {
+    const std::optional<ProgramAllocation> found = allocations_->around(pointer);
+    return found ? std::optional(AddressRange{found->address, found->end()}) : std::nullopt;
+  }
+  bool is_readable(AddressRange range) override {
+    const std::optional<ProgramAllocation> found = allocations_->find_or_ask(range.first);
+    return found && found->kind != ProgramAllocation::Kind::graph && range.end <= found->end();
+  }
+  bool has_aliases() override { return allocations_->has_aliases(); }
+
+ private:
+  const Allocations* allocations_;
+  Constants* constants_;
+  CUcontext context_;
+  const LoadedFunction* function_;
+  CUstream stream_;
+};
+
 void allow_shared_memory(CUfunction function, int bytes) {
   constexpr CUfunction_attribute kLimit = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
   int allowed = 0;
@@ -62,9 +97,27 @@ Applier::Applier(Plan plan, ProcessLog& log) : plan_(std::move(plan)), log_(&log
   log.entries.resize(plan_.entries.size());
 }
 
-std::vector<CUpti_CallbackId> Applier::calls() { return {kAttributeCalls.begin(), kAttributeCalls.end()}; }
+std::vector<CUpti_CallbackId> Applier::calls() const {
+  bool needs_memory = false;
+  bool needs_constants = false;
+  for (const PlanEntry& entry : plan_.entries) {
+    for (const Assumption& condition : entry.conditions) {
+      needs_memory = needs_memory || !is_about_parameters(condition);
+      for (const ArgumentField& field : fields_of(condition))
+        needs_constants = needs_constants || (!field.variable.empty() && field.bytes > 0);
+    }
+  }
+  std::vector<CUpti_CallbackId> all(kAttributeCalls.begin(), kAttributeCalls.end());
+  if (needs_memory) std::ranges::copy(Allocations::calls(), std::back_inserter(all));
+  if (needs_constants) std::ranges::copy(Constants::calls(), std::back_inserter(all));
+  if (plan_.changes_graphs) std::ranges::copy(ChangedNodes::calls(), std::back_inserter(all));
+  return all;
+}
 
 void Applier::follow(const ApiCall& call) {
+  allocations_.follow(call);
+  constants_.follow(call, allocations_);
+  changed_nodes_.follow(call);
   if (std::ranges::count(kAttributeCalls, call.id) == 0) return;
   CUcontext context = call.data->context;
   if (call.id == CUPTI_DRIVER_TRACE_CBID_cuKernelSetAttribute && call.has_succeeded())
@@ -87,6 +140,7 @@ void Applier::repeat_attribute(CUcontext context, const cuKernelSetAttribute_par
 
 void Applier::forget(CUcontext context) {
   started_.erase(context);
+  constants_.forget(context);
   std::erase_if(bindings_, [&](const auto& entry) { return entry.first.first == context; });
   std::erase_if(rewritten_, [&](const auto& entry) { return entry.first.first == context; });
 }
@@ -100,11 +154,8 @@ Applier::Binding& Applier::binding_for(CUcontext context,
   for (std::size_t number = 0; is_new && number < plan_.entries.size(); ++number) {
     const PlanEntry& entry = plan_.entries[number];
     if (entry.key.entry != function->entry) continue;
-    const auto fits = [&](const Conditions& conditions) {
-      return fit(conditions, function->parameter_sizes);
-    };
     const bool is_same_code = function->image && function->image->hash() == entry.key.code_hash &&
-                              std::ranges::all_of(entry.cases, fits);
+                              fit(entry.conditions, function->parameter_sizes);
     if (is_same_code && entry.key.device == device) {
       binding.entries.push_back(number);
     } else {
@@ -114,22 +165,30 @@ Applier::Binding& Applier::binding_for(CUcontext context,
   return binding;
 }
 
-std::optional<std::size_t> Applier::match(const Binding& binding, const LaunchCall& launch,
-                                          std::vector<void*>& parameters) const {
-  std::optional<std::size_t> nearest;
+EntryUse Applier::check(const PlanEntry& entry, const LaunchCall& launch, std::span<void* const> parameters,
+                        ProgramState& state) const {
+  using enum EntryUse::Mismatch;
+  if (launch.obstacle()) return {.mismatch = attributes};
+  if (!plan_.changes_graphs && graph_being_captured(launch.stream) != nullptr) return {.mismatch = graph};
+  const std::optional<UnmetCondition> unmet = first_unmet(entry.conditions, parameters.data(), state);
+  if (!unmet) return {};
+  return {.mismatch = unmet->lacks_constant ? constant : arguments, .condition = unmet->number};
+}
+
+std::optional<std::size_t> Applier::match(CUcontext context, const Binding& binding, const LaunchCall& launch,
+                                          std::span<void* const> parameters) {
+  RunningState state(allocations_, constants_, context, *binding.function, launch.stream);
+  std::size_t nearest = binding.entries.front();
+  EntryUse miss{.mismatch = EntryUse::Mismatch::shape};
   for (const std::size_t number : binding.entries) {
     const PlanEntry& entry = plan_.entries[number];
     if (entry.key.shape != launch.shape || !log_->entries[number].failure.empty()) continue;
-    const auto holds = [&](const Conditions& conditions) { return hold(conditions, parameters.data()); };
-    if (launch.find_parameters(binding.function->parameter_offsets, parameters) &&
-        std::ranges::any_of(entry.cases, holds) && !launch.obstacle() &&
-        (plan_.changes_graphs || graph_being_captured(launch.stream) == nullptr))
-      return number;
+    miss = check(entry, launch, parameters, state);
+    if (miss.mismatch == EntryUse::Mismatch::none) return number;
     nearest = number;
   }
-  EntryUse& use = log_->entries[nearest.value_or(binding.entries.front())];
-  ++use.unmatched;
-  use.mismatch = std::max(use.mismatch, nearest ? EntryUse::Mismatch::arguments : EntryUse::Mismatch::shape);
+  miss.unmatched = 1;
+  log_->entries[nearest].add(miss);
   return std::nullopt;
 }
 
@@ -194,8 +253,16 @@ void Applier::before_launch(const ApiCall& call, const LaunchCall& launch,
   CUcontext context = call.data->context;
   if (started_.insert(context).second) start(context, device);
   Binding& binding = binding_for(context, function, device);
-  if (binding.entries.empty()) return;
-  const std::optional<std::size_t> number = match(binding, launch, parameters);
+  if (binding.entries.empty() && !constants_.is_watching()) return;
+  if (!launch.find_parameters(function->parameter_offsets, parameters)) return;  // The driver will refuse it.
+  if (!binding.entries.empty()) change(call, launch, binding, parameters);
+  if (constants_.is_watching()) constants_.follow_launch(*function, parameters);
+}
+
+void Applier::change(const ApiCall& call, const LaunchCall& launch, Binding& binding,
+                     std::vector<void*>& parameters) {
+  CUcontext context = call.data->context;
+  const std::optional<std::size_t> number = match(context, binding, launch, parameters);
   if (!number || !can_change_launches(context)) return use_carveout(binding, std::nullopt);
   PlanEntry& entry = plan_.entries[*number];
   LaunchCall changed = launch;
@@ -203,6 +270,9 @@ void Applier::before_launch(const ApiCall& call, const LaunchCall& launch,
     if (!binding.prepared.contains(*number)) binding.prepared[*number] = prepare(context, binding, *number);
     binding.has_set_attributes = binding.has_set_attributes || entry.cubin.empty();
     use_carveout(binding, entry.cubin.empty() ? entry.carveout_percent : std::nullopt);
+    if (plan_.changes_graphs && graph_being_captured(launch.stream) != nullptr)
+      changed_nodes_.add(*binding.function, launch.shape, binding.prepared[*number], entry.launch,
+                         parameters);
   } catch (const Error& failure) {
     log_->entries[*number].failure = failure.what();
     return;

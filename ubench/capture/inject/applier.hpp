@@ -3,6 +3,8 @@
 #include <future>
 #include <set>
 
+#include "ubench/capture/inject/changed_nodes.hpp"
+#include "ubench/capture/inject/constants.hpp"
 #include "ubench/capture/inject/launch_call.hpp"
 #include "ubench/capture/inject/modules.hpp"
 #include "ubench/capture/plan_file.hpp"
@@ -15,8 +17,8 @@ class Applier {
  public:
   Applier(Plan plan, ProcessLog& log);
 
-  /// Other than launches.
-  static std::vector<CUpti_CallbackId> calls();
+  /// Other than launches. Each costs the program time, so only those that the plan needs are followed.
+  std::vector<CUpti_CallbackId> calls() const;
   void follow(const ApiCall& call);
 
   void before_launch(const ApiCall& call, const LaunchCall& launch,
@@ -40,8 +42,13 @@ class Applier {
 
   Binding& binding_for(CUcontext context, const std::shared_ptr<const LoadedFunction>& function,
                        const DeviceKey& device);
-  std::optional<std::size_t> match(const Binding& binding, const LaunchCall& launch,
-                                   std::vector<void*>& parameters) const;
+  /// An `EntryUse` with no mismatch if the entry serves this launch of its shape.
+  EntryUse check(const PlanEntry& entry, const LaunchCall& launch, std::span<void* const> parameters,
+                 ProgramState& state) const;
+  std::optional<std::size_t> match(CUcontext context, const Binding& binding, const LaunchCall& launch,
+                                   std::span<void* const> parameters);
+  void change(const ApiCall& call, const LaunchCall& launch, Binding& binding,
+              std::vector<void*>& parameters);
   void start(CUcontext context, const DeviceKey& device);
   bool can_change_launches(CUcontext context);
   void repeat_attribute(CUcontext context, const cuKernelSetAttribute_params& set);
@@ -50,6 +57,9 @@ class Applier {
 
   Plan plan_;
   ProcessLog* log_;
+  Allocations allocations_;
+  Constants constants_;
+  ChangedNodes changed_nodes_;
   std::map<std::pair<CUcontext, const LoadedFunction*>, Binding> bindings_;
   std::map<std::pair<CUcontext, std::size_t>, CUfunction> rewritten_;  ///< By entry.
   std::set<CUcontext> started_;

@@ -53,7 +53,7 @@ class Injection {
       if (!settings.plan.empty()) {
         Plan plan = load_plan(settings.plan);
         plan.changes_graphs = plan.changes_graphs && settings.changes_graphs;
-        applier_.emplace(std::move(plan), log_);
+        if (!plan.is_outdated) applier_.emplace(std::move(plan), log_);
       }
       subscribe();
     });
@@ -190,7 +190,7 @@ void Injection::subscribe() {
   check(enable(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING));
   std::vector<CUpti_CallbackId> calls = Modules::calls();
   if (recorder_) std::ranges::copy(Recorder::calls(), std::back_inserter(calls));
-  if (applier_) std::ranges::copy(Applier::calls(), std::back_inserter(calls));
+  if (applier_) std::ranges::copy(applier_->calls(), std::back_inserter(calls));
   // Launches come last, so that none is changed unless all else is followed.
   calls.insert(calls.end(), kLaunchCalls.begin(), kLaunchCalls.end());
   for (const CUpti_CallbackId id : calls) check(enable(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id));

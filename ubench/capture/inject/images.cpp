@@ -6,10 +6,12 @@
 #include <zstd.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <optional>
 
 #include "ubench/base/error.hpp"
+#include "ubench/compile/cubin.hpp"
 
 namespace ubench {
 namespace {
@@ -28,7 +30,12 @@ struct FatbinHeader {
 
 struct EntryHeader {
   enum Kind : std::uint16_t { kPtx = 1, kCubin = 2 };
-  enum Flag : std::uint64_t { kLz4 = 0x2000, kZstd = 0x8000, kOneArchitecture = 0x100000 };
+  enum Flag : std::uint64_t {
+    kLz4 = 0x2000,
+    kZstd = 0x8000,
+    kOneArchitecture = 0x100000,
+    kOneFamily = 0x200000
+  };
 
   std::uint16_t kind;
   std::uint16_t version;
@@ -46,24 +53,30 @@ struct EntryHeader {
 
 struct FatbinEntry {
   EntryHeader header;
+  std::string_view extras;  ///< The header, and what lies between it and the payload.
   std::string_view payload;
 
   int architecture() const { return static_cast<int>(header.architecture); }
-  bool is_specific() const { return (header.flags & EntryHeader::kOneArchitecture) != 0; }
+  /// 2 for a target such as sm_90a, 1 for one such as sm_100f, and otherwise 0.
+  int specificity() const {
+    return (header.flags & EntryHeader::kOneArchitecture) != 0 ? 2
+           : (header.flags & EntryHeader::kOneFamily) != 0     ? 1
+                                                               : 0;
+  }
+
+  /// Machine code runs on later minor revisions of its architecture, and plain PTX on anything later.
+  bool runs_on(int capability) const {
+    if (specificity() == 2) return architecture() == capability;
+    const bool stays_in_family = header.kind == EntryHeader::kCubin || specificity() == 1;
+    return architecture() <= capability && (!stays_in_family || architecture() / 10 == capability / 10);
+  }
+
+  std::string ptxas_options() const {
+    if (header.options_offset == 0) return {};
+    const auto [offset, length] = record_at<std::array<std::uint32_t, 2>>(extras, header.options_offset);
+    return std::string(name_at(piece_of(extras, offset, length), 0));
+  }
 };
-
-std::string_view piece_of(std::string_view bytes, std::uint64_t offset, std::uint64_t length) {
-  if (offset > bytes.size() || length > bytes.size() - offset)
-    throw Error("its code is cut short or damaged");
-  return bytes.substr(offset, length);
-}
-
-template <class T>
-T record_at(std::string_view bytes, std::uint64_t offset) {
-  T record{};
-  piece_of(bytes, offset, sizeof record).copy(reinterpret_cast<char*>(&record), sizeof record);
-  return record;
-}
 
 /// Byte by byte, since PTX may end before four.
 bool has_magic(const void* start, std::uint32_t magic) {
@@ -79,7 +92,7 @@ std::vector<FatbinEntry> entries_of(std::string_view fatbin) {
   for (std::string_view rest = piece_of(fatbin, outer.header_bytes, outer.entries_bytes); !rest.empty();) {
     const auto header = record_at<EntryHeader>(rest, 0);
     const std::uint64_t start = std::max<std::uint64_t>(header.header_bytes, sizeof header);
-    entries.push_back({header, piece_of(rest, start, header.payload_bytes)});
+    entries.push_back({header, piece_of(rest, 0, start), piece_of(rest, start, header.payload_bytes)});
     rest.remove_prefix(start + header.payload_bytes);
   }
   return entries;
@@ -100,23 +113,15 @@ std::string unpacked(const FatbinEntry& entry) {
   return bytes;
 }
 
-/// Machine code runs on later minor revisions of its architecture, unless it is such as sm_90a.
 std::optional<FatbinEntry> chosen_cubin(std::string_view fatbin, int capability) {
   std::optional<FatbinEntry> best;
   for (const FatbinEntry& entry : entries_of(fatbin)) {
-    const int own = entry.architecture();
-    const bool runs =
-        entry.is_specific() ? own == capability : own / 10 == capability / 10 && own <= capability;
-    if (entry.header.kind == EntryHeader::kCubin && runs &&
-        (!best || std::pair(own, entry.is_specific()) > std::pair(best->architecture(), best->is_specific())))
+    if (entry.header.kind == EntryHeader::kCubin && entry.runs_on(capability) &&
+        (!best || std::pair(entry.architecture(), entry.specificity()) >
+                      std::pair(best->architecture(), best->specificity())))
       best = entry;
   }
   return best;
-}
-
-std::string_view name_at(std::string_view table, std::uint64_t offset) {
-  const std::string_view rest = table.substr(std::min<std::uint64_t>(offset, table.size()));
-  return rest.substr(0, rest.find('\0'));
 }
 
 }  // namespace
@@ -142,40 +147,16 @@ std::string cubin_for(std::string_view image, int capability) {
   return cubin ? unpacked(*cubin) : "";
 }
 
-std::string ptx_for(std::string_view image, int capability, int architecture) {
-  if (!is_fatbin(image)) return std::string(image.starts_with(ELFMAG) ? "" : name_at(image, 0));
+ModulePtx ptx_for(std::string_view image, int capability, int architecture) {
+  if (!is_fatbin(image)) return {std::string(image.starts_with(ELFMAG) ? "" : name_at(image, 0)), ""};
   const std::optional<FatbinEntry> cubin = chosen_cubin(image, capability);
+  std::optional<FatbinEntry> best;
   for (const FatbinEntry& entry : entries_of(image)) {
-    if (entry.header.kind == EntryHeader::kPtx && entry.architecture() == architecture &&
-        (!cubin || cubin->is_specific() == entry.is_specific()))
-      return std::string(name_at(unpacked(entry), 0));
+    if (entry.header.kind != EntryHeader::kPtx || entry.architecture() != architecture) continue;
+    const bool suits = cubin ? entry.specificity() == cubin->specificity() : entry.runs_on(capability);
+    if (suits && (!best || entry.specificity() > best->specificity())) best = entry;
   }
-  return {};
-}
-
-std::vector<std::string> variables_in_cubin(std::string_view cubin) {
-  const auto elf = record_at<Elf64_Ehdr>(cubin, 0);
-  const auto section = [&](std::uint64_t number) {
-    return record_at<Elf64_Shdr>(cubin, elf.e_shoff + number * sizeof(Elf64_Shdr));
-  };
-  const auto contents = [&](const Elf64_Shdr& header) {
-    return piece_of(cubin, header.sh_offset, header.sh_size);
-  };
-  std::vector<std::string> names;
-  for (int number = 0; number < elf.e_shnum; ++number) {
-    if (section(number).sh_type != SHT_SYMTAB) continue;
-    const std::string_view symbols = contents(section(number));
-    for (std::size_t at = 0; at < symbols.size(); at += sizeof(Elf64_Sym)) {
-      const auto symbol = record_at<Elf64_Sym>(symbols, at);
-      if (symbol.st_size == 0 || symbol.st_shndx >= elf.e_shnum) continue;
-      const std::string_view home =
-          name_at(contents(section(elf.e_shstrndx)), section(symbol.st_shndx).sh_name);
-      if (home.starts_with(".nv.global") || home == ".nv.constant3")
-        names.emplace_back(name_at(contents(section(section(number).sh_link)), symbol.st_name));
-    }
-    break;
-  }
-  return names;
+  return best ? ModulePtx{std::string(name_at(unpacked(*best), 0)), best->ptxas_options()} : ModulePtx{};
 }
 
 }  // namespace ubench

@@ -2,9 +2,9 @@
 
 // What a program hands the driver as code: a fatbin, a cubin, or PTX.
 
+#include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace ubench {
 
@@ -17,11 +17,14 @@ bool is_wrapped_fatbin(const void* start);
 /// The cubin that the driver picks for a device of this capability, such as 90. Empty if it compiles PTX
 /// instead. These two throw Error for a damaged image.
 std::string cubin_for(std::string_view image, int capability);
-/// The PTX that this machine code was made from, which was for `architecture`. PTX for another may be other
-/// code, since a source can test `__CUDA_ARCH__`. Empty if there is none.
-std::string ptx_for(std::string_view image, int capability, int architecture);
 
-/// The symbols of its `__constant__` and `__device__` variables.
-std::vector<std::string> variables_in_cubin(std::string_view cubin);
+struct ModulePtx {
+  std::string text;
+  std::optional<std::string> ptxas_options{};  ///< Nothing if they are not known.
+};
+
+/// The PTX that this machine code was made from, which was for `architecture`. PTX for another target may be
+/// other code, since a source can test `__CUDA_ARCH__`. Empty if there is none.
+ModulePtx ptx_for(std::string_view image, int capability, int architecture);
 
 }  // namespace ubench

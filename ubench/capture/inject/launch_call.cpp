@@ -3,25 +3,6 @@
 namespace ubench {
 namespace {
 
-template <class Launched>
-LaunchShape shape_in(const Launched& call) {
-  return {
-      {call.gridDimX, call.gridDimY, call.gridDimZ},
-      {static_cast<int>(call.blockDimX), static_cast<int>(call.blockDimY), static_cast<int>(call.blockDimZ)},
-      static_cast<int>(call.sharedMemBytes)};
-}
-
-template <class Launched>
-void set_shape(Launched& call, const LaunchShape& shape) {
-  call.gridDimX = static_cast<unsigned>(shape.grid.x);
-  call.gridDimY = static_cast<unsigned>(shape.grid.y);
-  call.gridDimZ = static_cast<unsigned>(shape.grid.z);
-  call.blockDimX = static_cast<unsigned>(shape.block.x);
-  call.blockDimY = static_cast<unsigned>(shape.block.y);
-  call.blockDimZ = static_cast<unsigned>(shape.block.z);
-  call.sharedMemBytes = static_cast<unsigned>(shape.shared_bytes);
-}
-
 std::optional<Diagnostic> obstacle_in(const CUlaunchAttribute& attribute) {
   const CUlaunchAttributeValue& value = attribute.value;
   switch (attribute.id) {

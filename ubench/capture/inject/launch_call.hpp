@@ -34,6 +34,26 @@ struct LaunchCall {
   CUresult launch() const;
 };
 
+/// For the driver's structs that hold a launch.
+template <class Launched>
+LaunchShape shape_in(const Launched& call) {
+  return {
+      {call.gridDimX, call.gridDimY, call.gridDimZ},
+      {static_cast<int>(call.blockDimX), static_cast<int>(call.blockDimY), static_cast<int>(call.blockDimZ)},
+      static_cast<int>(call.sharedMemBytes)};
+}
+
+template <class Launched>
+void set_shape(Launched& call, const LaunchShape& shape) {
+  call.gridDimX = static_cast<unsigned>(shape.grid.x);
+  call.gridDimY = static_cast<unsigned>(shape.grid.y);
+  call.gridDimZ = static_cast<unsigned>(shape.grid.z);
+  call.blockDimX = static_cast<unsigned>(shape.block.x);
+  call.blockDimY = static_cast<unsigned>(shape.block.y);
+  call.blockDimZ = static_cast<unsigned>(shape.block.z);
+  call.sharedMemBytes = static_cast<unsigned>(shape.shared_bytes);
+}
+
 /// The stream as a function without `_ptsz` names it.
 CUstream stream_named(CUstream stream, bool is_per_thread);
 

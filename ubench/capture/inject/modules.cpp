@@ -18,6 +18,18 @@ bool is_preserved(const cuLibraryLoadData_params& load) {
   return false;
 }
 
+/// The values are left out, so that none is taken for one that ubench can pass on.
+std::string code_changing_options(const CUjit_option* options, unsigned count) {
+  std::string text;
+  for (const CUjit_option option : std::span(options, options == nullptr ? 0 : count)) {
+    if (option == CU_JIT_CACHE_MODE) text += " -dlcm";
+    if (option == CU_JIT_FMA) text += " -fmad";
+    if (option == CU_JIT_OPTIMIZATION_LEVEL) text += " -opt-level";
+    if (option == CU_JIT_GENERATE_DEBUG_INFO) text += " -g";
+  }
+  return text;
+}
+
 template <class Ask>
 void read_parameters(LoadedFunction& function, const Ask& ask) {
   for (std::size_t offset = 0, size = 0;
@@ -32,6 +44,15 @@ void read_parameters(LoadedFunction& function, const Ask& ask) {
 const std::string& CodeImage::hash() {
   if (hash_.empty()) hash_ = digest(bytes_);
   return hash_;
+}
+
+std::vector<Bytes> LoadedFunction::copies_of(std::span<void* const> parameters) const {
+  std::vector<Bytes> copies;
+  for (const std::size_t size : parameter_sizes) {
+    const auto* start = static_cast<const std::byte*>(parameters[copies.size()]);
+    copies.emplace_back(start, start + size);
+  }
+  return copies;
 }
 
 CUfunction LoadedFunction::in_context() const {
@@ -119,10 +140,17 @@ void Modules::follow(const ApiCall& call) {
   switch (call.id) {
     case CUPTI_DRIVER_TRACE_CBID_cuLibraryLoadData: {
       const auto& load = call.parameters<cuLibraryLoadData_params>();
-      return add(*load.library, load.code, is_wrapped_fatbin(load.code) || is_preserved(load));
+      add(*load.library, load.code, is_wrapped_fatbin(load.code) || is_preserved(load));
+      images_[*load.library]->jit_options = code_changing_options(load.jitOptions, load.numJitOptions);
+      return;
+    }
+    case CUPTI_DRIVER_TRACE_CBID_cuModuleLoadDataEx: {
+      const auto& load = call.parameters<cuModuleLoadDataEx_params>();
+      add(*load.module, load.image, is_wrapped_fatbin(load.image));
+      images_[*load.module]->jit_options = code_changing_options(load.options, load.numOptions);
+      return;
     }
     case CUPTI_DRIVER_TRACE_CBID_cuModuleLoadData:
-    case CUPTI_DRIVER_TRACE_CBID_cuModuleLoadDataEx:
     case CUPTI_DRIVER_TRACE_CBID_cuModuleLoadFatBinary: {
       const auto& load = call.parameters<cuModuleLoadData_params>();
       return add(*load.module, load.image, is_wrapped_fatbin(load.image));

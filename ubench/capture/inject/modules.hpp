@@ -18,7 +18,8 @@ class CodeImage {
   std::string_view bytes() const { return bytes_; }
   const std::string& hash();
 
-  std::string linked_ptx;  ///< The only input of the `cuLinkComplete` that made it.
+  std::string linked_ptx;   ///< The only input of the `cuLinkComplete` that made it.
+  std::string jit_options;  ///< Those that it was loaded with and that change the code, as ptxas names them.
 
  private:
   std::string copy_;
@@ -35,6 +36,8 @@ struct LoadedFunction {
   std::shared_ptr<CodeImage> image;  ///< Null if it was not seen being loaded.
   std::vector<std::size_t> parameter_offsets;
   std::vector<std::size_t> parameter_sizes;
+
+  std::vector<Bytes> copies_of(std::span<void* const> parameters) const;
 
   /// In the current context, where this loads it if need be. These throw Error.
   CUfunction in_context() const;

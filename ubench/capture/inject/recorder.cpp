@@ -21,7 +21,8 @@ constexpr std::array<std::int64_t, 3> kCapturedLaunches{1, 2, 32};
 constexpr std::int64_t kMostBytesOfThird = std::int64_t{128} << 20;
 /// If a kernel is not captured by then, it is looked at again whenever its launches have doubled.
 constexpr std::int64_t kFirstRetry = 8;
-constexpr std::size_t kMostCases = 4;
+/// They give the share of launches that a plan serves to within about a tenth.
+constexpr std::size_t kSampledLaunches = 32;
 /// A kernel's further launch shapes are captured only once they are seen to matter.
 constexpr int kMostUntimedGroups = 4;
 /// So is any further shape of a kernel that has much memory and whose launches are this short.
@@ -48,13 +49,14 @@ constexpr auto kCollectingCalls = std::to_array<CUpti_CallbackId>({
 
 thread_local std::optional<LaunchTimer::Timing> running_timing;
 
-std::vector<Bytes> copies_of(const LoadedFunction& function, std::span<void* const> parameters) {
-  std::vector<Bytes> copies;
-  for (const void* parameter : parameters) {
-    const auto* start = static_cast<const std::byte*>(parameter);
-    copies.emplace_back(start, start + function.parameter_sizes[copies.size()]);
-  }
-  return copies;
+/// Reservoir sampling: every launch so far is as likely to be among the samples.
+void sample_launch(LaunchGroup& group, const LoadedFunction& function, std::span<void* const> parameters) {
+  const std::uint64_t place = group.samples.size() < kSampledLaunches
+                                  ? group.samples.size()
+                                  : mix_bits(group.launches) % static_cast<std::uint64_t>(group.launches);
+  if (place >= kSampledLaunches) return;
+  if (place == group.samples.size()) group.samples.emplace_back();
+  group.samples[place] = function.copies_of(parameters);
 }
 
 std::string capture_name(const std::string& entry, std::size_t group, std::int64_t launch) {
@@ -123,32 +125,16 @@ std::size_t Recorder::group_for(const LaunchKey& key, const LoadedFunction* func
   return groups_[key] = tallies_.size() - 1;
 }
 
-ArgumentCase* Recorder::case_for(std::size_t group, const LoadedFunction& function,
-                                 std::span<void* const> parameters) {
-  std::vector<ArgumentCase>& cases = log_->groups[group].cases;
-  const auto known = std::ranges::find_if(
-      cases, [&](const ArgumentCase& one) { return hold(one.conditions, parameters.data()); });
-  if (known != cases.end()) return &*known;
-  const bool is_named = std::ranges::count(options_.launches, tallies_[group].kernel->launches) > 0;
-  if (cases.size() >= kMostCases && !is_named) return nullptr;
-  const auto allocation_of = [&](std::uint64_t address) {
-    return allocations_.find_or_ask(address).value_or(ProgramAllocation{}).address;
-  };
-  return &cases.emplace_back(ArgumentCase{
-      conditions_for(copies_of(function, parameters), tallies_[group].study->influence, allocation_of)});
-}
-
-bool Recorder::is_due(std::size_t group, const ArgumentCase& own) const {
+bool Recorder::is_due(std::size_t group) const {
   if (!options_.launches.empty())
     return std::ranges::count(options_.launches, tallies_[group].kernel->launches) > 0;
-  const std::int64_t number = log_->groups[group].launches;
-  if (number == 1)
+  const LaunchGroup& own = log_->groups[group];
+  if (own.launches == 1)
     return options_.has_filter() || (tallies_[group].is_among_first && untimed_bytes_ < options_.max_bytes);
   if (own.captures.size() >= 2 && own.captures.back().bytes > kMostBytesOfThird) return false;
   const bool is_retry =
       own.launches >= kFirstRetry && std::has_single_bit(static_cast<std::uint64_t>(own.launches));
-  return std::ranges::count(kCapturedLaunches, number) > 0 || own.launches == 1 ||
-         (is_retry && own.captures.empty());
+  return std::ranges::count(kCapturedLaunches, own.launches) > 0 || (is_retry && own.captures.empty());
 }
 
 bool Recorder::becomes_idle(CUstream stream) {
@@ -182,8 +168,8 @@ bool Recorder::matters(std::size_t group) const {
          kernel.longest_us > kShortLaunchUs;
 }
 
-void Recorder::capture(std::size_t group, ArgumentCase& own, const LoadedFunction& function,
-                       std::vector<Bytes> parameters, CUstream stream) {
+void Recorder::capture(std::size_t group, const LoadedFunction& function, std::vector<Bytes> parameters,
+                       CUstream stream) {
   LaunchGroup& counted = log_->groups[group];
   const ReadMemory read = device_reader(stream);
   Capture taken{.key = counted.key,
@@ -203,8 +189,8 @@ void Recorder::capture(std::size_t group, ArgumentCase& own, const LoadedFunctio
   written_bytes_ += launch.bytes;
   tallies_[group].kernel->largest_bytes = std::max(tallies_[group].kernel->largest_bytes, launch.bytes);
   has_news_ = true;
-  save_capture(taken, read, launch.file);
-  own.captures.push_back(launch);
+  save_capture(taken, allocations_.skipping_gaps(read), launch.file);
+  counted.captures.push_back(launch);
 }
 
 void Recorder::count(std::size_t group, const LoadedFunction& function, std::span<void* const> parameters,
@@ -212,17 +198,15 @@ void Recorder::count(std::size_t group, const LoadedFunction& function, std::spa
   ++log_->groups[group].launches;
   ++tallies_[group].kernel->launches;
   const bool has_parameters = parameters.size() == function.parameter_sizes.size();
-  ArgumentCase* own =
-      tallies_[group].study != nullptr && has_parameters ? case_for(group, function, parameters) : nullptr;
-  if (own == nullptr) return;
-  ++own->launches;
-  if (!is_due(group, *own) || is_minor(group)) return;
+  if (tallies_[group].study == nullptr || !has_parameters) return;
+  sample_launch(log_->groups[group], function, parameters);
+  if (!is_due(group) || is_minor(group)) return;
   if (!becomes_idle(stream)) {
     log_->groups[group].obstacle = text_of(Code::stream_stays_busy);
   } else if (matters(group)) {
     const Stopwatch watch;
     try {
-      capture(group, *own, function, copies_of(function, parameters), stream);
+      capture(group, function, function.copies_of(parameters), stream);
     } catch (const Error& failure) {
       log_->groups[group].obstacle = failure.what();
     }
@@ -244,7 +228,7 @@ void Recorder::before_launch(const ApiCall& call, const LaunchCall& launch,
     log_->groups[group].obstacle = to_string(*cause);
   }
   if (CUgraph graph = graph_being_captured(launch.stream))
-    return graphs_.add(graph, {group, function, copies_of(*function, parameters)});
+    return graphs_.add(graph, {group, function, function->copies_of(parameters)});
   count(group, *function, parameters, launch.stream);
   running_timing = timer_.start(call.data->context, launch.stream, [this, group](double time_us) {
     log_->groups[group].time_us += time_us;

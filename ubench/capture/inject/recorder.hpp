@@ -53,14 +53,12 @@ class Recorder {
   bool is_wanted(const std::string& entry) const;
   void count(std::size_t group, const LoadedFunction& function, std::span<void* const> parameters,
              CUstream stream);
-  ArgumentCase* case_for(std::size_t group, const LoadedFunction& function,
-                         std::span<void* const> parameters);
-  bool is_due(std::size_t group, const ArgumentCase& own) const;
+  bool is_due(std::size_t group) const;
   bool becomes_idle(CUstream stream);
   bool is_minor(std::size_t group) const;
   bool matters(std::size_t group) const;
-  void capture(std::size_t group, ArgumentCase& own, const LoadedFunction& function,
-               std::vector<Bytes> parameters, CUstream stream);
+  void capture(std::size_t group, const LoadedFunction& function, std::vector<Bytes> parameters,
+               CUstream stream);
   void before_graph(const ApiCall& call);
   void credit_graph(const std::vector<GraphNode>& nodes, double time_us);
 

@@ -4,6 +4,7 @@
 #include "ubench/base/error.hpp"
 #include "ubench/capture/footprint.hpp"
 #include "ubench/capture/inject/images.hpp"
+#include "ubench/compile/cubin.hpp"
 #include "ubench/kernel/variables.hpp"
 
 namespace ubench {
@@ -30,8 +31,9 @@ void add_variables(Capture& capture, const LoadedFunction& function, const Kerne
     const std::optional<MemoryBlock> place = is_compilers_own(name) ? std::nullopt : function.variable(name);
     const bool can_take = place && place->bytes > 0 && place->bytes <= kMostVariableBytes;
     if (can_take) capture.variables.push_back({name, contents_of(*place, read)});
-    if (!can_take && is_known)
-      throw Error("its variable " + name + (place ? " is over 64 MiB" : " is not known to the driver"));
+    // The host cannot have set one that the driver does not know.
+    if (is_known && place && place->bytes > kMostVariableBytes)
+      throw Error("its variable " + name + " is over 64 MiB");
   }
 }
 
@@ -47,7 +49,7 @@ class Reach {
       const bool is_used = std::ranges::any_of(study_->influence.uses, [&](const ParameterUse& use) {
         return use.parameter == position && use.offset < offset + 8 && offset < use.offset + use.bytes;
       });
-      if (is_used || study_->ptx.empty()) add(allocations_->find_or_ask(address));
+      if (is_used || study_->ptx.empty()) add(allocations_->around(address));
     });
   }
 
@@ -82,12 +84,23 @@ class Reach {
     if (!allocation) return;
     if (allocation->kind == ProgramAllocation::Kind::host) throw Error(text_of(Code::reaches_host_memory));
     if (++pointers_ > kMostPointers) throw Error(text_of(Code::too_many_pointers, kMostPointers, "pointers"));
-    if (std::ranges::count(blocks_, allocation->address, &MemoryBlock::address) > 0) return;
+    std::uint64_t first = allocation->address;
+    std::uint64_t end = allocation->end();
+    const auto holds_it = [&](const MemoryBlock& block) {
+      return block.address <= first && end <= block.end();
+    };
+    if (std::ranges::any_of(blocks_, holds_it)) return;
+    // Only a parameter brings two neighbours as one, so no block that has been searched is joined.
+    std::erase_if(blocks_, [&](const MemoryBlock& block) {
+      if (block.end() <= allocation->address || allocation->end() <= block.address) return false;
+      first = std::min(first, block.address);
+      end = std::max(end, block.end());
+      bytes_ -= block.bytes;
+      return true;
+    });
     if (blocks_.size() == kMostBlocks)
       throw Error(text_of(Code::too_many_pointers, kMostBlocks, "allocations"));
-    bytes_ +=
-        blocks_.emplace_back(MemoryBlock{allocation->address, static_cast<std::int64_t>(allocation->bytes)})
-            .bytes;
+    bytes_ += blocks_.emplace_back(MemoryBlock{first, static_cast<std::int64_t>(end - first)}).bytes;
   }
 
   const KernelStudy* study_;
@@ -137,11 +150,13 @@ const KernelStudy& KernelStudies::of(const LoadedFunction& function, const Devic
 KernelStudy KernelStudies::study(const LoadedFunction& function, const DeviceKey& device) {
   CodeImage& image = *function.image;
   const auto [known, is_new] = modules_.try_emplace({image.hash(), device.capability});
-  auto& [ptx, parsed] = known->second;
+  auto& [code, parsed] = known->second;
+  const std::string& ptx = code.text;
   if (is_new) {
-    ptx = !image.linked_ptx.empty()
-              ? image.linked_ptx
-              : ptx_for(image.bytes(), device.capability, function.attribute(CU_FUNC_ATTRIBUTE_PTX_VERSION));
+    code = !image.linked_ptx.empty()
+               ? ModulePtx{image.linked_ptx}
+               : ptx_for(image.bytes(), device.capability, function.attribute(CU_FUNC_ATTRIBUTE_PTX_VERSION));
+    if (code.ptxas_options) *code.ptxas_options += image.jit_options;
     if (!ptx.empty() && ptx.size() <= kMaxPtxBytes) parsed = parse_ptx(ptx);
   }
   const PtxFunction* entry = parsed.find(function.entry);
@@ -149,7 +164,7 @@ KernelStudy KernelStudies::study(const LoadedFunction& function, const DeviceKey
   Kernel kernel{.entry = function.entry, .ptx = keep_only_entry(ptx, parsed, function.entry)};
   for (const std::size_t size : function.parameter_sizes)
     kernel.arguments.emplace_back(Value{std::nullopt, Bytes(size)});
-  return {kernel.ptx, find_influence(kernel), module_variables(kernel)};
+  return {kernel.ptx, find_influence(kernel), module_variables(kernel), code.ptxas_options};
 }
 
 ReadMemory device_reader(CUstream stream) {
@@ -164,6 +179,8 @@ void complete_capture(Capture& capture, const LoadedFunction& function, const Ke
                       const Allocations& allocations, const ReadMemory& read, std::int64_t most_bytes) {
   if (study.influence.uses_textures) throw Error(text_of(Code::uses_textures));
   capture.ptx = study.ptx;
+  capture.ptxas_options = study.ptxas_options;
+  UBENCH_DRIVER(cuDriverGetVersion)(&capture.driver_version);
   capture.cubin = cubin_for(function.image->bytes(), capture.key.device.capability);
   if (capture.ptx.empty() && capture.cubin.empty()) throw Error(text_of(Code::code_not_seen));
   capture.resources = {.registers = std::max(function.attribute(CU_FUNC_ATTRIBUTE_NUM_REGS), 1),
@@ -175,18 +192,19 @@ void complete_capture(Capture& capture, const LoadedFunction& function, const Ke
     capture.resources.carveout_percent = share;
   add_variables(capture, function, study, read);
 
+  const ReadMemory read_blocks = allocations.skipping_gaps(read);
   Reach reach(study, allocations);
   for (std::size_t position = 0; position < capture.parameters.size(); ++position)
     reach.add_parameter(position, capture.parameters[position]);
   bool can_trim = !study.ptx.empty();
   for (const ModuleVariable& variable : capture.variables)
     can_trim = !reach.add_pointers_in(variable.contents) && can_trim;
-  reach.follow_pointers(read, most_bytes);
+  reach.follow_pointers(read_blocks, most_bytes);
   capture.memory = std::move(reach).blocks();
   can_trim = can_trim && std::ranges::none_of(capture.memory, &MemoryBlock::may_hold_pointers);
   const bool is_large = capture_bytes(capture) > most_bytes / kLargeDivisor;
   if (can_trim && (capture_bytes(capture) > most_bytes || (is_large && points_into_arena(capture))))
-    trim_to_footprint(capture, read, most_bytes);
+    trim_to_footprint(capture, read_blocks, most_bytes);
   if (const std::int64_t bytes = capture_bytes(capture); bytes > most_bytes)
     throw Error(text_of(Code::too_much_memory, ceil_div(bytes, kMiB), most_bytes / kMiB));
 }

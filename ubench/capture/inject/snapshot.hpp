@@ -2,6 +2,7 @@
 
 #include "ubench/capture/capture_file.hpp"
 #include "ubench/capture/inject/allocations.hpp"
+#include "ubench/capture/inject/images.hpp"
 #include "ubench/capture/inject/modules.hpp"
 #include "ubench/ptx/module.hpp"
 #include "ubench/trace/influence.hpp"
@@ -13,6 +14,7 @@ struct KernelStudy {
   std::string ptx;
   Influence influence;
   std::vector<std::string> variables;
+  std::optional<std::string> ptxas_options;
 };
 
 /// Parses each module once.
@@ -22,7 +24,7 @@ class KernelStudies {
 
  private:
   struct Module {
-    std::string ptx;
+    ModulePtx ptx;
     PtxModule parsed;
   };
 

@@ -1,7 +1,7 @@
 #include "ubench/capture/program/candidates.hpp"
 
 #include "ubench/base/statistics.hpp"
-#include "ubench/verify/pose.hpp"
+#include "ubench/trace/influence.hpp"
 
 namespace ubench {
 namespace {
@@ -16,6 +16,47 @@ void drop(Candidate& candidate, std::int64_t launch_number, const std::string& c
   candidate.failure =
       text_of(Code::fails_on_other_launch, to_string(candidate.found, candidate.code.kernel.block_rank()),
               launch_number, cause);
+}
+
+/// A launch that is only tested has no proof to say what it rests on, so it keeps the sizes that it was
+/// tested at.
+Conditions tested_conditions(const KernelJob& job) {
+  Conditions conditions;
+  if (job.captured->kernel.ptx.empty()) return conditions;
+  for (const ParameterUse& use : find_influence(job.captured->kernel).uses) {
+    const auto& given = std::get<Value>(job.arguments.at(use.parameter));
+    if (!use.decides || use.bytes > 8 || is_float(use.type) ||
+        std::ranges::count(given.pointers, use.offset / 8 * 8, &Pointer::offset) > 0)
+      continue;
+    const std::int64_t size =
+        signed_integer_at(&given.bytes.at(static_cast<std::size_t>(use.offset)), use.bytes);
+    conditions.emplace_back(assume::InRange{{use.parameter, {}, use.offset, use.bytes}, size, size});
+  }
+  return conditions;
+}
+
+bool meets(const Capture& capture, const Conditions& conditions) {
+  CapturedState state(capture);
+  return are_met(conditions, capture.parameters, state);
+}
+
+/// The samples tell how often the sizes suit. Only the captures tell of the memory.
+double coverage_of(const Conditions& conditions, const LaunchGroup& group,
+                   std::span<const Capture> captures) {
+  Conditions on_parameters;
+  std::ranges::copy_if(conditions, std::back_inserter(on_parameters), is_about_parameters);
+  const auto captured = [&](const Conditions& some) {
+    return static_cast<double>(
+        std::ranges::count_if(captures, [&](const Capture& capture) { return meets(capture, some); }));
+  };
+  if (group.samples.empty()) return captured(conditions) / static_cast<double>(captures.size());
+  CapturedState unasked(captures.front());
+  const auto suited =
+      static_cast<double>(std::ranges::count_if(group.samples, [&](const std::vector<Bytes>& sample) {
+        return are_met(on_parameters, sample, unasked);
+      }));
+  return std::max(suited, 1.0) / static_cast<double>(group.samples.size()) * captured(conditions) /
+         captured(on_parameters);
 }
 
 }  // namespace
@@ -36,65 +77,62 @@ bool Candidate::is_clearly_faster() const {
                              [](const auto& times) { return times.second <= kWorstLoss * times.first; });
 }
 
+double Candidate::saved_share() const {
+  const auto [before, after] = mean_us();
+  return coverage * (1 - after / before);
+}
+
 std::vector<Candidate> candidates_in(const TuneResult& result, const KernelJob& job) {
   std::vector<Candidate> all;
   const std::optional<double> reference_us = result.rivals.at(0).time_us;
   const auto add = [&](const Config& config, const BuiltKernel& code, double time_us) {
     const Launch launch = resolve(code.kernel, config);
+    const LaunchVerdict verdict = result.verdict(config);
     Candidate candidate{config,
                         code,
                         {launch.grid, launch.block, static_cast<int>(launch.shared_bytes)},
                         launch.kernel_grid,
-                        launch.block == job.reference && launch.kernel_grid == job.reference_grid,
+                        verdict,
+                        {},
                         {{reference_us.value_or(0), time_us}}};
+    if (all.size() == kMostCandidates || !candidate.is_clearly_faster()) return;
+    candidate.conditions = verdict.is_proved() ? verdict.proof->assumes : tested_conditions(job);
     candidate.code.kernel.arguments.clear();
     candidate.code.kernel.symbols.clear();
-    if (all.size() < kMostCandidates && candidate.is_clearly_faster()) all.push_back(std::move(candidate));
+    all.push_back(std::move(candidate));
   };
   if (result.variant) add(result.variant->config, result.variant->code, result.variant->time_us);
   for (const RankedShape& shape : result.ranking) add(config_of(shape), result.code, shape.time_us);
   return all;
 }
 
-Problem judge_candidates(std::span<Candidate> candidates, KernelJob job, std::int64_t launch_number,
-                         const DeviceLimits& limits) {
-  const auto needs_verdict = [](const Candidate& candidate) {
-    return candidate.failure.empty() && !candidate.keeps_launch;
-  };
-  std::vector<Config> launches;
-  for (const Candidate& candidate : candidates) {
-    if (needs_verdict(candidate)) launches.push_back(candidate.config().as_written());
-  }
-  scramble_free_scalars(job.arguments, find_influence(job.captured->kernel));
-  Problem problem = judge_launches(std::move(job), limits, launches);
+void weigh_conditions(std::span<Candidate> candidates, const LaunchGroup& group,
+                      std::span<const Capture> captures, const Capture& main) {
   for (Candidate& candidate : candidates) {
-    const Config config = candidate.config().as_written();
-    if (!needs_verdict(candidate) || problem.proved.contains(config)) continue;
-    const std::vector<Refusal> refused = split_launchable(limits, problem, {&config, 1}).refused;
-    drop(candidate, launch_number,
-         refused.empty() ? problem.why_unproven(config).value().reason : refused.front().reason);
+    if (meets(main, candidate.conditions)) {
+      candidate.coverage = coverage_of(candidate.conditions, group, captures);
+    } else {
+      drop(candidate, main.launch_number, "what its proof assumes cannot be checked");
+    }
   }
-  return problem;
 }
 
-void replay_candidates(std::span<Candidate> candidates, const KernelJob& job, std::int64_t launch_number,
+void replay_candidates(std::span<Candidate> candidates, const Capture& capture, const KernelJob& job,
                        const RigFactory& rigs) {
-  Supervisor bench(rigs, job, CacheState::back_to_back);
-  const DeviceLimits& limits = bench.device().limits;
-  const BuiltKernel own = build_kernel(job, limits, {});
-  if (!own.kernel.ptx.empty() && !std::ranges::all_of(candidates, &Candidate::keeps_launch))
-    judge_candidates(candidates, job, launch_number, limits);
-
-  std::vector<Config> configs{{job.reference.value(), {{}, job.reference_grid}}};
-  std::vector<Binary> binaries{{std::nullopt, own.kernel.entry, own.image}};
   std::vector<Candidate*> tried;
   for (Candidate& candidate : candidates) {
-    if (!candidate.failure.empty()) continue;
-    configs.push_back(tried.emplace_back(&candidate)->config());
-    if (const Variant code = candidate.found.settings.variant.code(); !code.empty())
-      binaries.push_back({std::nullopt, own.kernel.entry, candidate.code.image, {.variant = code}});
+    if (candidate.failure.empty() && meets(capture, candidate.conditions)) tried.push_back(&candidate);
   }
   if (tried.empty()) return;
+  Supervisor bench(rigs, job, CacheState::back_to_back);
+  const BuiltKernel own = build_kernel(job, bench.device().limits, {});
+  std::vector<Config> configs{{job.reference.value(), {{}, job.reference_grid}}};
+  std::vector<Binary> binaries{{std::nullopt, own.kernel.entry, own.image}};
+  for (const Candidate* candidate : tried) {
+    configs.push_back(candidate->config());
+    if (const Variant code = candidate->found.settings.variant.code(); !code.empty())
+      binaries.push_back({std::nullopt, own.kernel.entry, candidate->code.image, {.variant = code}});
+  }
   bench.adopt(own.kernel);
   bench.load_configs(std::move(binaries), std::span(configs).first(1));
   bench.verify_configs(configs);
@@ -113,7 +151,7 @@ void replay_candidates(std::span<Candidate> candidates, const KernelJob& job, st
     if (bench.is_right(configs[at]) && !samples_us[at].empty()) {
       tried[at - 1]->times_us.emplace_back(median(samples_us.front()), median(samples_us[at]));
     } else {
-      drop(*tried[at - 1], launch_number, batch.samples[at].failure);
+      drop(*tried[at - 1], capture.launch_number, batch.samples[at].failure);
     }
   }
 }

@@ -4,16 +4,17 @@
 
 namespace ubench {
 
-/// A launch that beat the program's on one capture, and must now hold on all.
+/// A launch that beat the program's on one capture, and must now hold on the others.
 struct Candidate {
   Config found;  ///< As the search named it.
   BuiltKernel code;
   LaunchShape shape;
   Grid kernel_grid;
-  bool keeps_launch =
-      false;  ///< It is a variant of the program's own grid and block, and so right for any arguments.
-  std::vector<std::pair<double, double>>
-      times_us{};  ///< For each capture, the program's launch and this one.
+  LaunchVerdict verdict;
+  Conditions conditions;
+  /// For each capture that meets the conditions, the program's launch and this one.
+  std::vector<std::pair<double, double>> times_us{};
+  double coverage = 1;  ///< The part of the kernel's launches that meet them.
   std::string failure{};
 
   /// With its grid stated, so that it is one launch whatever rule another capture gives.
@@ -22,19 +23,21 @@ struct Candidate {
   std::pair<double, double> mean_us() const;
   /// Over all the captures, and with no loss on any.
   bool is_clearly_faster() const;
+  /// Of the kernel's time.
+  double saved_share() const;
 };
 
 /// Those that are clearly faster than the job's reference, fastest first.
 std::vector<Candidate> candidates_in(const TuneResult& result, const KernelJob& job);
 
-/// Drops the candidates that the trace does not show right on this launch, with any values of the scalars
-/// that a plan leaves free. Returns the problem, in which the reference's own faults show.
-Problem judge_candidates(std::span<Candidate> candidates, KernelJob job, std::int64_t launch_number,
-                         const DeviceLimits& limits);
+/// Sets each one's coverage, and drops those whose conditions cannot be shown to hold on `main`, the capture
+/// that they were found on.
+void weigh_conditions(std::span<Candidate> candidates, const LaunchGroup& group,
+                      std::span<const Capture> captures, const Capture& main);
 
-/// Compares all memory after each candidate with that after the program's launch, and times those that agree.
-/// Throws as `Supervisor` does.
-void replay_candidates(std::span<Candidate> candidates, const KernelJob& job, std::int64_t launch_number,
+/// For the candidates whose conditions this capture meets: compares all memory after each with that after the
+/// program's launch, and times those that agree. Throws as `Supervisor` does.
+void replay_candidates(std::span<Candidate> candidates, const Capture& capture, const KernelJob& job,
                        const RigFactory& rigs);
 
 }  // namespace ubench

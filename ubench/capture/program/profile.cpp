@@ -8,6 +8,7 @@
 #include "geometry/diagnostic.hpp"
 #include "ubench/base/error.hpp"
 #include "ubench/capture/private_file.hpp"
+#include "ubench/capture/program/folder.hpp"
 #include "ubench/compile/kernel_name.hpp"
 
 namespace ubench {
@@ -18,27 +19,19 @@ void add_group(LaunchGroup& sum, const LaunchGroup& group) {
   sum.time_us += group.time_us;
   sum.is_estimated = sum.is_estimated || group.is_estimated;
   if (sum.obstacle.empty()) sum.obstacle = group.obstacle;
-  for (const ArgumentCase& one : group.cases) {
-    const auto known = std::ranges::find(sum.cases, one.conditions, &ArgumentCase::conditions);
-    ArgumentCase& total =
-        known != sum.cases.end() ? *known : sum.cases.emplace_back(ArgumentCase{one.conditions});
-    total.launches += one.launches;
-    std::ranges::copy_if(one.captures, std::back_inserter(total.captures),
-                         [](const CapturedLaunch& launch) { return std::filesystem::exists(launch.file); });
-  }
+  std::ranges::copy_if(group.captures, std::back_inserter(sum.captures),
+                       [](const CapturedLaunch& launch) { return std::filesystem::exists(launch.file); });
+  std::ranges::stable_sort(sum.captures, {}, &CapturedLaunch::number);
+  sum.samples.insert(sum.samples.end(), group.samples.begin(), group.samples.end());
 }
 
 void add_entries(std::vector<EntryUse>& sums, std::span<const EntryUse> uses) {
   sums.resize(std::max(sums.size(), uses.size()));
-  for (auto sum = sums.begin(); const EntryUse& use : uses) {
-    *sum = {sum->changed + use.changed, sum->unmatched + use.unmatched, std::max(sum->mismatch, use.mismatch),
-            use.failure.empty() ? sum->failure : use.failure};
-    ++sum;
-  }
+  for (auto sum = sums.begin(); const EntryUse& use : uses) sum++->add(use);
 }
 
 std::string why_not_captured(const KernelShare& kernel) {
-  if (!kernel.group.captures().empty()) return {};
+  if (!kernel.group.captures.empty()) return {};
   if (kernel.share < kLeastShare) return text_of(Code::share_is_small);
   if (kernel.shapes > 1) return text_of(Code::grids_all_differ, kernel.shapes);
   return kernel.group.obstacle.empty() ? text_of(Code::share_was_small) : kernel.group.obstacle;
@@ -49,7 +42,7 @@ std::vector<KernelShare> kernel_shares(const std::map<LaunchKey, LaunchGroup>& g
   std::map<std::string, std::size_t> minor;  // By symbol, the place of the kernel's minor shapes.
   for (const auto& [key, group] : groups) {
     if (group.launches == 0) continue;
-    const bool is_minor = group.time_us < kLeastShare * total_us && group.captures().empty();
+    const bool is_minor = group.time_us < kLeastShare * total_us && group.captures.empty();
     const std::size_t place =
         is_minor ? minor.try_emplace(key.entry, kernels.size()).first->second : kernels.size();
     if (place < kernels.size()) {
@@ -68,17 +61,6 @@ std::vector<KernelShare> kernel_shares(const std::map<LaunchKey, LaunchGroup>& g
 }
 
 }  // namespace
-
-std::vector<std::filesystem::path> process_folders(const std::filesystem::path& folder) {
-  std::vector<std::filesystem::path> folders;
-  std::error_code ignored;
-  for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
-    if (!entry.is_symlink() && std::filesystem::exists(entry.path() / kLogName, ignored))
-      folders.push_back(entry.path());
-  }
-  std::ranges::sort(folders);
-  return folders;
-}
 
 void add_logs(ProgramProfile& profile, std::span<const std::filesystem::path> folders) {
   std::map<LaunchKey, LaunchGroup> groups;
@@ -104,10 +86,10 @@ void add_logs(ProgramProfile& profile, std::span<const std::filesystem::path> fo
 }
 
 void save_run(const ProgramProfile& profile) {
-  PrivateFile file(profile.folder / kRunName);
-  file.append(to_text(
-      {{"command", profile.command}, {"exit_status", profile.exit.status}, {"wall_s", profile.wall_s}}));
-  file.finish();
+  require_own_run_file(profile.folder);  // The program may have written one of that name.
+  write_private_file(profile.folder / kRunName, to_text({{"command", profile.command},
+                                                         {"exit_status", profile.exit.status},
+                                                         {"wall_s", profile.wall_s}}));
 }
 
 ProgramProfile load_profile(const std::filesystem::path& folder) {

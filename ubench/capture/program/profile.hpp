@@ -32,11 +32,6 @@ struct ProgramProfile {
   double own_s() const { return std::max(wall_s - capture_s, 0.0); }
 };
 
-inline constexpr std::string_view kRunName = "run.json";
-
-/// Those in which a process left its log, by name.
-std::vector<std::filesystem::path> process_folders(const std::filesystem::path& folder);
-
 /// Adds up the logs in these folders.
 void add_logs(ProgramProfile& profile, std::span<const std::filesystem::path> folders);
 

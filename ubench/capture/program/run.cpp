@@ -7,8 +7,7 @@
 
 #include "ubench/base/scratch.hpp"
 #include "ubench/base/stopwatch.hpp"
-#include "ubench/capture/capture_file.hpp"
-#include "ubench/capture/private_file.hpp"
+#include "ubench/capture/program/folder.hpp"
 #include "ubench/capture/room.hpp"
 
 namespace ubench {
@@ -50,21 +49,10 @@ FileDescriptor locked_folder(const std::filesystem::path& folder) {
   return lock;
 }
 
-/// Only what a process of a program writes there.
-void remove_process_files(const std::filesystem::path& folder, bool parts_only) {
-  for (const std::filesystem::path& file : std::filesystem::directory_iterator(folder)) {
-    if (file.extension() == kPartExtension ||
-        (!parts_only && (file.extension() == kCaptureExtension || file.filename() == kLogName)))
-      std::filesystem::remove(file);
-  }
-  std::error_code not_empty;
-  std::filesystem::remove(folder, not_empty);
-}
-
 /// A kernel may have had a larger share early in the run.
 void delete_minor_captures(ProgramProfile& profile) {
   for (KernelShare& kernel : profile.kernels) {
-    for (const CapturedLaunch& launch : kernel.group.captures()) {
+    for (const CapturedLaunch& launch : std::vector(kernel.group.captures)) {
       if (kernel.share < kLeastShare && kernel.group.time_us > 0) delete_capture(kernel.group, launch.file);
     }
   }
@@ -76,14 +64,15 @@ ProgramProfile capture_program(const ProgramCall& call, const CaptureOptions& op
                                const std::filesystem::path& folder) {
   const std::filesystem::path whole_path = std::filesystem::absolute(folder);
   const FileDescriptor lock = locked_folder(whole_path);
+  require_own_run_file(folder);
   const std::vector<std::filesystem::path> earlier = process_folders(folder);
   ProgramProfile run = run_with_library(call, {whole_path, options});
   run.folder = folder;
   std::vector<std::filesystem::path> own;
   std::ranges::set_difference(process_folders(folder), earlier, std::back_inserter(own));
   if (own.empty()) return run;
-  for (const std::filesystem::path& process : earlier) remove_process_files(process, false);
-  for (const std::filesystem::path& process : own) remove_process_files(process, true);
+  for (const std::filesystem::path& process : earlier) remove_process_files(process);
+  for (const std::filesystem::path& process : own) remove_unfinished_files(process);
   if (!options.has_filter()) {
     ProgramProfile early = run;
     add_logs(early, own);

@@ -9,14 +9,14 @@
 #include "ubench/kernel/variables.hpp"
 #include "ubench/tune/explanation.hpp"
 #include "ubench/tune/guided_search.hpp"
+#include "ubench/verify/pose.hpp"
 
 namespace ubench {
 namespace {
 
 /// The rest of a kernel's budget is for its other captures.
 constexpr double kSearchBudgetShare = 0.7;
-/// If the captured arguments are those of fewer launches, a variant that serves them all is worth more than a
-/// block.
+/// If fewer launches meet a proof's assumptions, a variant that serves them all may be worth more.
 constexpr double kLeastCoverage = 0.75;
 /// Programs do read a little past their arrays, and a replay's guard zones are this wide.
 constexpr std::int64_t kMostOverrunBytes = 1 << 20;
@@ -30,18 +30,7 @@ class NotTuned : public Error {
 class KernelTuner {
  public:
   KernelTuner(TunedKernel& tuned, const ProgramTuneOptions& options, double budget_s)
-      : tuned_(&tuned), group_(&tuned.kernel.group), options_(&options), budget_s_(budget_s) {
-    std::int64_t covered = 0;
-    std::int64_t most = -1;
-    for (const ArgumentCase& one : group_->cases) {
-      if (one.captures.empty()) continue;
-      cases_.push_back(one.conditions);
-      covered += one.launches;
-      if (one.launches > most) main_ = one.captures.back();
-      most = std::max(most, one.launches);
-    }
-    coverage_ = std::min(static_cast<double>(covered) / static_cast<double>(group_->launches), 1.0);
-  }
+      : tuned_(&tuned), group_(&tuned.kernel.group), options_(&options), budget_s_(budget_s) {}
 
   void run() {
     const DeviceInfo& device = options_->device;
@@ -54,56 +43,65 @@ class KernelTuner {
     } catch (const InputError&) {
       // The program's own launch fails in a replay that lacks some of its memory.
       if (!job.captured->kernel.ptx.empty())
-        require_enough_memory(judge_candidates({}, job, main_.number, device.limits));
+        require_enough_memory(pose_problem(with_one_shape(job), device.limits));
       throw;
     }
   }
 
  private:
+  static KernelJob with_one_shape(KernelJob job) {
+    keep_shipped_launch(job);
+    return job;
+  }
+
   void require_enough_memory(const Problem& problem) const {
+    const bool has_parts = std::ranges::any_of(main_capture().memory, &MemoryBlock::is_part);
     for (const Diagnostic& warning : problem.warnings) {
       if (warning.code == Code::reference_overruns &&
-          (has_parts_ || std::get<std::int64_t>(warning.data.back()) > kMostOverrunBytes))
+          (has_parts || std::get<std::int64_t>(warning.data.back()) > kMostOverrunBytes))
         throw NotTuned(Code::capture_is_partial);
     }
   }
 
-  void tune_exactly_if_possible(const KernelJob& job) {
-    tolerance_ = options_->tolerance.value_or(0);
+  /// The latest is the main one, as the first launch's data is often trivial.
+  const Capture& main_capture() const { return captures_.back(); }
+  const std::filesystem::path& file_of(const Capture& capture) const {
+    return group_->captures.at(static_cast<std::size_t>(&capture - captures_.data())).file;
+  }
+
+  void tune_exactly_if_possible(KernelJob job) {
+    job.tolerance = options_->tolerance.value_or(0);
+    job.keeps_bits = job.tolerance == 0;
+    job.accepts_tested = options_->accepts_tested;
     try {
       tune_with_fallback(job);
     } catch (const ResultVaries&) {
       if (options_->tolerance) throw;
-      tolerance_.reset();  // As where floats are added by atomics.
+      // As where floats are added by atomics. The comparison then cannot show that bits stay, and only a
+      // proof can.
+      job.tolerance.reset();
+      job.accepts_tested = false;
       tune_with_fallback(job);
     }
   }
 
-  Capture load(const CapturedLaunch& launch) const {
-    Capture capture = load_capture(launch.file);
-    if (capture.key != group_->key)
-      throw InputError(launch.file.string() + " is not the capture that the run made");
-    return capture;
-  }
-
   KernelJob checked_job() {
-    Capture capture = load(main_);
-    has_parts_ = std::ranges::any_of(capture.memory, &MemoryBlock::is_part);
-    KernelJob job = replay_job(std::move(capture), main_.file);
+    for (const CapturedLaunch& launch : group_->captures) {
+      if (captures_.emplace_back(load_capture(launch.file)).key != group_->key)
+        throw InputError(launch.file.string() + " is not the capture that the run made");
+    }
+    KernelJob job = replay_job(main_capture(), file_of(main_capture()));
     const Kernel& code = job.captured->kernel;
-    if (options_->variants == VariantScope::none || !code.ptx.empty()) job.variants = options_->variants;
-    if (code.ptx.empty()) return job;
-    if (find_influence(code).writes_variables) throw NotTuned(Code::writes_variables);
-    std::vector<std::string> variables = module_variables(code);
-    if (!variables.empty() && job.variants != VariantScope::none) {
-      job.variants = VariantScope::launch_only;
-      for (std::string& name : variables) name = demangle_kernel(name).qualified;
-      note(text_of(Code::uses_variables, join(variables)));
-    }
-    if (coverage_ < kLeastCoverage) {
-      keep_shipped_launch(job);
-      note(text_of(Code::arguments_vary));
-    }
+    if (code.ptx.empty() && !options_->accepts_tested) throw NotTuned(Code::nothing_to_prove_on);
+    job.variants = options_->variants;
+    if (job.variants == VariantScope::none) return job;
+    std::vector<std::string> variables =
+        code.ptx.empty() ? std::vector<std::string>{} : module_variables(code);
+    for (std::string& name : variables) name = demangle_kernel(name).qualified;
+    const std::string why_not_rewritten =
+        variables.empty() ? job.captured->why_not_rewritten : text_of(Code::uses_variables, join(variables));
+    if (!why_not_rewritten.empty()) job.variants = VariantScope::launch_only;
+    note(why_not_rewritten);
     return job;
   }
 
@@ -111,11 +109,11 @@ class KernelTuner {
     if (!text.empty() && std::ranges::count(tuned_->notes, text) == 0) tuned_->notes.push_back(text);
   }
 
-  /// Where other blocks fail on another capture, a variant of the program's own still serves.
+  /// Where a faster launch fails on another capture, or its proof serves too few launches, a variant in which
+  /// the code sees the program's own launch still serves.
   void tune_with_fallback(KernelJob job) {
-    const bool has_failed = !tune_once(job);
-    if (!has_failed || !job.rule.grid.empty() || job.variants == VariantScope::none) return;
-    note(tuned_->obstacle);
+    if (tune_once(job) || !job.rule.grid.empty() || job.variants == VariantScope::none) return;
+    note(tuned_->better ? text_of(Code::arguments_vary) : tuned_->obstacle);
     keep_shipped_launch(job);
     tune_once(job);
   }
@@ -124,7 +122,7 @@ class KernelTuner {
     std::optional<Explanation> explanation;
     const Search guided = [&](const SearchSpace& space, KernelSweep& sweep) {
       require_enough_memory(*space.problem);
-      explanation.emplace(options_->model, space);
+      if (!explanation) explanation.emplace(options_->model, space);
       search_with_model(space, options_->model, options_->most_shapes, sweep);
     };
     TuneResult result =
@@ -134,46 +132,56 @@ class KernelTuner {
     tuned_->reason = explanation->why_it_wins(result);
     for (const std::string& finding : job.rule.grid.empty() ? result.findings : std::vector<std::string>{})
       note(finding);
-    const auto is_held = [](const Rejection& rejection) { return rejection.code == Code::decided_by_memory; };
-    if (std::ranges::any_of(result.rejections, is_held) && job.rule.grid.empty())
-      note(text_of(Code::decided_by_memory));
+    if (std::ranges::count(result.rejections, Code::reorders_sum, &Rejection::code) > 0)
+      note("Other blocks are proved, but " + text_of(Code::reorders_sum));
     note(result.ran_out_of_time ? text_of(Code::no_time_for_variants) : result.variant_obstacle);
     return result;
   }
 
-  /// False if something was faster on the main capture, and not right or not faster on another.
+  /// Keeps the fastest of those that are not proved.
+  void note_unproved(const TuneResult& result) {
+    if (result.worth_tuning.empty() || !result.worth_tuning.front().settings.variant.empty()) return;
+    const RankedShape& fastest = result.worth_tuning.front();
+    const Launch launch = resolve(result.code.kernel, config_of(fastest));
+    tuned_->worth_tuning = {{launch.grid, launch.block, static_cast<int>(launch.shared_bytes)},
+                            result.rivals.at(0).time_us.value_or(0) / fastest.time_us,
+                            result.verdict(config_of(fastest))};
+  }
+
+  void replay_others(std::span<Candidate> candidates, const KernelJob& job) const {
+    for (const Capture& capture : std::span(captures_).first(captures_.size() - 1)) {
+      KernelJob other = replay_job(capture, file_of(capture));
+      other.tolerance = job.tolerance;
+      replay_candidates(candidates, capture, other, options_->rigs(other));
+    }
+  }
+
+  /// False if something was faster on the main capture, and does not serve most of the launches.
   bool tune_once(KernelJob job) {
-    job.tolerance = tolerance_;
     job.budget_s = kSearchBudgetShare * std::max(budget_s_ - watch_.seconds(), budget_s_ / 2);
     const TuneResult result = search(job);
+    note_unproved(result);
     std::vector<Candidate> candidates = candidates_in(result, job);
     const KernelSweep& sweep = result.sweep.kernels.at(0);
-    tuned_->obstacle = text_of(Code::none_is_faster, sweep.timings.size() + sweep.variants.size());
+    if (!tuned_->better)
+      tuned_->obstacle = text_of(Code::none_is_faster, sweep.timings.size() + sweep.variants.size());
     if (candidates.empty()) return true;
 
-    if (!std::ranges::all_of(candidates, &Candidate::keeps_launch))
-      judge_candidates(candidates, job, main_.number, options_->device.limits);
-    for (const CapturedLaunch& launch : group_->captures()) {
-      if (launch.file == main_.file ||
-          std::ranges::none_of(candidates, &std::string::empty, &Candidate::failure))
-        continue;
-      KernelJob other = replay_job(load(launch), launch.file);
-      other.tolerance = tolerance_;
-      replay_candidates(candidates, other, launch.number, options_->rigs(other));
+    weigh_conditions(candidates, *group_, captures_, main_capture());
+    replay_others(candidates, job);
+    const auto worth = [](const Candidate& candidate) {
+      return candidate.failure.empty() && candidate.is_clearly_faster() ? candidate.saved_share() : 0;
+    };
+    const Candidate& best = *std::ranges::max_element(candidates, {}, worth);
+    if (worth(best) > saved_share_) {
+      saved_share_ = worth(best);
+      if (best.found.block != result.best.block) tuned_->reason.clear();
+      adopt(best, job.captured->kernel.resources);
     }
-    const auto best = std::ranges::find_if(candidates, [](const Candidate& candidate) {
-      return candidate.failure.empty() && candidate.is_clearly_faster();
-    });
-    if (best != candidates.end()) {
-      if (best->found.block != result.best.block) tuned_->reason.clear();
-      adopt(*best, job.captured->kernel.resources);
-      return true;
-    }
-    const Candidate& first = candidates.front();
-    tuned_->obstacle =
-        !first.failure.empty()
-            ? first.failure
-            : text_of(Code::gain_does_not_hold, to_string(first.found, first.code.kernel.block_rank()));
+    if (tuned_->better) return tuned_->better->coverage >= kLeastCoverage;
+    tuned_->obstacle = !best.failure.empty() ? best.failure
+                                             : text_of(Code::gain_does_not_hold,
+                                                       to_string(best.found, best.code.kernel.block_rank()));
     return false;
   }
 
@@ -181,7 +189,7 @@ class KernelTuner {
     const Variant& variant = best.found.settings.variant;
     const auto [before_us, after_us] = best.mean_us();
     PlanEntry entry{.key = group_->key,
-                    .cases = best.keeps_launch ? std::vector<Conditions>(1) : cases_,
+                    .conditions = best.conditions,
                     .launch = best.shape,
                     .gain = before_us / after_us};
     if (!variant.code().empty()) {
@@ -192,9 +200,8 @@ class KernelTuner {
     if (variant.resident_blocks > 0) entry.carveout_percent = variant.carveout_percent;
     if (const auto words = grid_words(variant, best.kernel_grid); variant.remaps_blocks())
       entry.extra_arguments.assign(words.begin(), words.end());
-    tuned_->better = {std::move(entry), best.code.kernel, best.found,
-                      before_us,        after_us,         best.keeps_launch ? 1 : coverage_,
-                      tolerance_ == 0,  main_.file};
+    tuned_->better = {std::move(entry), best.code.kernel, best.found,   before_us,
+                      after_us,         best.coverage,    best.verdict, file_of(main_capture())};
     tuned_->obstacle.clear();
   }
 
@@ -203,11 +210,8 @@ class KernelTuner {
   const ProgramTuneOptions* options_;
   double budget_s_;
   Stopwatch watch_;
-  CapturedLaunch main_;  ///< The latest of the commonest arguments.
-  std::vector<Conditions> cases_;
-  double coverage_ = 0;
-  bool has_parts_ = false;  ///< Whether the main capture has only parts of some allocations.
-  std::optional<double> tolerance_;
+  std::vector<Capture> captures_;  ///< The group's. Their memory stays in the files.
+  double saved_share_ = 0;         ///< By the launch that was adopted.
 };
 
 }  // namespace
@@ -226,6 +230,8 @@ TunedKernel tune_kernel(const KernelShare& kernel, const ProgramTuneOptions& opt
   } catch (const Error& failure) {
     tuned.obstacle = text_of(Code::replay_failed, failure.what());
   }
+  const double gain = tuned.better ? tuned.better->entry.gain : 1;
+  if (tuned.worth_tuning && tuned.worth_tuning->gain < kLeastGain * gain) tuned.worth_tuning.reset();
   tuned.wall_s = watch.seconds();
   return tuned;
 }

@@ -19,10 +19,10 @@ struct ProgramTuneOptions {
   Model model;
   std::size_t most_shapes = 32;
   VariantScope variants = VariantScope::automatic;
-  /// Without one, results must be the same bit for bit, unless the program's own launch does not repeat its
-  /// own.
+  /// Without one, no launch is taken whose proof reorders a sum.
   std::optional<double> tolerance{};
   std::optional<double> budget_s{};
+  bool accepts_tested = false;
   TuneProgress progress = [](auto, auto) {};
 };
 
@@ -33,8 +33,14 @@ struct BetterLaunch {
   double before_us = 0;  ///< These two are means over the captured launches.
   double after_us = 0;
   double coverage = 1;  ///< The part of the kernel's launches that the entry matches.
-  bool is_bit_exact = true;
+  LaunchVerdict verdict{};
   std::filesystem::path capture{};  ///< The one that it was found on.
+};
+
+struct UnprovedLaunch {
+  LaunchShape launch;
+  double gain = 1;  ///< Over the program's own.
+  LaunchVerdict verdict;
 };
 
 struct TunedKernel {
@@ -43,6 +49,8 @@ struct TunedKernel {
   std::string obstacle{};  ///< Why there is none.
   std::string reason{};    ///< By the model: what limits the best block, and why it beats the program's.
   std::vector<std::string> notes{};  ///< What narrowed the search.
+  /// The fastest that is not proved, if its output was equal and it beats `better`.
+  std::optional<UnprovedLaunch> worth_tuning{};
   bool was_timed = false;
   double wall_s = 0;
 

@@ -1,0 +1,19 @@
+#pragma once
+
+// Whether a capture's PTX stands for its cubin. A proof reads the PTX, and a rewrite assembles it anew.
+
+#include "ubench/capture/capture.hpp"
+
+namespace ubench {
+
+/// False if the cubin is for a target such as sm_100f and the PTX is not, or the reverse. The source may
+/// differ between them.
+bool has_one_target(const Capture& capture, const std::string& ptx_target);
+
+/// Those of ptxas's options that ubench passes on, as a job names them.
+std::vector<std::string> nvcc_options_of(const Capture& capture);
+
+/// Empty if the ptxas here, with those options, treats the PTX as the program's did. It may run ptxas.
+std::string why_not_reassembled(const Capture& capture, const std::string& ptx_target);
+
+}  // namespace ubench
