@@ -4,6 +4,7 @@
 
 #include <future>
 #include <set>
+#include <utility>
 #include "reports/page.hpp"
 #include "reports/progress.hpp"
 #include "reports/tune_summary.hpp"
