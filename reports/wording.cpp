@@ -65,13 +65,6 @@ std::string_view sentence_for(Code code) {
       return "its threads race on {}";
     case repeats_stores:
       return "several of its threads store to one element of {}";
-    case ignores_axis:
-      return "the kernel does not read threadIdx.{0}, so threads along {0} repeat the same work";
-    case no_bounds_check:
-      return "no bounds check stops the threads that it adds, so they do further work or reach outside a "
-             "buffer";
-    case too_few_threads:
-      return "its grid leaves out threads that have work";
     case skips_stores:
       return "it skips stores to {} that the reference makes";
     case skips_loads:
@@ -98,7 +91,14 @@ std::string_view sentence_for(Code code) {
     case missing_threads_work:
       return "it has fewer threads along {}, and no guard shows that the missing ones are idle";
     case splits_warps:
-      return "it puts other threads together in a warp, and {}";
+      return "it puts other threads together in a warp, and two threads may touch one word of {} with a "
+             "store";
+    case follows_thread_count:
+      return "it has another count of threads along {}, and what a thread does depends on that count";
+    case may_read_outside:
+      return "it loads what the reference does not, which is not shown to lie inside a buffer";
+    case needs_same_warps:
+      return "it puts other threads together in a warp, and the kernel has warp-wide instructions";
     case items_not_covered:
       return "its loops are not shown to visit each item exactly once";
     case items_may_conflict:
@@ -109,8 +109,6 @@ std::string_view sentence_for(Code code) {
       return "the result may depend on a variable or on shared memory that was never set";
     case may_wait:
       return "threads may wait for one another through global memory";
-    case too_many_to_index:
-      return "it has more threads along {} than the proof covers without an overflow";
     case only_sampled:
       return "the blocks that were run agree, which proves nothing: {}";
     case decides_otherwise:
@@ -124,8 +122,6 @@ std::string_view sentence_for(Code code) {
              "compare";
     case zeros_hide_work:
       return "{} holds only zeros, and decides what threads do; give it realistic contents";
-    case right_for_these_lengths:
-      return "it would not do the same if the integers that bound its threads were larger";
     case not_followed:
       return "the trace does not follow {:.60}";
     case reference_races:

@@ -7,6 +7,7 @@
 #include "ubench/kernel/shape_filter.hpp"
 #include "ubench/trace/dependence.hpp"
 #include "ubench/verify/pose.hpp"
+#include "ubench/verify/verdicts.hpp"
 
 namespace ubench {
 namespace {
@@ -162,8 +163,10 @@ Assessment Assessor::assess(std::span<const Config> configs) const {
   std::erase_if(space.legal, [&](const Config& config) {
     std::optional<Refusal> open = problem_.why_unproven(config);
     if (open) all.refused.push_back(std::move(*open));
-    return open && (!is_warp_multiple(config.block) ||
-                    (all.refused.back().code == Code::not_checked && !is_power_of_two(config.block)));
+    if (!open) return false;
+    const Code cause = all.refused.back().code;
+    return !is_warp_multiple(config.block) ||
+           !(cause == Code::not_checked ? is_power_of_two(config.block) : may_well_be_right(cause));
   });
   for (Prediction& prediction : predict(space.legal)) {
     const bool is_proven = !problem_.is_judged || problem_.proved.contains(config_of(prediction));

@@ -143,7 +143,7 @@ void adopt_rule(BlockTable& table, const Question& question, const Choice& choic
   table.needs_whole_blocks =
       table.needs_whole_blocks ||
       (table.rule.grid.empty() &&
-       std::ranges::count(choice.devices.front().refused, Code::no_bounds_check, &Refusal::code) > 0);
+       std::ranges::count(choice.devices.front().refused, Code::extra_threads_work, &Refusal::code) > 0);
 }
 
 void record(const BlockTable& table, DeviceBlocks& device, const RankedBlocks& ranked) {

@@ -8,7 +8,7 @@
 #include "ubench/kernel/job_shapes.hpp"
 #include "ubench/trace/affine.hpp"
 #include "ubench/trace/find_layout.hpp"
-#include "ubench/verify/checker.hpp"
+#include "ubench/verify/proof/prover.hpp"
 
 namespace ubench {
 namespace {
@@ -74,9 +74,9 @@ class RuleWriter {
   }
 
   void run() {
-    const bool tunes_grid = job_->reference_grid && rank_of(shipped_) == 1 && layout_->axes[0].may_stride() &&
+    const bool tunes_grid = job_->reference_grid && rank_of(shipped_) == 1 && layout_->axes[0].reads_size &&
                             std::ranges::count(job_->parameters, kWaves, &Tunable::name) == 0 &&
-                            Checker(*problem_, reference_, true).strides(0) && !has_buffer_per_block();
+                            !has_buffer_per_block() && takes_another_grid();
     choose_block_rank();
     if (!job_->reference_grid && keeps_default_grid()) return;
     const int rank = std::max(rank_of(grid_), last_moving_axis() + 1);
@@ -98,6 +98,16 @@ class RuleWriter {
   }
 
  private:
+  /// A loop that counts its trips first shows its bound only to the proof.
+  bool takes_another_grid() {
+    const Config longer(reference_.block, {reference_.settings.parameters, Grid{shipped_.x + 1}});
+    const ProofResults proofs = prove_launches(*problem_, {&longer, 1});
+    GridAxis& axis = problem_->layout.axes[0];
+    if (std::holds_alternative<Diagnostic>(proofs.outcomes[0])) return false;
+    if (axis.items == 0) axis.items = proofs.strided_items;
+    return axis.items > 0;
+  }
+
   bool has_buffer_per_block() const {
     return std::ranges::any_of(rule_.arguments, [&](const auto& entry) {
       return buffer_bytes({job_->arguments.at(entry.first)}) > 0;

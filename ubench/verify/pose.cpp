@@ -8,7 +8,7 @@
 #include "ubench/kernel/job_launch.hpp"
 #include "ubench/trace/affine.hpp"
 #include "ubench/trace/find_layout.hpp"
-#include "ubench/verify/checker.hpp"
+#include "ubench/verify/counterexamples.hpp"
 #include "ubench/verify/infer_rule.hpp"
 #include "ubench/verify/verdicts.hpp"
 
@@ -52,7 +52,7 @@ std::vector<Config> likely_references(const Problem& problem, std::vector<Config
 }
 
 /// A store that several threads repeat is harmless, but it also shows a block that is wider than was meant.
-int gravity(const Faults& faults) {
+int fault_severity(const Faults& faults) {
   int worst = 0;
   for (const auto& [fault, bytes] : faults)
     worst = std::max(worst, fault.code == Code::repeats_stores                               ? 1
@@ -74,9 +74,9 @@ bool assume_reference(Problem& problem, const DeviceLimits& limits) {
   int least = 4;
   double spent = 0;
   for (const Config& config : likely) {
-    const Checker checker(problem, config, false);
-    if (gravity(checker.faults()) < least) problem.assumed_reference = config;
-    least = std::min(least, gravity(checker.faults()));
+    const CounterexampleSearch checker(problem, config);
+    if (fault_severity(checker.faults()) < least) problem.assumed_reference = config;
+    least = std::min(least, fault_severity(checker.faults()));
     spent += 5 * checker.block_cost();
     if (least == 0 || spent > kAssumingBudget) break;
   }
@@ -122,24 +122,6 @@ bool find_rule(Problem& problem, const KernelJob* job, const DeviceLimits& limit
   return true;
 }
 
-/// The sides on which all the configs agree that are right, or that were tried and might be.
-void find_pinned_sides(Problem& problem) {
-  const Shape first = problem.proved.empty() ? Shape{} : problem.proved.begin()->first.block;
-  problem.pinned_sides = {first.x, first.y, first.z};
-  const auto meet = [&](Shape block) {
-    for (int axis = 0; axis < 3; ++axis) {
-      if (block[axis] != first[axis]) problem.pinned_sides[axis] = 0;
-    }
-  };
-  for (const auto& [config, proof] : problem.proved) meet(config.block);
-  for (const Refusal& open : problem.unknown) {
-    const bool is_likely = is_power_of_two(open.block) && is_warp_multiple(open.block);
-    if (open.code != Code::not_checked && (open.code != Code::too_long_to_check || is_likely))
-      meet(open.block);
-  }
-  if (problem.space.size() < 64 || problem.proved.empty()) problem.pinned_sides = {};
-}
-
 }  // namespace
 
 Problem pose_problem(const KernelJob& job, const DeviceLimits& limits, std::span<const Shape> extra,
@@ -174,6 +156,7 @@ void settle_problem(Problem& problem, const KernelJob* job, const DeviceLimits& 
                     std::span<const Shape> extra) {
   if (std::exchange(problem.is_judged, true)) {
     problem.proved.clear();
+    problem.race_freedom.reset();
     problem.unknown.clear();
     problem.refused.clear();
   }
@@ -188,8 +171,7 @@ void settle_problem(Problem& problem, const KernelJob* job, const DeviceLimits& 
   for (const Shape block : extra) others.push_back(problem.config_for(block));
   for (const Habit& baseline : habits(limits, problem.kernel().resources, problem.kernel().block_rank()))
     others.push_back(problem.config_for(baseline.block));
-  give_verdicts(problem, limits, others);
-  find_pinned_sides(problem);
+  give_verdicts(problem, limits, others, job == nullptr || job->seeks_counterexamples);
 }
 
 void judge_again(Problem& problem, std::span<const Config> configs) { revise_verdicts(problem, configs); }
@@ -201,7 +183,7 @@ Problem judge_launches(KernelJob job, const DeviceLimits& limits, std::span<cons
   problem.is_judged = true;
   find_rule(problem, &job, limits);
   problem.space.clear();
-  give_verdicts(problem, limits, launches);
+  give_verdicts(problem, limits, launches, job.seeks_counterexamples);
   return problem;
 }
 

@@ -20,13 +20,9 @@ struct Subject {
   }
 };
 
-inline Grid with_side(const Grid& grid, int axis, std::int64_t side) {
-  return {axis == 0 ? side : grid.x, axis == 1 ? side : grid.y, axis == 2 ? side : grid.z};
-}
-
 /// What a check found, and what it took in operations on single lanes.
 struct Judgement {
-  std::optional<Diagnostic> cause;  ///< Nothing if the launches do the same.
+  std::optional<Diagnostic> cause;  ///< Nothing if the blocks that were run agree.
   double cost = 0;
 };
 

@@ -6,168 +6,186 @@
 
 #include "ubench/base/error.hpp"
 #include "ubench/base/parallel.hpp"
-#include "ubench/verify/checker.hpp"
+#include "ubench/verify/counterexamples.hpp"
+#include "ubench/verify/proof/prover.hpp"
 
 namespace ubench {
 namespace {
 
-/// In operations on single lanes: about a second on two cores. Counting them, not seconds, makes verdicts
-/// repeat.
-constexpr double kCheckingBudget = 3.5e8;
-/// For each compilation, which takes longer than this, and for each block that the user asks about.
-constexpr double kFurtherBudget = 1.5e8;
-constexpr double kProvingBudget = 3e8;
-constexpr std::size_t kLargestBatch = 32;
+/// In operations on single lanes: about a quarter of a second on two cores. Counting them, not seconds, makes
+/// verdicts repeat.
+constexpr double kSamplingBudget = 1e8;
+/// For each block that the user asks about.
+constexpr double kAskedBudget = 1.5e8;
+/// Enough for the round blocks of two axes that are nearest to the reference.
+constexpr std::size_t kMostSampled = 48;
+/// With fewer configs, those that are left say little of which sides are given.
+constexpr std::size_t kWideSpace = 64;
 
-class Judge {
- public:
-  explicit Judge(Problem& problem)
-      : problem_(&problem),
-        reference_(problem.judged_by()),
-        checker_(problem, reference_, !problem.assumed_reference) {}
+/// What was asked about, then round blocks, and in each class those that line up with the reference soonest.
+std::vector<Config> in_order_of_promise(const Problem& problem, std::vector<Config> configs,
+                                        const std::set<Config>& wanted) {
+  const Config& reference = problem.judged_by();
+  const auto promise = [&](const Config& config) {
+    const Shape block = config.block;
+    const int kind = std::ranges::count(problem.asked, block) > 0 ? 0
+                     : wanted.contains(config)                    ? 1
+                     : is_warp_multiple(block)                    ? (is_power_of_two(block) ? 2 : 3)
+                                                                  : (is_power_of_two(block) ? 4 : 5);
+    double window = 1;
+    for (const GridAxis& axis : problem.layout.axes)
+      window *= static_cast<double>(std::lcm(axis.span(config), axis.span(reference)));
+    return std::tuple(kind, window, distance(block, reference.block));
+  };
+  std::vector<std::pair<decltype(promise(reference)), std::size_t>> keyed;
+  keyed.reserve(configs.size());
+  for (const Config& config : configs) keyed.emplace_back(promise(config), keyed.size());
+  std::ranges::sort(keyed);
+  std::vector<Config> ordered;
+  ordered.reserve(configs.size());
+  for (const auto& [key, at] : keyed) ordered.push_back(std::move(configs[at]));
+  return ordered;
+}
 
-  void run(const DeviceLimits& limits, std::span<const Config> extra) {
-    asked_.insert(extra.begin(), extra.end());
-    std::set<Config> all = asked_;
-    all.insert(problem_->space.begin(), problem_->space.end());
-    all.insert(reference_);
-    open_ = split_launchable(limits, *problem_, std::vector(all.begin(), all.end())).legal;
-    checker_.find_edges(open_);
-    report_reference();
-    const bool needs_no_reference = problem_->assumed_reference && checker_.serves_any_block();
-    if (!needs_no_reference && std::erase(open_, reference_) > 0) record(reference_, std::nullopt);
-    order_by_promise();
-    prove();
-    run_blocks_of_the_rest();
-    if (needs_no_reference) problem_->assumed_reference.reset();
-    sort_verdicts();
-  }
-
-  void revise(std::span<const Config> configs) {
-    std::vector<Judgement> found(configs.size());
-    parallel_for(configs.size(),
-                 [&](std::size_t at) { found[at] = checker_.run(configs[at], kFurtherBudget); });
-    for (std::size_t at = 0; const Config& config : configs) {
-      std::erase_if(problem_->unknown, [&](const Refusal& open) { return config_of(open) == config; });
-      record(config, found[at++].cause);
-    }
-    sort_verdicts();
-  }
-
- private:
-  void sort_verdicts() {
-    std::ranges::sort(problem_->unknown, {}, config_of);
-    std::ranges::sort(problem_->refused, {}, config_of);
-  }
-
-  void report_reference() const {
-    const std::string name = to_string(reference_, problem_->kernel().block_rank());
-    for (const auto& [fault, bytes] : checker_.faults()) {
-      const bool is_fatal = fault.code == Code::traps || fault.code == Code::barrier_count;
-      if (is_fatal)
-        throw InputError(fmt::format(
-            "at the block {}, {}. Check the arguments{}", name, to_string(fault),
-            problem_->assumed_reference ? ", and give the block that you ship with --reference" : ""));
-      if (fault.code == Code::wrote_outside || fault.code == Code::reads_outside) {
-        problem_->warnings.emplace_back(Code::reference_overruns, name, to_string(fault), bytes);
-      } else if (fault.code == Code::races || fault.code == Code::reads_unwritten ||
-                 fault.code == Code::misaligned) {
-        problem_->warnings.emplace_back(Code::reference_has_fault, name, to_string(fault));
-      }
+void report_faults(Problem& problem, const Faults& faults) {
+  const std::string name = to_string(problem.judged_by(), problem.kernel().block_rank());
+  for (const auto& [fault, bytes] : faults) {
+    if (fault.code == Code::traps || fault.code == Code::barrier_count)
+      throw InputError(fmt::format(
+          "at the block {}, {}. Check the arguments{}", name, to_string(fault),
+          problem.assumed_reference ? ", and give the block that you ship with --reference" : ""));
+    if (fault.code == Code::wrote_outside || fault.code == Code::reads_outside) {
+      problem.warnings.emplace_back(Code::reference_overruns, name, to_string(fault), bytes);
+    } else if (fault.code == Code::races || fault.code == Code::reads_unwritten ||
+               fault.code == Code::misaligned) {
+      problem.warnings.emplace_back(Code::reference_has_fault, name, to_string(fault));
     }
   }
+}
 
-  /// What was asked about, then round blocks, and in each class those whose windows are smallest.
-  void order_by_promise() {
-    if (checker_.serves_any_block()) return;
-    const auto promise = [&](const Config& config) {
-      const Shape block = config.block;
-      const int kind = asked_.contains(config)    ? 0
-                       : !is_warp_multiple(block) ? (is_power_of_two(block) ? 3 : 4)
-                       : is_power_of_two(block)   ? 1
-                                                  : 2;
-      double window = 1;
-      for (const GridAxis& axis : problem_->layout.axes)
-        window *= static_cast<double>(std::lcm(axis.span(config), axis.span(reference_)));
-      return std::tuple(kind, window, distance(block, reference_.block));
-    };
-    std::vector<std::pair<decltype(promise(reference_)), Config>> keyed;
-    keyed.reserve(open_.size());
-    for (const Config& config : open_) keyed.emplace_back(promise(config), config);
-    std::ranges::sort(keyed);
-    std::ranges::transform(keyed, open_.begin(), [](const auto& entry) { return entry.second; });
-  }
-
-  void record(const Config& config, const std::optional<Diagnostic>& cause) {
-    if (!cause) {
-      const Extent largest{1 << 15, 1 << 15, 1 << 15};
-      problem_->proved[config] = std::make_shared<Proof>(
-          Proof{.largest_extent = checker_.serves_any_block() ? std::optional(largest) : std::nullopt});
-      return;
-    }
-    if (cause != last_cause_) last_text_ = to_string(*(last_cause_ = cause));
-    (gives_wrong_results(cause->code) ? problem_->refused : problem_->unknown)
-        .push_back({config.block, last_text_, config.settings, cause->code});
-  }
-
-  void prove() {
-    constexpr std::size_t kBatch = 1024;
-    std::vector<Config> rest;
-    double spent = 0;
-    for (std::size_t first = 0; first < open_.size(); first += kBatch) {
-      const auto batch = std::span(open_).subspan(first, std::min(kBatch, open_.size() - first));
-      std::vector<std::optional<Judgement>> found(batch.size());
-      if (spent < kProvingBudget)
-        parallel_for(batch.size(), [&](std::size_t at) { found[at] = checker_.prove(batch[at]); });
-      for (std::size_t at = 0; const std::optional<Judgement>& judgement : found) {
-        spent += judgement ? judgement->cost : 0;
-        judgement ? record(batch[at], judgement->cause) : rest.push_back(batch[at]);
-        ++at;
-      }
-    }
-    open_ = std::move(rest);
-  }
-
-  void run_blocks_of_the_rest() {
-    double left = kCheckingBudget + kFurtherBudget * static_cast<double>(problem_->builds.size());
-    std::size_t size = 2;
-    for (std::span<const Config> rest = open_; !rest.empty();) {
-      const auto batch = rest.first(std::min(size, rest.size()));
-      rest = rest.subspan(batch.size());
-      const double each = std::min(kCheckingBudget / 3,
-                                   std::max(left, 0.0) / static_cast<double>(std::max<std::size_t>(size, 3)));
-      std::vector<Judgement> found(batch.size(), {Code::not_checked});
-      parallel_for(batch.size(), [&](std::size_t at) {
-        const bool is_asked = std::ranges::count(problem_->asked, batch[at].block) > 0;
-        if (is_asked || left > kCheckingBudget / 50)
-          found[at] = checker_.run(batch[at], is_asked ? std::max(each, kFurtherBudget) : each);
-      });
-      double dearest = 1;
-      for (std::size_t at = 0; const Judgement& judgement : found) {
-        record(batch[at++], judgement.cause);
-        left -= judgement.cost;
-        dearest = std::max(dearest, judgement.cost);
-      }
-      size = static_cast<std::size_t>(
-          std::clamp(left / dearest / 8, 2.0, static_cast<double>(std::min(2 * size, kLargestBatch))));
-    }
-  }
-
-  Problem* problem_;
-  Config reference_;
-  std::set<Config> asked_;
-  Checker checker_;
-  std::vector<Config> open_;
-  std::optional<Diagnostic> last_cause_;
-  std::string last_text_;
+struct Unproved {
+  Config config;
+  Diagnostic cause;
+  bool may_be_right = false;
 };
+
+/// The interpreter runs a warp's threads in step, so it cannot tell what splitting them does.
+bool is_worth_sampling(const Unproved& one) { return one.cause.code != Code::splits_warps; }
+
+void take_sample(Unproved& one, const Judgement& found) {
+  if (found.cause &&
+      (found.cause->code == Code::too_long_to_check || found.cause->code == Code::not_checked)) {
+    one.may_be_right = one.may_be_right || is_round(one.config.block);
+    return;
+  }
+  one.cause = found.cause.value_or(Diagnostic(Code::only_sampled, to_string(one.cause)));
+  one.may_be_right = !gives_wrong_results(one.cause.code);
+}
+
+void seek_counterexamples(const Problem& problem, const CounterexampleSearch& search,
+                          std::span<Unproved> all) {
+  constexpr std::size_t kBatch = 4;
+  std::vector<Unproved*> open;
+  for (Unproved& one : all) {
+    if (is_worth_sampling(one) && open.size() < kMostSampled + problem.asked.size()) open.push_back(&one);
+  }
+  double left = kSamplingBudget;
+  for (std::size_t first = 0; first < open.size(); first += kBatch) {
+    const auto batch = std::span(open).subspan(first, std::min(kBatch, open.size() - first));
+    std::vector<double> costs(batch.size());
+    parallel_for(batch.size(), [&](std::size_t at) {
+      const bool is_asked = std::ranges::count(problem.asked, batch[at]->config.block) > 0;
+      if (!is_asked && left <= 0) return;
+      const Judgement found = search.run(batch[at]->config, is_asked ? kAskedBudget : kSamplingBudget / 2);
+      take_sample(*batch[at], found);
+      costs[at] = found.cost;
+    });
+    left -= std::accumulate(costs.begin(), costs.end(), 0.0);
+  }
+}
+
+/// The sides on which all the configs agree that are right, or may well be.
+void find_pinned_sides(Problem& problem, std::span<const Unproved> unproved) {
+  problem.pinned_sides = {};
+  if (problem.space.size() < kWideSpace || problem.proved.empty()) return;
+  const Shape first = problem.proved.begin()->first.block;
+  problem.pinned_sides = {first.x, first.y, first.z};
+  const auto meet = [&](Shape block) {
+    for (int axis = 0; axis < 3; ++axis) {
+      if (block[axis] != first[axis]) problem.pinned_sides[axis] = 0;
+    }
+  };
+  for (const auto& [config, proof] : problem.proved) meet(config.block);
+  for (const Unproved& one : unproved) {
+    if (one.may_be_right) meet(one.config.block);
+  }
+}
+
+void record(Problem& problem, std::span<const Unproved> unproved) {
+  std::map<Diagnostic, std::string> texts;
+  for (const auto& [config, cause, may_be_right] : unproved) {
+    const auto [text, is_new] = texts.try_emplace(cause);
+    if (is_new) text->second = to_string(cause);
+    (gives_wrong_results(cause.code) ? problem.refused : problem.unknown)
+        .push_back({config.block, text->second, config.settings, cause.code});
+  }
+  std::ranges::sort(problem.unknown, {}, config_of);
+  std::ranges::sort(problem.refused, {}, config_of);
+}
 
 }  // namespace
 
-void give_verdicts(Problem& problem, const DeviceLimits& limits, std::span<const Config> extra) {
-  Judge(problem).run(limits, extra);
+bool may_well_be_right(Code cause) {
+  return is_unproven(cause) && !is_between(cause, Code::follows_launch, Code::needs_same_warps) &&
+         !is_between(cause, Code::items_not_covered, Code::may_read_unset) && cause != Code::not_checked;
 }
 
-void revise_verdicts(Problem& problem, std::span<const Config> configs) { Judge(problem).revise(configs); }
+void give_verdicts(Problem& problem, const DeviceLimits& limits, std::span<const Config> extra,
+                   bool seeks_counterexamples) {
+  const Config reference = problem.judged_by();
+  const std::set<Config> wanted(extra.begin(), extra.end());
+  std::set<Config> all = wanted;
+  all.insert(problem.space.begin(), problem.space.end());
+  all.insert(reference);
+  const std::vector<Config> configs = in_order_of_promise(
+      problem, split_launchable(limits, problem, std::vector(all.begin(), all.end())).legal, wanted);
+  const auto asked = std::ranges::count_if(
+      configs, [&](const Config& one) { return std::ranges::count(problem.asked, one.block) > 0; });
+
+  ProofResults proofs;
+  std::optional<CounterexampleSearch> search;
+  parallel_for(2, [&](std::size_t task) {
+    if (task == 0) proofs = prove_launches(problem, configs, {static_cast<std::size_t>(asked), true});
+    if (task == 1 && seeks_counterexamples) search.emplace(problem, reference);
+  });
+  if (search) report_faults(problem, search->faults());
+
+  std::vector<Unproved> unproved;
+  for (std::size_t at = 0; const Config& config : configs) {
+    auto& outcome = proofs.outcomes[at++];
+    if (config == reference && proofs.needs_reference) outcome = std::make_shared<const Proof>();
+    if (auto* cause = std::get_if<Diagnostic>(&outcome)) {
+      const bool may_be_right = cause->code == Code::splits_warps;
+      unproved.push_back({config, std::move(*cause), may_be_right});
+    } else {
+      problem.proved[config] = std::get<std::shared_ptr<const Proof>>(outcome);
+    }
+  }
+  problem.race_freedom = proofs.race_freedom;
+  if (search) seek_counterexamples(problem, *search, unproved);
+  record(problem, unproved);
+  find_pinned_sides(problem, unproved);
+  if (!proofs.needs_reference) problem.assumed_reference.reset();
+}
+
+void revise_verdicts(Problem& problem, std::span<const Config> configs) {
+  const ProofResults proofs = prove_launches(problem, configs, {configs.size()});
+  for (std::size_t at = 0; const Config& config : configs) {
+    const auto* proof = std::get_if<std::shared_ptr<const Proof>>(&proofs.outcomes[at++]);
+    if (proof == nullptr) continue;
+    problem.proved[config] = *proof;
+    std::erase_if(problem.unknown, [&](const Refusal& open) { return config_of(open) == config; });
+  }
+}
 
 }  // namespace ubench

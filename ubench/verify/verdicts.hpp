@@ -5,11 +5,16 @@
 namespace ubench {
 
 /// Gives a verdict to each config of the space, to the reference and to `extra`: it joins the problem's
-/// `same`, `refused` or `unknown`. If the problem has no reference, one is assumed. The problem must have its
-/// layout. Throws InputError if the reference traps or hangs.
-void give_verdicts(Problem& problem, const DeviceLimits& limits, std::span<const Config> extra);
+/// `proved`, `refused` or `unknown`. The problem must have its layout, and a reference or an assumed one.
+/// Throws InputError if the reference traps or hangs.
+void give_verdicts(Problem& problem, const DeviceLimits& limits, std::span<const Config> extra,
+                   bool seeks_counterexamples);
 
-/// Runs blocks of these configs, whose verdicts are `unknown`, on a budget for each.
+/// Tries again to prove these configs, whose verdicts are `unknown`, with time for each.
 void revise_verdicts(Problem& problem, std::span<const Config> configs);
+
+/// Whether a launch that is unknown for this cause is likely to be right. Where the code follows the launch,
+/// or has no guard, it is not, unless its blocks were run.
+bool may_well_be_right(Code cause);
 
 }  // namespace ubench

@@ -1,0 +1,145 @@
+#include "ubench/verify/counterexamples.hpp"
+
+#include "ubench/verify/coverage.hpp"
+
+namespace ubench {
+namespace {
+
+// In operations on single lanes.
+constexpr double kStudyBudget = 1.5e7;
+constexpr double kFirstBlockBudget = 3e6;
+constexpr double kDearCheck = 2e7;      ///< Above this, the window in the middle is left out.
+constexpr double kCheapCheck = 1.5e6;   ///< Below this, more windows are compared.
+constexpr double kDecodingCost = 1500;  ///< For each step.
+
+constexpr std::size_t kMostRememberedBytes = std::size_t{32} << 20;
+constexpr int kFurtherWindows = 5;
+
+void add_faults(Faults& all, const Faults& more) {
+  for (const auto& [fault, bytes] : more) all[fault] = std::max(all[fault], bytes);
+}
+
+}  // namespace
+
+CounterexampleSearch::CounterexampleSearch(const Problem& problem, const Config& reference)
+    : problem_(&problem), layout_(&problem.layout) {
+  reference_ = subject(reference);
+  study_reference();
+}
+
+void CounterexampleSearch::study_reference() {
+  const Grid& grid = reference_.grid;
+  std::vector<Index> neighbours{Index{}};
+  for (int axis = 0; axis < 3; ++axis) {
+    if (grid[axis] > 1) neighbours.emplace_back()[axis] = 1;
+  }
+  add_faults(faults_, run_blocks(*reference_.exact, reference_.run_of({Index{}}, kFirstBlockBudget)).faults);
+  const Index last{grid.x - 1, grid.y - 1, grid.z - 1};
+  const Index middle{last[0] / 2, last[1] / 2, last[2] / 2};
+  for (const std::vector<Index>& blocks : {std::vector{last}, std::vector{middle}, neighbours}) {
+    if (block_cost_ * static_cast<double>(blocks.size()) > kStudyBudget / 3) continue;
+    const Effects effects = run_blocks(*reference_.exact, reference_.run_of(blocks, kStudyBudget));
+    add_faults(faults_, effects.faults);
+    block_cost_ = std::max(block_cost_, effects.cost / static_cast<double>(blocks.size()));
+    if (effects.stopped && effects.stopped->code != Code::too_long_to_check) obstacle_ = effects.stopped;
+    if (effects.stopped || grid.blocks() == 1) break;
+  }
+}
+
+Subject CounterexampleSearch::subject(const Config& config) const {
+  const Launch launch = resolve(*problem_, config);
+  const bool is_same_code = reference_.exact && launch.own_arguments.empty() &&
+                            launch.kernel == problem_->kernel_at(reference_.config);
+  return {config,
+          is_same_code ? reference_.exact
+                       : std::make_shared<ExactProgram>(*launch.kernel, launch.arguments(),
+                                                        ThreadAxes{.is_folded = layout_->is_folded}),
+          layout_->unfolded(launch.grid, config), launch.shared_bytes};
+}
+
+std::shared_ptr<const Effects> CounterexampleSearch::reference_effects(const BlockBox& box,
+                                                                       double budget) const {
+  {
+    const std::scoped_lock lock(mutex_);
+    if (const auto found = remembered_.find(box); found != remembered_.end()) return found->second;
+  }
+  auto effects =
+      std::make_shared<const Effects>(run_blocks(*reference_.exact, reference_.run_of(box.blocks(), budget)));
+  const std::size_t bytes =
+      sizeof(Effects::Store) * (effects->stores.size() + effects->deciding_loads.size() / 4);
+  const std::scoped_lock lock(mutex_);
+  if (!effects->stopped && remembered_bytes_ + bytes < kMostRememberedBytes &&
+      remembered_.emplace(box, effects).second)
+    remembered_bytes_ += bytes;
+  return effects;
+}
+
+std::optional<Diagnostic> CounterexampleSearch::compare(const Effects& expected, const Effects& found,
+                                                        double blocks_ratio) const {
+  if (expected.stopped)
+    return gives_wrong_results(expected.stopped->code) ? Code::reference_fails : expected.stopped;
+  if (found.stopped) return found.stopped;
+  return difference(expected, found, blocks_ratio, reference_.exact->program.memory);
+}
+
+double CounterexampleSearch::cost_of(std::span<const SharedWindow> windows) const {
+  double cost = 0;
+  for (const SharedWindow& window : windows)
+    cost += 1.5 * block_cost_ * window.reference.count() + 1000 * window.tried.count();
+  return cost;
+}
+
+std::vector<SharedWindow> CounterexampleSearch::windows_for(const Subject& tried, double budget) const {
+  std::vector<SharedWindow> windows = shared_windows(*layout_, reference_, tried, 0);
+  if (cost_of(windows) > kDearCheck && windows.size() > 2) windows.erase(windows.begin());
+  // Where block stands for block, one is as good as another.
+  if (cost_of(windows) > budget / 2 && tried.grid == reference_.grid &&
+      std::ranges::all_of(windows,
+                          [](const SharedWindow& window) { return window.reference == window.tried; }))
+    windows.resize(1);
+  if (cost_of(windows) < kCheapCheck) windows = shared_windows(*layout_, reference_, tried, kFurtherWindows);
+  return windows;
+}
+
+Judgement CounterexampleSearch::run(const Config& config, double budget) const {
+  if (obstacle_) return {gives_wrong_results(obstacle_->code) ? Code::reference_fails : obstacle_};
+  const Subject tried = subject(config);
+  Judgement result{.cost = tried.exact == reference_.exact
+                               ? 0
+                               : kDecodingCost * static_cast<double>(tried.exact->forms.size())};
+  if (layout_->is_folded && tried.grid.blocks() != resolve(*problem_, config).grid.blocks())
+    return {Code::not_checked};
+  // Where a block's items are spread over the whole grid, no few blocks of two launches have the same.
+  bool blocks_correspond = true;
+  for (int axis = 0; axis < 3; ++axis) {
+    const GridAxis& use = layout_->axes[axis];
+    blocks_correspond = blocks_correspond &&
+                        (!use.reads_size || (use.is_fixed() && tried.grid[axis] == reference_.grid[axis]));
+  }
+  const std::vector<SharedWindow> windows = windows_for(tried, budget);
+  // The start of one block often shows a fault, for far less than a window costs.
+  if (cost_of(windows) > kCheapCheck || !blocks_correspond) {
+    const Effects first = run_blocks(*tried.exact, tried.run_of({Index{}}, kFirstBlockBudget, &faults_));
+    result.cost += first.cost;
+    if (first.stopped && first.stopped->code != Code::too_long_to_check) return {first.stopped, result.cost};
+    if (cost_of(windows) > budget || !blocks_correspond) return {Code::too_long_to_check, result.cost};
+  }
+
+  std::vector<std::shared_ptr<const Effects>> expected;
+  Faults tolerated = faults_;
+  for (const SharedWindow& window : windows) {
+    const Effects& wanted = *expected.emplace_back(reference_effects(window.reference, budget));
+    add_faults(tolerated, wanted.faults);
+    const BlockRun run = tried.run_of(window.tried.blocks(), budget - result.cost, &tolerated);
+    const Effects found = wanted.stopped ? Effects{} : run_blocks(*tried.exact, run);
+    // Whether or not it was remembered, so that a verdict does not depend on the order of the threads.
+    result.cost += found.cost + std::min(wanted.cost, found.cost) / 2 + (wanted.stopped ? wanted.cost : 0);
+    const auto cause = compare(wanted, found, window.tried.count() / window.reference.count());
+    if (cause) result.cause = cause;
+    if (cause && (gives_wrong_results(cause->code) || wanted.stopped || found.stopped)) return result;
+  }
+  if (!result.cause) result.cause = why_agreement_is_weak(*reference_.exact, expected, tolerated);
+  return result;
+}
+
+}  // namespace ubench

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <mutex>
+
+#include "ubench/kernel/problem.hpp"
+#include "ubench/verify/windows.hpp"
+
+namespace ubench {
+
+/// Runs some blocks of two launches on the job's data. That can show that a launch is wrong, and why, and
+/// never that it is right. The problem must outlive it, and have its layout. Any thread may call `run`.
+class CounterexampleSearch {
+ public:
+  CounterexampleSearch(const Problem& problem, const Config& reference);
+  CounterexampleSearch(const CounterexampleSearch&) = delete;
+  CounterexampleSearch& operator=(const CounterexampleSearch&) = delete;
+
+  /// What the reference itself does that it should not.
+  const Faults& faults() const { return faults_; }
+  /// Of running one of its blocks, in operations on single lanes.
+  double block_cost() const { return block_cost_; }
+
+  Judgement run(const Config& config, double budget) const;
+
+ private:
+  Subject subject(const Config& config) const;
+  void study_reference();
+  double cost_of(std::span<const SharedWindow> windows) const;
+  std::vector<SharedWindow> windows_for(const Subject& tried, double budget) const;
+  std::shared_ptr<const Effects> reference_effects(const BlockBox& box, double budget) const;
+  std::optional<Diagnostic> compare(const Effects& expected, const Effects& found, double blocks_ratio) const;
+
+  const Problem* problem_;
+  const Layout* layout_;
+  Subject reference_;
+  Faults faults_;
+  std::optional<Diagnostic> obstacle_;  ///< Why the reference cannot be run.
+  double block_cost_ = 0;
+
+  mutable std::mutex mutex_;
+  mutable std::map<BlockBox, std::shared_ptr<const Effects>> remembered_;
+  mutable std::size_t remembered_bytes_ = 0;
+};
+
+}  // namespace ubench

@@ -1,0 +1,171 @@
+#include "ubench/verify/proof/comparison.hpp"
+
+#include "geometry/warps.hpp"
+
+namespace ubench::symbolic {
+namespace {
+
+/// One range for each pointer.
+std::vector<Assumption> with_reads_joined(const std::set<Assumption>& assumptions) {
+  std::vector<Assumption> joined;
+  for (const Assumption& one : assumptions) {
+    const auto* next = std::get_if<assume::Readable>(&one);
+    auto* last = joined.empty() ? nullptr : std::get_if<assume::Readable>(&joined.back());
+    if (next != nullptr && last != nullptr && next->pointer == last->pointer) {
+      last->reach.end = std::max(last->reach.end, next->reach.end);
+    } else {
+      joined.push_back(one);
+    }
+  }
+  return joined;
+}
+
+}  // namespace
+
+LaunchComparison::LaunchComparison(StudiedForm& shipped, Shape shipped_block, Counts needed,
+                                   StudiedForm& tried, std::optional<ExtentRange> extents)
+    : shipped_(&shipped),
+      shipped_block_(shipped_block),
+      needed_(std::move(needed)),
+      tried_(&tried),
+      extents_(extents),
+      scheme_(&tried.run().family.scheme),
+      guards_(scheme_->size()) {
+  const auto sorted = [](std::vector<Step> steps) {
+    std::ranges::sort(steps);
+    return steps;
+  };
+  are_alike_ = shipped.form().effects == tried.form().effects &&
+               sorted(shipped.form().shares) == sorted(tried.form().shares) &&
+               shipped.run().summary.combined_parts == tried.run().summary.combined_parts;
+  for (int at = 0; at < std::ssize(*scheme_); ++at) {
+    const Dimension& dimension = (*scheme_)[at];
+    is_box_ = is_box_ && dimension.sides != std::vector{0, 2};
+    if (!extents_ || dimension.axes.size() != 1 || dimension.sides.empty() ||
+        !tried.without_anything(at).has_steps())
+      continue;
+    const int axis = dimension.axes[0];
+    Wide largest = 0;
+    for (const auto& [symbol, size] : tried.run().host.scalars()) {
+      if (size.given <= largest || size.given > extents_->given[axis] ||
+          !tried.without_anything(at).is_under(symbol))
+        continue;
+      largest = size.given;
+      guards_[at] = {size.field, axis, extents_->given[axis]};
+    }
+  }
+}
+
+const char* LaunchComparison::name_of(int dimension) const {
+  const Dimension& own = (*scheme_)[dimension];
+  return kAxisNames.at(own.axes.empty() ? own.sides.front() : own.axes.front());
+}
+
+std::optional<Diagnostic> LaunchComparison::check_count(int dimension, std::int64_t count, Needs& needs) {
+  const std::int64_t needed = needed_[dimension];
+  const bool is_counted = ((shipped_->form().counts | tried_->form().counts) & trait::count(dimension)) != 0;
+  if (is_counted && (count != needed || shipped_->form().tiles != tried_->form().tiles))
+    return Diagnostic(Code::follows_thread_count, name_of(dimension));
+  if (!is_counted && guards_[dimension] && std::min(count, needed) >= guards_[dimension]->side) {
+    needs.guards |= 1U << dimension;
+  } else if (count < needed && !shipped_->without_effects(dimension).is_idle_from(count)) {
+    return Diagnostic(Code::missing_threads_work, name_of(dimension));
+  } else if (count > needed && !tried_->without_anything(dimension).is_idle_from(needed)) {
+    if (!tried_->without_risks(dimension).is_idle_from(needed))
+      return Diagnostic(Code::extra_threads_work, name_of(dimension));
+    needs.has_extra_reads = true;
+  }
+  return std::nullopt;
+}
+
+bool LaunchComparison::reaches_any_extent(int dimension, std::int64_t count, const Needs& needs) {
+  const Dimension& own = (*scheme_)[dimension];
+  const auto grows = [&](int axis) { return extents_->largest[axis] > 1 || !extents_->rule_follows[axis]; };
+  if (std::ranges::none_of(own.axes, grows)) return true;
+  const int axis = own.axes[0];
+  const std::int64_t growth = extents_->largest[axis] / extents_->given[axis];
+  if (own.axes.size() > 1 || !extents_->rule_follows[axis] ||
+      count * growth > tried_->run().family.most_threads[dimension])
+    return false;
+  if (own.sides.empty()) return count == needed_[dimension] && count == extents_->given[axis];
+  if ((tried_->form().counts & trait::count(dimension)) != 0) return false;
+  return !tried_->without_anything(dimension).has_steps() ||
+         (extents_->rule_covers[axis] && (needs.guards >> dimension & 1) != 0);
+}
+
+/// The block as it tiles the threads' indices.
+Shape LaunchComparison::as_box(Shape block) const {
+  std::array sides{1, 1, 1};
+  for (const Dimension& dimension : *scheme_) {
+    if (!dimension.sides.empty()) sides.at(dimension.sides.front()) = dimension.threads(block);
+  }
+  return {sides[0], sides[1], sides[2]};
+}
+
+/// Threads that the shipped launch lacks store nothing, so its own are all that can race.
+Counts LaunchComparison::racing_items() const {
+  Counts counts = needed_;
+  for (std::size_t at = 0; extents_ && at < counts.size(); ++at) {
+    if (!(*scheme_)[at].axes.empty())
+      counts[at] = shipped_->run().family.most_threads[at] * shipped_->form().tiles[at];
+  }
+  return counts;
+}
+
+Outcome LaunchComparison::proof_of(const Needs& needs) {
+  std::set<Assumption> assumptions;
+  std::vector<const Finding*> findings{&tried_->own_reads(shipped_->form())};
+  if (needs.needs_apart)
+    findings.insert(findings.end(), {&shipped_->buffers_apart(), &tried_->buffers_apart()});
+  if (needs.needs_race_freedom) findings.push_back(&shipped_->race_freedom(racing_items()));
+  for (const Finding* finding : findings) {
+    if (const auto* cause = std::get_if<Diagnostic>(finding)) {
+      const bool is_for_warps = !needs.needs_apart && cause->code == Code::items_may_conflict;
+      return is_for_warps ? Diagnostic(Code::splits_warps, std::get<std::string>(cause->data.at(0))) : *cause;
+    }
+    assumptions.merge(std::set(std::get<std::set<Assumption>>(*finding)));
+  }
+  for (const StudiedForm* form : {shipped_, tried_}) {
+    assumptions.merge(std::set(form->run().host.assumptions()));
+    for (const Term base : form->run().summary.combined_parts)
+      assumptions.insert(assume::PartsCombined{form->run().host.storage(base).pointer});
+  }
+  if (needs.has_extra_reads) assumptions.merge(std::set(tried_->all_readable()));
+  for (std::size_t at = 0; at < guards_.size(); ++at) {
+    if ((needs.guards >> at & 1) != 0) assumptions.insert(guards_[at].value());
+  }
+  const bool may_fuse_otherwise =
+      shipped_->run().code != tried_->run().code && tried_->form().may_fuse_otherwise;
+  return std::make_shared<const Proof>(
+      Proof{with_reads_joined(assumptions),
+            !shipped_->form().reorders_sums && !tried_->form().reorders_sums && !may_fuse_otherwise,
+            needs.holds_at_any_extent ? std::optional(extents_->largest) : std::nullopt});
+}
+
+Outcome LaunchComparison::judge(const Grid& grid, Shape block) {
+  if (!are_alike_) return Diagnostic(Code::computed_otherwise, "its result");
+  const Counts counts = tried_->counts_of(grid, block);
+  Needs needs{.holds_at_any_extent = extents_.has_value()};
+  for (int at = 0; at < std::ssize(counts); ++at) {
+    if (const std::optional<Diagnostic> cause = check_count(at, counts[at], needs)) return *cause;
+    needs.holds_at_any_extent = needs.holds_at_any_extent && reaches_any_extent(at, counts[at], needs);
+  }
+  const FamilyRun& run = tried_->run();
+  const Shape shipped = as_box(shipped_block_);
+  if (run.summary.uses_warps && !run.is_of_block && !(is_box_ && has_same_warps(shipped, as_box(block))))
+    return Diagnostic(Code::needs_same_warps);
+  const bool regroups = run.is_of_block || run.summary.orders_memory || shipped_->form().moves_items ||
+                        tried_->form().moves_items;
+  needs.needs_apart = regroups || shipped_ != tried_ || tried_->reading() != Reading::verbatim;
+  needs.needs_race_freedom = regroups || !is_box_ || !keeps_warps(shipped, as_box(block));
+  const auto found = proofs_.find(needs);
+  return found != proofs_.end() ? found->second : proofs_[needs] = proof_of(needs);
+}
+
+std::shared_ptr<const Proof> LaunchComparison::race_freedom() {
+  const Outcome outcome = proof_of({.needs_race_freedom = true, .holds_at_any_extent = extents_.has_value()});
+  const auto* proof = std::get_if<std::shared_ptr<const Proof>>(&outcome);
+  return proof != nullptr ? *proof : nullptr;
+}
+
+}  // namespace ubench::symbolic

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "ubench/verify/proof/form.hpp"
+
+namespace ubench::symbolic {
+
+/// One of the places in the code that do a step, such as a copy in an unrolled loop.
+struct Copy {
+  Step step;  ///< Its condition has the item's tests in terms of the item, and the others as they were.
+  Shift shift;
+  std::vector<Term> counters;  ///< By dimension, that of the loop which goes over its items, or `kZero`.
+  std::vector<int> loops;      ///< Those loops, by their numbers in the summary.
+  Traits foreign = 0;          ///< What marks a test that is not the item's.
+  int event = 0;
+};
+
+/// The step that the copies do between them, exactly once for each item. Nothing if that is not proved.
+std::optional<Step> covered_step(Terms& terms, Solver& solver, Indexing& indexing,
+                                 std::span<const Copy> copies);
+
+}  // namespace ubench::symbolic

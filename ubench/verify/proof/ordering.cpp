@@ -1,0 +1,114 @@
+#include "ubench/verify/proof/ordering.hpp"
+
+namespace ubench::symbolic {
+namespace {
+
+/// A swap that expects what it last saw, in a loop that does nothing else, waits for nobody.
+bool is_retry(const Terms& terms, const Summary& summary, int loop) {
+  const Node& definition = terms[summary.loops[loop].definition];
+  const Event* swap = nullptr;
+  for (const Event& event : summary.events) {
+    if (std::ranges::count(event.loops, loop) == 0 || event.kind == Event::Kind::load) continue;
+    if (swap != nullptr || event.kind != Event::Kind::atomic) return false;
+    swap = &event;
+  }
+  if (swap == nullptr || swap->reduction || terms[swap->value].operands.size() != 2 ||
+      terms.has(swap->address, trait::loop(definition.tag)))
+    return false;
+  for (std::size_t at = kFirstCarried; at < definition.operands.size(); at += 3) {
+    const Node& next = terms[definition.operands[at + 2]];
+    if (definition.operands[at] == terms[swap->value].operands[0] && next.kind == Kind::result &&
+        &summary.events.at(next.tag) == swap)
+      return terms.has(definition.operands[kGoesOn], trait::carried(definition.tag));
+  }
+  return false;
+}
+
+}  // namespace
+
+bool check_atomics_and_waits(const Terms& terms, const Summary& summary) {
+  bool retries = false;
+  for (int number = 0; number < std::ssize(summary.loops); ++number) {
+    const Term loop = summary.loops[number].definition;
+    if (terms.has(loop, trait::kOrder) && is_retry(terms, summary, number)) {
+      retries = true;
+    } else if (terms.has(loop, trait::kOrder)) {
+      throw NotProved(Code::depends_on_order);
+    } else if (terms[terms[loop].operands[kCounter]].range.high >= kUnbounded &&
+               (terms.has(loop, trait::kPolled) ||
+                (summary.orders_memory && !summary.uses_shared && terms.has(loop, trait::kMutable)))) {
+      throw NotProved(Code::may_wait);
+    }
+  }
+  for (const Event& event : summary.events) {
+    const Traits traits = terms[event.path].traits | terms[event.address].traits | terms[event.value].traits;
+    const bool is_harmless =
+        event.kind == Event::Kind::hazard || (event.kind == Event::Kind::atomic && !event.loops.empty() &&
+                                              is_retry(terms, summary, event.loops.back()));
+    if ((traits & trait::kOrder) != 0 && !is_harmless) throw NotProved(Code::depends_on_order);
+  }
+  return retries;
+}
+
+bool keep_order(std::span<const Copy> first, std::span<const Copy> second) {
+  const auto share_loop = [](const Copy& one, const Copy& other) {
+    return std::ranges::find_first_of(one.loops, other.loops) != one.loops.end();
+  };
+  const bool are_apart = std::ranges::all_of(first, [&](const Copy& one) {
+    return std::ranges::all_of(
+        second, [&](const Copy& other) { return one.event < other.event && !share_loop(one, other); });
+  });
+  return are_apart || std::ranges::equal(first, second, [](const Copy& one, const Copy& other) {
+           return one.event < other.event && one.shift == other.shift && one.loops == other.loops;
+         });
+}
+
+bool reads_own_stores(Terms& terms, const HostValues& host, const Step& load, std::span<const Step> before) {
+  constexpr std::int64_t kLargestArray = 4096;
+  const Term base = host.base_of(load.address).value();
+  const std::int64_t size = host.storage(base).allocated.end;
+  if (size > kLargestArray) return false;
+  std::vector<bool> is_stored(size);
+  for (const Step& store : before) {
+    const bool always_comes = store.kind == Event::Kind::store && host.base_of(store.address) == base &&
+                              store.strided == load.strided &&
+                              terms.both(load.condition, terms.negated(store.condition)) == kFalse;
+    if (!always_comes) continue;
+    // One word, or a loop of known length over neighbouring words.
+    const Term offset = terms.subtract(store.address, base);
+    const bool is_run = store.loops.size() == 1 && terms[store.loops[0]].kind == Kind::symbol &&
+                        terms.value_of(terms.add(offset, store.loops[0], -store.bytes));
+    if (!is_run && !(store.loops.empty() && terms.value_of(offset))) continue;
+    const Range reach = (terms[offset].range + Range{0, store.bytes - 1}).narrowed({0, size - 1});
+    for (Wide byte = reach.low; byte <= reach.high; ++byte) is_stored[static_cast<std::size_t>(byte)] = true;
+  }
+  const Range read =
+      (terms[terms.subtract(load.address, base)].range + Range{0, load.bytes - 1}).narrowed({0, size - 1});
+  for (Wide byte = read.low; byte <= read.high; ++byte) {
+    if (!is_stored[static_cast<std::size_t>(byte)]) return false;
+  }
+  return true;
+}
+
+bool has_choice_of_fusion(const Terms& terms, std::span<const Term> roots) {
+  const auto may_fuse = [&](Term term, bool as_product) {
+    if (terms[term].kind != Kind::operation) return false;
+    const Operation& operation = terms.operation(terms[term].tag);
+    return operation.may_fuse && (operation.algebra == Algebra::float_product) == as_product;
+  };
+  bool has_choice = false;
+  std::map<Term, std::pair<int, bool>> uses;  // Of each product: how many, and whether one is a sum.
+  terms.visit(roots, ~Traits{0}, [&](Term term) {
+    int products = 0;
+    for (const Term operand : terms[term].operands) {
+      if (!may_fuse(operand, true)) continue;
+      auto& [count, is_summed] = uses[operand];
+      is_summed = is_summed || may_fuse(term, false);
+      has_choice = has_choice || (++count > 1 && is_summed) || (++products > 1 && may_fuse(term, false));
+    }
+    return !has_choice;
+  });
+  return has_choice;
+}
+
+}  // namespace ubench::symbolic

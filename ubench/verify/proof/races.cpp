@@ -1,0 +1,138 @@
+#include "ubench/verify/proof/races.hpp"
+
+#include <fmt/core.h>
+
+namespace ubench::symbolic {
+namespace {
+
+constexpr Traits kOfOneItem = trait::kItems | trait::kCounters | trait::kCarried | trait::kMutable;
+
+bool touches_memory(const Step& step) { return step.kind == Event::Kind::load || step.writes(); }
+
+/// The same terms for another item.
+class Twin {
+ public:
+  explicit Twin(Terms& terms) : terms_(&terms) {}
+
+  Term operator()(Term term) {
+    const auto fresh = [&](Term part) -> std::optional<Term> {
+      const Node& node = (*terms_)[part];
+      if (node.kind != Kind::symbol && node.kind < Kind::operation) return std::nullopt;
+      return terms_->symbol(fmt::format("twin of {}", part), node.range, node.traits);
+    };
+    return terms_->rewritten(term, kOfOneItem, fresh, memo_);
+  }
+
+ private:
+  Terms* terms_;
+  Terms::Memo memo_;
+};
+
+struct Use {
+  bool is_written = false;
+  std::optional<ByteRange> reach = ByteRange{INT64_MAX, INT64_MIN};
+
+  void add(const std::optional<ByteRange>& more) {
+    if (more && more->first >= more->end) return;
+    reach =
+        reach && more
+            ? std::optional(ByteRange{std::min(reach->first, more->first), std::max(reach->end, more->end)})
+            : std::nullopt;
+  }
+  std::optional<ByteRange> bytes() const { return reach && reach->first > reach->end ? ByteRange{} : reach; }
+};
+
+bool may_overlap(const Storage& one, const Use& first, const Storage& other, const Use& second) {
+  if (!one.allocation || one.allocation != other.allocation) return false;
+  if (!first.bytes() || !second.bytes()) return true;
+  const std::int64_t distance = one.allocated.first - other.allocated.first;
+  return first.bytes()->first < second.bytes()->end + distance &&
+         second.bytes()->first + distance < first.bytes()->end;
+}
+
+std::vector<Term> bounds_in(Terms& terms, const Form& form, const Step& step, const Counts& counts) {
+  std::vector<Term> bounds = item_bounds(terms, step, counts);
+  for (int at = 0; at < std::ssize(counts); ++at) {
+    if ((form.counts & trait::count(at)) != 0 && !step.is_strided(at))
+      bounds.push_back(terms.less(item_symbol(terms, at), form.count_terms[at]));
+  }
+  return bounds;
+}
+
+bool commute(const Terms& terms, const Step& one, const Step& other) {
+  if (one.reduction) return one.name == other.name;
+  return one.kind == Event::Kind::store && other.kind == Event::Kind::store && one.value == other.value &&
+         one.bytes == other.bytes && !terms.has(one.value, kOfOneItem);
+}
+
+}  // namespace
+
+Finding find_buffers_apart(Terms& terms, const HostValues& host, const Summary& summary, const Form& form,
+                           const Counts& counts) {
+  std::map<Term, Use> uses;
+  for (const auto& [base, reach] : summary.table_reads) uses[base].add(reach);
+  for (const std::vector<Step>* steps : {&form.effects, &form.reads, &form.own_reads}) {
+    for (const Step& step : *steps) {
+      const std::optional<Term> base = touches_memory(step) ? host.base_of(step.address) : std::nullopt;
+      if (touches_memory(step) && !base)
+        return Diagnostic(Code::items_may_conflict, "a buffer that the data or a mode picks");
+      if (!base || host.storage(*base).space != ptx::StateSpace::global) continue;
+      uses[*base].is_written = uses[*base].is_written || step.writes();
+      uses[*base].add(reach_of(terms, step, *base, counts));
+    }
+  }
+  std::set<Assumption> assumptions;
+  for (const auto& [base, use] : uses) {
+    const Storage& storage = host.storage(base);
+    if (!use.is_written) continue;
+    if (summary.reads_textures && host.is_seen_by_texture(storage))
+      return Diagnostic(Code::items_may_conflict, storage.name);
+    assume::Apart apart{{storage.pointer, use.bytes()}};
+    for (const auto& [other_base, other_use] : uses) {
+      const Storage& other = host.storage(other_base);
+      if (other_base == base || (other_use.is_written && other_base < base) ||
+          (!storage.allocation && !other.allocation))
+        continue;
+      if (may_overlap(storage, use, other, other_use))
+        return Diagnostic(Code::items_may_conflict, storage.name);
+      apart.others.push_back({other.pointer, other_use.bytes()});
+    }
+    std::ranges::sort(apart.others);
+    if (!apart.others.empty()) assumptions.insert(std::move(apart));
+  }
+  return assumptions;
+}
+
+std::optional<std::string> find_conflict(Terms& terms, Solver& solver, const HostValues& host,
+                                         const Form& form, const Counts& counts) {
+  Twin twin(terms);
+  Term differ = kFalse;
+  for (int at = 0; at < std::ssize(counts); ++at) {
+    const Term item = item_symbol(terms, at);
+    differ = terms.either(differ, terms.negated(terms.is_zero(terms.subtract(item, twin(item)))));
+  }
+  for (auto store = form.effects.begin(); store != form.effects.end(); ++store) {
+    const Term base = store->writes() ? host.base_of(store->address).value() : kZero;
+    if (base == kZero || host.storage(base).space != ptx::StateSpace::global) continue;
+    if (store->bytes == 0) return host.storage(base).name;
+    std::vector<Term> clashes;
+    for (auto other = form.effects.begin(); other != form.effects.end(); ++other) {
+      if (!touches_memory(*other) || (other->writes() && other < store) ||
+          host.base_of(other->address) != base)
+        continue;
+      if (other->bytes == 0) return host.storage(base).name;
+      const Term distance = terms.subtract(twin(other->address), store->address);
+      Term clash = terms.both(terms.less(distance, terms.constant(store->bytes)),
+                              terms.less(terms.constant(-other->bytes), distance));
+      if (commute(terms, *store, *other)) continue;
+      for (const Term bound : bounds_in(terms, form, *other, counts)) clash = terms.both(clash, twin(bound));
+      clashes.push_back(terms.both(clash, twin(other->condition)));
+    }
+    std::vector<Term> all = bounds_in(terms, form, *store, counts);
+    all.insert(all.end(), {store->condition, differ});
+    if (solver.may_hold(std::move(all), std::move(clashes))) return host.storage(base).name;
+  }
+  return std::nullopt;
+}
+
+}  // namespace ubench::symbolic

@@ -1,0 +1,273 @@
+#include "ubench/verify/symbolic/lanes.hpp"
+
+#include <fmt/core.h>
+
+namespace ubench::symbolic {
+namespace {
+
+constexpr Range kColumnRange{-power_of_two(62), power_of_two(62)};
+constexpr Traits kNeverNumbers = trait::kBlock | trait::kData | trait::kUnset | trait::kExchanged |
+                                 trait::kLane | trait::kAllLanes | trait::kCounters | trait::kCarried;
+
+/// Nothing for the kinds that only Terms can compute.
+std::optional<std::int64_t> compute_in_lane(const Node& node, std::span<const Lanes::Column* const> operands,
+                                            int lane) {
+  const auto at = [&](std::size_t operand) { return (*operands[operand])[lane]; };
+  Wide total = node.kind == Kind::product ? 1 : 0;
+  switch (node.kind) {
+    case Kind::sum:
+      for (std::size_t part = 0; part < operands.size(); ++part) total += node.numbers[part] * at(part);
+      return static_cast<std::int64_t>(total);
+    case Kind::product:
+      for (std::size_t part = 0; part < operands.size(); ++part) total *= at(part);
+      return static_cast<std::int64_t>(total);
+    case Kind::quotient:
+      return static_cast<std::int64_t>(floor_div(at(0), std::max<std::int64_t>(at(1), 1)));
+    case Kind::remainder:
+      return static_cast<std::int64_t>(floor_mod(at(0), std::max<std::int64_t>(at(1), 1)));
+    case Kind::wrapped:
+      return static_cast<std::int64_t>(node.range.low +
+                                       floor_mod(at(0) - node.range.low, power_of_two(node.tag)));
+    case Kind::decision:
+    case Kind::choice:
+      return at(0) != 0 ? at(1) : at(2);
+    case Kind::nonnegative:
+      return at(0) >= 0 ? 1 : 0;
+    case Kind::zero:
+      return at(0) == 0 ? 1 : 0;
+    default:
+      return std::nullopt;
+  }
+}
+
+}  // namespace
+
+Lanes::Lanes(Terms& terms, const LaunchSymbols& launch, Shape block)
+    : terms_(&terms), launch_(&launch), block_(block), shape_(launch.values_at(terms, block)) {
+  for (const auto& [symbol, value] : shape_) columns_[symbol] = {{static_cast<std::int64_t>(value)}};
+  for (int side = 0; side < 3; ++side) {
+    if (launch.thread_index[side] == kZero) continue;
+    Column& own = columns_[launch.thread_index[side]].emplace();
+    for (int lane = 0; lane < count(); ++lane) own.numbers.push_back(thread_index(block, lane)[side]);
+  }
+}
+
+const Lanes::Column* Lanes::column(Term term) {
+  if (terms_->has(term, kNeverNumbers)) return nullptr;
+  auto found = columns_.find(term);
+  if (found == columns_.end()) found = columns_.emplace(term, evaluate(term)).first;
+  return found->second ? &*found->second : nullptr;
+}
+
+std::optional<Lanes::Column> Lanes::evaluate(Term term) {
+  const Node& node = (*terms_)[term];
+  if (node.kind == Kind::truth) return Column{{node.tag}};
+  if (node.kind >= Kind::constant && !kColumnRange.holds(node.range)) return std::nullopt;
+  if (node.range.is_single()) return Column{{static_cast<std::int64_t>(node.range.low)}};
+  std::vector<const Column*> operands;
+  for (const Term operand : node.operands) {
+    if (operands.emplace_back(column(operand)) == nullptr) return std::nullopt;
+  }
+  return operands.empty() ? std::nullopt : evaluate_by_lane(term, operands);
+}
+
+std::optional<Lanes::Column> Lanes::evaluate_by_lane(Term term, std::span<const Column* const> operands) {
+  Column result;
+  result.numbers.resize(terms_->has(term, trait::kThread) ? count() : 1);
+  terms_->charge(result.numbers.size() / 16);
+  for (int lane = 0; lane < std::ssize(result.numbers); ++lane) {
+    std::optional<Wide> number = compute_in_lane((*terms_)[term], operands, lane);
+    if (!number) {
+      std::vector<Term> known;
+      for (const Column* operand : operands) known.push_back(terms_->constant((*operand)[lane]));
+      number = terms_->value_of(terms_->with_operands(term, std::move(known)));
+    }
+    if (!number) return std::nullopt;
+    result.numbers[lane] = static_cast<std::int64_t>(*number);
+  }
+  return result;
+}
+
+Term Lanes::condition_in_lane(Term condition, int lane) {
+  const std::vector<Term>& parts = (*terms_)[condition].operands;
+  const Column* known = column(parts[0]);
+  const Term test = known == nullptr      ? terms_->condition(in_lane(parts[0], lane))
+                    : (*known)[lane] != 0 ? kTrue
+                                          : kFalse;
+  if (test <= kTrue) return in_lane(parts[test == kTrue ? 1 : 2], lane);
+  const Term high = in_lane(parts[1], lane);
+  return terms_->decide(test, high, in_lane(parts[2], lane));
+}
+
+Term Lanes::in_lane(Term term, int lane) {
+  const Node& node = (*terms_)[term];
+  if (node.kind == Kind::truth) return term;
+  if (node.kind == Kind::decision) {
+    if (const Column* known = column(term)) return (*known)[lane] != 0 ? kTrue : kFalse;
+  } else if (!terms_->has(term, trait::kExchanged)) {
+    // A sum stays open, since nothing shows which of its terms were one value.
+    if (node.kind != Kind::sum || !terms_->has(term, trait::kThread)) return terms_->in_lane(term, lane);
+  } else if (node.kind == Kind::symbol) {
+    return tables_.at(term)[lane];
+  }
+  const std::uint64_t key = std::uint64_t{term} << 32 | static_cast<unsigned>(lane);
+  if (const auto found = in_lane_.find(key); found != in_lane_.end()) return found->second;
+  Term result = kZero;
+  if (node.kind == Kind::decision) {
+    result = condition_in_lane(term, lane);
+  } else if (node.kind == Kind::choice && in_lane(node.operands[0], lane) <= kTrue) {
+    result = in_lane(node.operands[in_lane(node.operands[0], lane) == kTrue ? 1 : 2], lane);
+  } else if (node.kind == Kind::after) {
+    throw NotProved({Code::not_followed, "a loop over values that differ between a block's threads"});
+  } else {
+    std::vector<Term> operands = node.operands;
+    for (Term& operand : operands) operand = in_lane(operand, lane);
+    result = terms_->with_operands(term, std::move(operands));
+  }
+  return in_lane_[key] = result;
+}
+
+const std::vector<Term>& Lanes::conditions(Term path) {
+  if (const auto found = conditions_.find(path); found != conditions_.end()) return found->second;
+  std::vector<Term> all(count());
+  for (int lane = 0; lane < count(); ++lane) all[lane] = in_lane(path, lane);
+  terms_->charge(all.size() / 16);
+  return conditions_[path] = std::move(all);
+}
+
+std::vector<int> Lanes::active(Term path) {
+  std::vector<int> lanes;
+  for (int lane = 0; const Term condition : conditions(path)) {
+    if (condition != kFalse) lanes.push_back(lane);
+    ++lane;
+  }
+  terms_->charge(count() / 64);
+  return lanes;
+}
+
+Term Lanes::table(std::vector<Term> entries, Term path) {
+  const std::vector<int> lanes = active(path);
+  if (lanes.empty()) return kZero;
+  Range range = (*terms_)[entries[lanes[0]]].range;
+  bool are_same = true;
+  for (const int lane : lanes) {
+    range = range.joined((*terms_)[entries[lane]].range);
+    are_same = are_same && entries[lane] == entries[lanes[0]];
+  }
+  if (are_same) return folded(entries[lanes[0]]);
+  const Term symbol =
+      terms_->symbol(fmt::format("table {}", tables_.size()), range, trait::kExchanged | trait::kData);
+  tables_[symbol] = std::move(entries);
+  return symbol;
+}
+
+Term Lanes::fold(int reduction, Term term) {
+  std::vector<Contribution> parts;
+  std::map<std::pair<Term, Wide>, std::vector<Contribution>> by_value;
+  for (Contribution& part : operands_of(*terms_, reduction, term)) {
+    if ((*terms_)[part.value].kind == Kind::lane) {
+      by_value[{(*terms_)[part.value].operands[0], part.times}].push_back(part);
+    } else {
+      parts.push_back({part.value == term ? term : folded(part.value), part.times});
+    }
+  }
+  terms_->charge(parts.size() / 4 + by_value.size());
+  bool has_whole = false;
+  for (const auto& [key, own] : by_value) {
+    terms_->charge(own.size() / 4);
+    const bool is_whole = std::ssize(own) == count() && std::ranges::adjacent_find(own) == own.end();
+    has_whole = has_whole || is_whole;
+    if (is_whole) parts.push_back({terms_->all_lanes(reduction, key.first), key.second});
+    if (!is_whole) parts.insert(parts.end(), own.begin(), own.end());
+  }
+  std::ranges::sort(parts);
+  return has_whole ? reduced_by(*terms_, reduction, parts) : term;
+}
+
+Term Lanes::folded(Term term) {
+  return terms_->rewritten(
+      term, trait::kLane,
+      [&](Term part) -> std::optional<Term> {
+        const Node& node = (*terms_)[part];
+        if (node.kind == Kind::lane) return part;
+        const std::optional<int> reduction = reduction_of(*terms_, part);
+        const bool is_product =
+            node.kind == Kind::operation && terms_->operation(node.tag).algebra == Algebra::float_product;
+        if (!reduction || is_product) return std::nullopt;
+        // A part of the lanes keeps its grouping, which may then be the same in every launch.
+        const Term whole = fold(*reduction, part);
+        return whole != part ? std::optional(whole) : std::nullopt;
+      },
+      folded_);
+}
+
+Term Lanes::moved(Term term, const std::array<Term, 3>& thread_index) {
+  const auto [entry, is_new] = moved_.try_emplace(thread_index);
+  for (int side = 0; is_new && side < 3; ++side)
+    entry->second[launch_->thread_index[side]] = thread_index[side];
+  const auto refuse_loads = [&](Term part) -> std::optional<Term> {
+    if ((*terms_)[part].kind == Kind::result && thread_index != launch_->thread_index)
+      throw NotProved({Code::not_followed, "a value that one thread loads from an output and another uses"});
+    return (*terms_)[part].kind == Kind::all_lanes ? std::optional(part) : std::nullopt;
+  };
+  return terms_->rewritten(term, trait::kThread, refuse_loads, entry->second);
+}
+
+Term Lanes::seen_from(Term term, int lane) {
+  Terms::Memo memo;
+  const Index own = thread_index(block_, lane);
+  const auto as_neighbour = [&](Term part) -> std::optional<Term> {
+    if ((*terms_)[part].kind != Kind::lane) return std::nullopt;
+    const Index other = thread_index(block_, (*terms_)[part].tag);
+    std::array<Term, 3> index = launch_->thread_index;
+    for (int side = 0; side < 3; ++side) index[side] = terms_->offset(index[side], other[side] - own[side]);
+    return moved((*terms_)[part].operands[0], index);
+  };
+  return terms_->rewritten(term, trait::kLane, as_neighbour, memo);
+}
+
+Term Lanes::written_out(Term term) {
+  Terms::Memo memo;
+  for (const auto& [symbol, value] : shape_) memo[symbol] = terms_->constant(value);
+  constexpr Traits kTouched = trait::kLane | trait::kShape | trait::kCounts;
+  const Terms::Replace with_numbers = [&](Term part) -> std::optional<Term> {
+    if ((*terms_)[part].kind == Kind::all_lanes) return part;
+    if ((*terms_)[part].kind != Kind::lane) return std::nullopt;
+    const auto [x, y, z] = thread_index(block_, (*terms_)[part].tag);
+    const Term own =
+        moved((*terms_)[part].operands[0], {terms_->constant(x), terms_->constant(y), terms_->constant(z)});
+    return terms_->rewritten(own, kTouched, with_numbers, memo);
+  };
+  return terms_->rewritten(term, kTouched, with_numbers, memo);
+}
+
+std::optional<Term> Lanes::common_value(Term term, std::span<const int> lanes, bool uses_neighbours) {
+  const auto value_in = [&](int lane) {
+    const Term own = folded(in_lane(term, lane));
+    return uses_neighbours ? seen_from(own, lane) : own;
+  };
+  const Term first = value_in(lanes.front());
+  if (value_in(lanes.back()) != first || value_in(lanes[lanes.size() / 2]) != first) return std::nullopt;
+  return std::ranges::all_of(lanes, [&](int lane) { return value_in(lane) == first; }) ? std::optional(first)
+                                                                                       : std::nullopt;
+}
+
+Term Lanes::resolved(Term term, Term path, bool uses_neighbours) {
+  if (!terms_->has(term, trait::kExchanged | trait::kLane)) return term;
+  const std::vector<int> lanes = active(path);
+  if (lanes.empty()) return term;
+  const auto replace = [&](Term part) -> std::optional<Term> {
+    const Kind kind = (*terms_)[part].kind;
+    const bool may_be_common = kind == Kind::symbol || kind == Kind::choice || reduction_of(*terms_, part);
+    if (!may_be_common || terms_->has(part, trait::kCounters | trait::kCarried)) return std::nullopt;
+    // Where one lane is left, what it has of its own is no less a term of any thread's.
+    const std::optional<Term> common = common_value(part, lanes, false);
+    if (common && !terms_->has(*common, trait::kLane)) return common;
+    return uses_neighbours ? common_value(part, lanes, true) : std::nullopt;
+  };
+  const Term result =
+      folded(terms_->rewritten(term, trait::kExchanged, replace, resolved_[{path, uses_neighbours}]));
+  return uses_neighbours && lanes.size() == 1 ? seen_from(result, lanes[0]) : result;
+}
+
+}  // namespace ubench::symbolic

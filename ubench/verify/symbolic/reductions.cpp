@@ -1,0 +1,193 @@
+#include "ubench/verify/symbolic/reductions.hpp"
+
+namespace ubench::symbolic {
+namespace {
+
+using Contributions = std::vector<Contribution>;
+
+/// Far more than a block has threads. A value that is used twice at each step would double them without end.
+constexpr std::size_t kMostContributions = 1 << 14;
+
+class Flattener {
+ public:
+  Flattener(Terms& terms, int reduction, bool follows_control)
+      : terms_(&terms),
+        reduction_(reduction),
+        algebra_(terms.operation(reduction).algebra),
+        follows_control_(follows_control) {}
+
+  Contributions of(Term root) {
+    Contributions all;
+    for (Contributions open{{root}}; !open.empty();) {
+      const Contribution next = std::move(open.back());
+      open.pop_back();
+      if (!is_identity(next.value) && !open_operation(next, open) && !open_control(next, all))
+        all.push_back(next);
+      if (++steps_ > 64 * kMostContributions || all.size() > kMostContributions)
+        throw NotProved(Code::too_long_to_check);
+    }
+    std::ranges::sort(all);
+    if (is_idempotent(terms_->operation(reduction_)))
+      all.erase(std::unique(all.begin(), all.end()), all.end());
+    return all;
+  }
+
+ private:
+  bool is_identity(Term term) const {
+    return term == kZero && (algebra_ == Algebra::integer_sum || algebra_ == Algebra::float_sum ||
+                             algebra_ == Algebra::bit_or || algebra_ == Algebra::bit_xor);
+  }
+
+  Term part_of_sum(std::string_view name, std::vector<Term> operands) const {
+    const Operation& sum = terms_->operation(reduction_);
+    return terms_->apply(terms_->declare({std::string(name) + sum.name, sum.bits}), std::move(operands));
+  }
+
+  bool open_operation(const Contribution& part, Contributions& open) const {
+    const Node& node = (*terms_)[part.value];
+    if (algebra_ == Algebra::integer_sum) {
+      if (node.kind != Kind::sum && (node.kind != Kind::constant || part.value == kOne)) return false;
+      for (const auto& [monomial, coefficient] : terms_->polynomial(part.value)) {
+        const Range times = Range{part.times, part.times} * Range{coefficient, coefficient};
+        if (!times.is_single()) throw NotProved(Code::too_long_to_check);
+        open.push_back({monomial, times.low});
+      }
+      return true;
+    }
+    if (reduction_of(*terms_, part.value) != reduction_) return false;
+    const std::vector<Term>& operands = node.operands;
+    switch (node.kind == Kind::operation ? terms_->operation(node.tag).algebra : algebra_) {
+      case Algebra::float_product:
+        open.push_back({part_of_sum("product in ", operands)});
+        break;
+      case Algebra::float_fused:
+        open.insert(open.end(), {{part_of_sum("product in ", {operands[0], operands[1]})}, {operands[2]}});
+        break;
+      case Algebra::float_difference:
+        open.insert(open.end(), {{operands[0]}, {part_of_sum("negative in ", {operands[1]})}});
+        break;
+      default:
+        open.insert(open.end(), {{operands[0]}, {operands[1]}});
+    }
+    return true;
+  }
+
+  bool open_control(const Contribution& part, Contributions& all) {
+    const Kind kind = (*terms_)[part.value].kind;
+    if (!follows_control_ || (kind != Kind::choice && kind != Kind::after)) return false;
+    if (!opened_.contains(part.value)) {
+      const std::vector<Term>& operands = (*terms_)[part.value].operands;
+      opened_[part.value] = kind == Kind::choice ? of_branch(operands[0], operands[1], operands[2])
+                                                 : of_loop(operands[0], operands[1]);
+    }
+    const std::optional<Contributions>& inner = opened_[part.value];
+    if (!inner || magnitude(part.times) > power_of_two(32)) return false;
+    for (const Contribution& one : *inner) all.emplace_back(one).times *= part.times;
+    return true;
+  }
+
+  void add_under(Contributions& all, const Contributions& parts, Term condition,
+                 std::optional<Term> loop = {}) const {
+    for (Contribution part : parts) {
+      part.condition = terms_->both(part.condition, condition);
+      if (loop) part.loops.insert(part.loops.begin(), *loop);
+      if (part.condition != kFalse) all.push_back(std::move(part));
+    }
+  }
+
+  Contributions of_branch(Term condition, Term if_so, Term if_not) {
+    // Setting a flag is an OR with 1.
+    const auto sets_flag = [&](Term set, Term kept) {
+      return algebra_ == Algebra::bit_or && set == kOne && Range{0, 1}.holds((*terms_)[kept].range);
+    };
+    if (sets_flag(if_so, if_not) || sets_flag(if_not, if_so)) {
+      Contributions all = of(if_so == kOne ? if_not : if_so);
+      add_under(all, {{kOne}}, if_so == kOne ? condition : terms_->negated(condition));
+      return all;
+    }
+    const Contributions one = of(if_so);
+    const Contributions other = of(if_not);
+    Contributions all;
+    Contributions only_one;
+    Contributions only_other;
+    std::ranges::set_intersection(one, other, std::back_inserter(all));
+    std::ranges::set_difference(one, other, std::back_inserter(only_one));
+    std::ranges::set_difference(other, one, std::back_inserter(only_other));
+    add_under(all, only_one, condition);
+    add_under(all, only_other, terms_->negated(condition));
+    return all;
+  }
+
+  /// What a trip adds to the carried value, if that is all that becomes of the value.
+  std::optional<Contributions> added_to(Term carried, Term term, Traits all_carried) {
+    Contributions parts = of(term);
+    const auto own = std::ranges::find(parts, Contribution{carried});
+    if (own == parts.end()) return std::nullopt;
+    parts.erase(own);
+    const auto is_fed_back = [&](const Contribution& part) {
+      return terms_->has(part.value, all_carried) || terms_->has(part.condition, all_carried) ||
+             std::ranges::any_of(part.loops, [&](Term inner) {
+               return terms_->has((*terms_)[inner].operands[kMayRun], all_carried);
+             });
+    };
+    return std::ranges::any_of(parts, is_fed_back) ? std::nullopt : std::optional(parts);
+  }
+
+  std::optional<Contributions> of_loop(Term last_value, Term loop) {
+    const std::vector<Term>& parts = (*terms_)[loop].operands;
+    const Traits all_carried = trait::carried((*terms_)[loop].tag);
+    for (std::size_t at = kFirstCarried; at < parts.size() && parts[kIsCounted] == kTrue; at += 3) {
+      const Term next = parts[at + 2];
+      if (last_value != next && last_value != parts[at]) continue;
+      const std::optional<Contributions> added = added_to(parts[at], next, all_carried);
+      if (!added) continue;
+      Contributions all = of(parts[at + 1]);
+      add_under(all, *added,
+                last_value == next ? parts[kMayRun] : terms_->both(parts[kMayRun], parts[kGoesOn]), loop);
+      return all;
+    }
+    return std::nullopt;
+  }
+
+  Terms* terms_;
+  int reduction_;
+  Algebra algebra_;
+  bool follows_control_;
+  std::size_t steps_ = 0;
+  std::map<Term, std::optional<Contributions>> opened_;
+};
+
+}  // namespace
+
+std::optional<int> reduction_of(Terms& terms, Term term) {
+  const Node& node = terms[term];
+  if (node.kind == Kind::sum) return terms.integer_operation(Algebra::integer_sum);
+  if (node.kind == Kind::minimum) return terms.integer_operation(Algebra::integer_minimum);
+  if (node.kind == Kind::maximum) return terms.integer_operation(Algebra::integer_maximum);
+  if (node.kind != Kind::operation || terms.operation(node.tag).algebra == Algebra::none) return std::nullopt;
+  const int sum = terms.operation(node.tag).sum;
+  return sum >= 0 ? sum : node.tag;
+}
+
+bool is_idempotent(const Operation& reduction) {
+  return reduction.algebra != Algebra::integer_sum && reduction.algebra != Algebra::float_sum &&
+         reduction.algebra != Algebra::bit_xor;
+}
+
+std::vector<Contribution> operands_of(Terms& terms, int reduction, Term term) {
+  return Flattener(terms, reduction, false).of(term);
+}
+
+std::vector<Contribution> contributions_to(Terms& terms, int reduction, Term term) {
+  return Flattener(terms, reduction, true).of(term);
+}
+
+Term reduced_by(Terms& terms, int reduction, std::span<const Contribution> parts) {
+  if (parts.empty()) return kZero;
+  if (parts.size() == 1) return terms.scaled(parts[0].value, parts[0].times);
+  const std::size_t half = parts.size() / 2;
+  const Term first = reduced_by(terms, reduction, parts.first(half));
+  return terms.apply(reduction, {first, reduced_by(terms, reduction, parts.subspan(half))});
+}
+
+}  // namespace ubench::symbolic

@@ -1,0 +1,69 @@
+#pragma once
+
+#include "ubench/analysis/kernel_info.hpp"
+#include "ubench/verify/symbolic/host_values.hpp"
+#include "ubench/verify/symbolic/launch_symbols.hpp"
+#include "ubench/verify/symbolic/solver.hpp"
+
+namespace ubench::symbolic {
+
+/// Something that a thread does beyond computing.
+struct Event {
+  enum class Kind : std::uint8_t {
+    load,
+    store,
+    atomic,
+    call,      ///< A trap, a failed assert or a `printf`.
+    exchange,  ///< A warp-wide instruction.
+    hazard,    ///< It changes nothing, but may fault or never end.
+  };
+
+  Kind kind = Kind::load;
+  int name = 0;  ///< The tag of an Operation that tells it from others of its kind.
+  Term path = kTrue;
+  Term address = kZero;
+  Term value = kZero;
+  int bytes = 0;                   ///< 0 if it is no access, or if how far it reaches is not known.
+  std::optional<int> reduction{};  ///< What a commutative atomic applies.
+  std::vector<int> loops{};        ///< Of the summary, outermost first.
+  int phase = 0;                   ///< How often threads have communicated before it.
+  int line = 0;
+
+  bool writes() const { return kind == Kind::store || kind == Kind::atomic; }
+  bool is_access() const { return kind == Kind::load || writes(); }
+};
+
+struct LoopSummary {
+  Term definition = kZero;
+  Term last = kZero;  ///< The number of its last trip, if it is counted.
+};
+
+/// All that any thread of a launch does, on all paths. A `result` term's tag is the position of its event.
+struct Summary {
+  std::vector<Event> events;
+  std::vector<LoopSummary> loops;
+  bool uses_shared =
+      false;  ///< Or a barrier with a result. Unless a block was run, the events then prove nothing.
+  bool uses_warps = false;
+  bool orders_memory = false;  ///< By a barrier or a fence.
+  bool reads_textures = false;
+  std::map<Term, ByteRange> table_reads{};  ///< By buffer: what every block reads, and that has no events.
+  std::set<Term> combined_parts{};          ///< Buffers whose part for each block has become one atomic.
+};
+
+/// One block's threads, whose communication is to be followed.
+struct BlockSetting {
+  Shape block;
+  std::int64_t shared_bytes = 0;
+  std::set<Term> written;  ///< The buffers that are stored to. All others hold the same throughout.
+};
+
+/// Runs the code once with symbols for a thread's indices. With a `block`, what its threads exchange is
+/// resolved, for any block index. Throws NotProved.
+Summary summarise(Terms& terms, Solver& solver, const KernelInfo& code, HostValues& host,
+                  const LaunchSymbols& launch, const BlockSetting* block = nullptr);
+
+/// The result of a load from memory that nobody writes.
+Term unchanging_load(Terms& terms, Term address, int bytes);
+
+}  // namespace ubench::symbolic
