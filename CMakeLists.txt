@@ -66,7 +66,7 @@ add_subdirectory(tools)
 foreach(part geometry library inject workloads commands)
   ubench_unity(ubench_${part})
 endforeach()
-ubench_unity(ubench_objects compile=base rewrite=base analysis=ptx model=sweep predict=advise compare=advise gpu=tune ceilings=tune)
+ubench_unity(ubench_objects compile=base analysis=ptx model=sweep predict=advise compare=advise gpu=tune ceilings=tune)
 ubench_unity(ubench_reports export=reports page=reports program=reports recommend=reports)
 # These only make text, and take a quarter less time to compile so.
 foreach(part reports commands)

@@ -3,8 +3,10 @@
 namespace ubench {
 
 std::string to_string(const Config& config, int rank) {
-  if (!config.settings.variant.empty())
-    return to_string(config.as_written(), rank) + ' ' + to_string(config.settings.variant);
+  if (!config.settings.variant.empty()) {
+    const Config plain(config.block, config.as_written().settings);
+    return to_string(plain, rank) + ' ' + to_string(config.settings.variant);
+  }
   std::string text = to_string(config.block, rank);
   if (const std::optional<Grid>& grid = config.settings.grid)
     return text + " grid=" + to_string(Extent{grid->x, grid->y, grid->z, rank_of(*grid)});

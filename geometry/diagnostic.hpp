@@ -61,6 +61,7 @@ enum class Code : std::uint8_t {
   splits_warps,
   items_may_conflict,
   items_not_covered,
+  order_may_matter,
   cooperation_not_proved,
   may_read_unset,
   may_wait,

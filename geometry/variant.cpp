@@ -25,7 +25,8 @@ bool indices_fit(const Variant& variant, const Grid& grid) {
 
 Variant Variant::code() const {
   Variant code{coarsening, axis, coarsening == Coarsening::unrolled ? factor : 1, order, max_registers};
-  if (remap) code.remap = Remap{remap->shipped, {}};
+  const auto side = [&](int along) { return remap->changes(along) ? 2 : 1; };
+  if (remap) code.remap = Remap{remap->shipped, {side(0), side(1), side(2)}};
   return code;
 }
 

@@ -30,7 +30,10 @@ inline constexpr int kMaxUnrolledFactor = 8;
 /// The kernel's threads, by their index in the whole grid, run in other blocks than its code sees.
 struct Remap {
   Shape shipped;  ///< The `blockDim` that the code sees.
-  Shape block;    ///< The one that is launched. The code does not depend on it.
+  Shape block;    ///< The one that is launched. The code depends only on which axes it `changes`.
+
+  /// Along any other axis, a block is one thread in both.
+  bool changes(int axis) const { return shipped[axis] > 1 || block[axis] > 1; }
 
   friend bool operator==(const Remap&, const Remap&) = default;
   friend auto operator<=>(const Remap&, const Remap&) = default;

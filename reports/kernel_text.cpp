@@ -49,7 +49,7 @@ std::vector<std::string> definitions(const KernelJob& job, Shape block) {
 }
 
 std::vector<std::string> definitions_at(const KernelJob& job, const Config& config) {
-  std::vector<std::string> all = definitions(job, config.block);
+  std::vector<std::string> all = definitions(job, config.kernel_block());
   for (const auto& [name, number] : job_at(job, config).macros)
     all.push_back(fmt::format("{}={}", name, number));
   return all;

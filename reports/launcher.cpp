@@ -2,14 +2,20 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
+
 #include "reports/cpp_text.hpp"
+#include "reports/recommend/header_template.hpp"
+#include "reports/recommend/proof_checks.hpp"
 #include "reports/table.hpp"
 #include "reports/variant_text.hpp"
 #include "ubench/base/build_info.hpp"
 #include "ubench/base/parse.hpp"
 #include "ubench/compile/kernel_name.hpp"
+#include "ubench/compile/standalone_ptx.hpp"
 #include "ubench/kernel/launch.hpp"
 #include "ubench/kernel/variables.hpp"
+#include "ubench/passes/transform.hpp"
 
 namespace ubench {
 namespace {
@@ -28,6 +34,7 @@ constexpr std::string_view kLauncher = R"(
 #include <atomic>
 #include <cstring>
 #include <type_traits>
+#include <utility>
 
 namespace {name} {{
 namespace variant {{
@@ -47,12 +54,13 @@ inline const char* ptx() {{
 struct Code {{
   cudaLibrary_t library = nullptr;
   cudaKernel_t kernel = nullptr;
+  cudaKernel_t as_written = nullptr;
   cudaError_t status;
   std::atomic<bool> is_known[{variable_count} + 1] = {{}};
 
   Code() : status(cudaLibraryLoadData(&library, ptx(), nullptr, nullptr, 0, nullptr, nullptr, 0)) {{
     if (status == cudaSuccess) status = cudaLibraryGetKernel(&kernel, library, {entry});
-  }}
+{load_fallback}  }}
 }};
 
 inline Code& code() {{
@@ -66,7 +74,18 @@ constexpr const char* kSymbols[] = {{{symbols}nullptr}};
 template <size_t...>
 struct Sizes {{}};
 
-inline unsigned cdiv(unsigned a, unsigned b) {{ return a / b + (a % b != 0); }}
+{check_helpers}
+// What the variant assumes of a launch over X, Y and Z points, whose arguments are `a`.
+struct Call {{
+  Int X, Y, Z;
+  const Argument* a;
+
+  bool is(Int x, Int y, Int z) const {{ return X == x && Y == y && Z == z; }}
+  bool is_at_most(Int x, Int y, Int z) const {{ return X <= x && Y <= y && Z <= z; }}
+  bool holds() const {{
+    return {assumptions};
+  }}
+}};
 
 }}  // namespace detail
 
@@ -83,6 +102,14 @@ inline cudaError_t variable(const char* name, void** address, size_t* bytes = nu
   return cudaErrorInvalidSymbol;
 }}
 
+/// Whether `launch` runs the variant. If not, it {otherwise}.
+template <class... Arguments>
+bool applies(dim3 grid, Arguments... arguments) {{
+  const detail::Argument a[] = {{detail::Argument(arguments)..., detail::Argument()}};
+  static_cast<void>(a);
+  return {applies};
+}}
+
 /// The arguments are not converted, so each must have its parameter's type.
 template <class... Arguments>
 cudaError_t launch(dim3 grid, size_t shared_bytes, cudaStream_t stream, Arguments... arguments) {{
@@ -93,13 +120,20 @@ cudaError_t launch(dim3 grid, size_t shared_bytes, cudaStream_t stream, Argument
   for (int at = 0; detail::kVariables[at] != nullptr; ++at) {{
     if (status == cudaSuccess && !code.is_known[at]) status = cudaErrorInvalidSymbol;
   }}
-  const void* kernel = code.kernel;
-  shared_bytes += {extra_shared};
+  const bool is_variant = variant::applies(grid, arguments...);
+  const void* kernel = is_variant ? code.kernel : code.as_written;
+  if (status == cudaSuccess && kernel == nullptr) status = cudaErrorInvalidConfiguration;
+  if (is_variant) shared_bytes += {extra_shared};
   if (status == cudaSuccess && shared_bytes > {default_shared})
     status = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(shared_bytes));
-{carveout}  if (status != cudaSuccess) return status;
-{remapping}  void* pointers[] = {{&arguments..., {words}nullptr}};
-  return cudaLaunchKernel(kernel, grid, block(), pointers, shared_bytes, stream);
+  unsigned words[] = {{grid.x, grid.y, grid.z, {factor}}};
+  void* pointers[] = {{&arguments..., words, words + 1, words + 2, words + 3}};
+  if (!is_variant)
+    return status != cudaSuccess ? status : cudaLaunchKernel(kernel, grid, block(), pointers, shared_bytes, stream);
+  detail::Int sides[] = {{grid.x, grid.y, grid.z}};
+{launch_code}  if (status != cudaSuccess) return status;
+  grid = dim3(static_cast<unsigned>(sides[0]), static_cast<unsigned>(sides[1]), static_cast<unsigned>(sides[2]));
+  return cudaLaunchKernel(kernel, grid, dim3({real_block}), pointers, shared_bytes, stream);
 }}
 
 }}  // namespace variant
@@ -121,20 +155,48 @@ std::string ptx_lines(std::string_view ptx) {
   return join(lines, "\n");
 }
 
-/// What `grid_words` and `launched_grid` do, as code.
-std::string remapping(const Variant& variant) {
-  if (!variant.remaps_blocks()) return "";
-  std::string code = fmt::format("  unsigned words[] = {{grid.x, grid.y, grid.z, {}}};\n", variant.factor);
-  const char axis = "xyz"[variant.axis];
-  if (variant.factor > 1)
-    code += fmt::format("  grid.{0} = detail::cdiv(grid.{0}, {1});\n", axis, variant.factor);
-  if (variant.coarsening == Coarsening::strided) code += fmt::format("  words[3] = grid.{};\n", axis);
-  if (variant.order == BlockOrder::rows) return code;
-  if (variant.order == BlockOrder::strips)
-    return code +
-           fmt::format("  grid = dim3(grid.x * {0}, detail::cdiv(grid.y, {0}), grid.z);\n", kStripRows);
-  const auto [x, y, z] = axes_of(variant.order);
-  return code + fmt::format("  grid = dim3(grid.{}, grid.{}, grid.{});\n", "xyz"[x], "xyz"[y], "xyz"[z]);
+constexpr const char* kFallbackEntry = "ub_as_written";
+
+/// The longest side of a kernel's grid for which the variant has one that CUDA takes. The axes do not bear on
+/// one another.
+std::int64_t longest_side(const Variant& variant, int axis) {
+  const auto is_taken = [&](std::int64_t side) {
+    Index sides{1, 1, 1};
+    sides.at(axis) = side;
+    return !check_grid({}, launched_grid(variant, {sides[0], sides[1], sides[2]}));
+  };
+  return *std::ranges::partition_point(std::views::iota(std::int64_t{1}, std::int64_t{INT32_MAX} + 2),
+                                       is_taken) -
+         1;
+}
+
+/// The condition for `applies`. Under the usual rule, a grid is that of the extent which its threads fill.
+std::string applies_code(const Launch& launch, const Config& config, bool has_assumptions) {
+  const Variant& variant = launch.variant;
+  std::string code = fmt::format("grid.x <= {}U && grid.y <= {}U && grid.z <= {}U", longest_side(variant, 0),
+                                 longest_side(variant, 1), longest_side(variant, 2));
+  if (!has_assumptions) return code;
+  const Grid& own = launch.kernel_grid;
+  code += fmt::format(
+      " &&\n         ((grid.x == {} && grid.y == {} && grid.z == {} && detail::Call{{{}, a}}.holds())", own.x,
+      own.y, own.z, sides(launch.kernel->extent));
+  const Shape block = config.kernel_block();
+  if (launch.kernel->rule.grid.empty() && !config.settings.grid)
+    code +=
+        fmt::format(" ||\n          detail::Call{{grid.x * {}LL, grid.y * {}LL, grid.z * {}LL, a}}.holds()",
+                    block.x, block.y, block.z);
+  return code + ")";
+}
+
+/// The entry under another name, to stand in one module with the variant and share its variables.
+std::string fallback_entry(const std::string& ptx, const std::string& entry) {
+  const std::shared_ptr<const PtxModule> module = shared_module(ptx);
+  const PtxFunction& function = *module->find(entry);
+  std::string text = ptx.substr(function.begin, function.end - function.begin);
+  constexpr std::string_view kKeyword = ".entry";
+  return '\n' +
+         text.replace(text.find(entry, text.find(kKeyword) + kKeyword.size()), entry.size(), kFallbackEntry) +
+         '\n';
 }
 
 std::vector<std::size_t> argument_sizes(const Launch& launch) {
@@ -146,9 +208,9 @@ std::vector<std::size_t> argument_sizes(const Launch& launch) {
   return sizes;
 }
 
-}  // namespace
-
-std::string launcher_code(const Kernel& code, const Config& config, const std::string& name) {
+/// `fallback` is PTX to add to the code's, or empty.
+std::string launcher_text(const Kernel& code, const Config& config, const std::string& name,
+                          const std::string& fallback, const std::vector<std::string>& assumptions) {
   const Launch launch = resolve(code, config);
   const Variant& variant = launch.variant;
   std::string changes;
@@ -160,25 +222,50 @@ std::string launcher_code(const Kernel& code, const Config& config, const std::s
     names += string_literal(demangle_kernel(variable).qualified) + ", ";
     symbols += string_literal(variable) + ", ";
   }
-  const std::string carveout = fmt::format(
-      "  if (status == cudaSuccess)\n    status = cudaFuncSetAttribute(kernel, "
-      "cudaFuncAttributePreferredSharedMemoryCarveout, {});\n",
-      variant.carveout_percent);
+  std::string launch_code;
+  for (const Transform* transform : transforms_in(variant)) launch_code += transform->launch_code(variant);
+  const std::string load_fallback = fmt::format(
+      "    if (status == cudaSuccess) status = cudaLibraryGetKernel(&as_written, library, \"{}\");\n",
+      kFallbackEntry);
   return fmt::format(
       fmt::runtime(kLauncher), fmt::arg("version", version()), fmt::arg("changes", changes),
-      fmt::arg("name", namespace_for(code.name, name)), fmt::arg("block", sides(launch.block)),
-      fmt::arg("grid", sides(launch.kernel_grid)),
+      fmt::arg("name", namespace_for(code.name, name)), fmt::arg("block", sides(config.kernel_block())),
+      fmt::arg("real_block", sides(launch.block)), fmt::arg("grid", sides(launch.kernel_grid)),
       fmt::arg("shared", launch.shared_bytes - variant.extra_shared_bytes),
-      fmt::arg("ptx", ptx_lines(code.ptx)), fmt::arg("entry", string_literal(code.entry)),
+      fmt::arg("ptx", ptx_lines(code.ptx + fallback)), fmt::arg("entry", string_literal(code.entry)),
       fmt::arg("variable_count", variables.size()), fmt::arg("variables", names),
       fmt::arg("symbols", symbols),
       fmt::arg("sizes", fmt::to_string(fmt::join(argument_sizes(launch), ", "))),
       fmt::arg("extra_shared", variant.extra_shared_bytes),
       fmt::arg("default_shared",
                std::max<std::int64_t>(kDefaultSharedBytes - code.resources.static_shared_bytes, 0)),
-      fmt::arg("carveout", variant.resident_blocks > 0 ? carveout : ""),
-      fmt::arg("remapping", remapping(variant)),
-      fmt::arg("words", variant.remaps_blocks() ? "words, words + 1, words + 2, words + 3, " : ""));
+      fmt::arg("load_fallback", fallback.empty() ? "" : load_fallback),
+      fmt::arg("check_helpers", kCheckHelpers),
+      fmt::arg("assumptions", assumptions.empty() ? "true" : join(assumptions, " &&\n           ")),
+      fmt::arg("otherwise", fallback.empty() ? "fails" : "runs the kernel as it is written"),
+      fmt::arg("applies", applies_code(launch, config, !assumptions.empty())),
+      fmt::arg("factor", variant.factor), fmt::arg("launch_code", launch_code));
+}
+
+}  // namespace
+
+std::string launcher_code(const Kernel& code, const Config& config, const std::string& name) {
+  return launcher_text(code, config, name, {}, {});
+}
+
+std::string launcher_code(const VariantOffer& offer, const std::string& name) {
+  Kernel code = offer.code.kernel;
+  const auto standalone = [&](const std::string& ptx) {
+    return standalone_ptx(ptx, code.entry, code.assembly.nvcc_options);
+  };
+  code.ptx = standalone(code.ptx);
+  const Variant& variant = offer.config.settings.variant;
+  const bool has_fallback = variant.remaps_blocks() && !offer.ptx_as_written.empty();
+  return launcher_text(code, offer.config, name,
+                       has_fallback ? fallback_entry(standalone(offer.ptx_as_written), code.entry) : "",
+                       offer.verdict.is_proved() && assumes_race_freedom(variant)
+                           ? proof_checks(*offer.verdict.proof, code).by_arguments
+                           : std::vector<std::string>{});
 }
 
 }  // namespace ubench

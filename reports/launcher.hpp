@@ -1,12 +1,16 @@
 #pragma once  // Public interface.
 
 #include "geometry/config.hpp"
-#include "ubench/kernel/load_kernel.hpp"
+#include "ubench/kernel/variant_offer.hpp"
 
 namespace ubench {
 
-/// C++11 in the namespace `name`::variant, which holds the code's PTX and launches it with the config's
-/// block. An empty name is made from the kernel's. Throws InputError if it is not an identifier.
+/// C++11 in the namespace `name`::variant, which holds the variant's PTX and launches it. Where a grid is too
+/// large for the variant, or what it assumes does not hold, that launches the kernel as it is written. An
+/// empty name is made from the kernel's. Throws InputError if it is not an identifier.
+std::string launcher_code(const VariantOffer& offer, const std::string& name = {});
+
+/// The same for any code. It checks no assumption, and refuses a grid that is too large.
 std::string launcher_code(const Kernel& code, const Config& config, const std::string& name = {});
 
 }  // namespace ubench

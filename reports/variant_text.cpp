@@ -7,52 +7,29 @@
 #include "reports/kernel_text.hpp"
 #include "reports/numbers.hpp"
 #include "reports/table.hpp"
+#include "reports/verdict_text.hpp"
 #include "ubench/base/document.hpp"
 #include "ubench/base/parse.hpp"
+#include "ubench/passes/transform.hpp"
 #include "ubench/sweep/kernel_json.hpp"
 
 namespace ubench {
 namespace {
 
-std::string order_lines(const Variant& variant) {
-  if (variant.order != BlockOrder::strips) {
-    const auto [x, y, z] = axes_of(variant.order);
-    return fmt::format("  uint3 block = {{blockIdx.{}, blockIdx.{}, blockIdx.{}}};\n", "xyz"[x], "xyz"[y],
-                       "xyz"[z]);
-  }
-  const bool shares_rows = variant.coarsening != Coarsening::none && variant.axis == 1;
-  return fmt::format(
-      "  uint3 block = {{blockIdx.x / {0}, blockIdx.y * {0} + blockIdx.x % {0}, blockIdx.z}};\n"
-      "  if (block.y >= {1}) return;\n",
-      kStripRows,
-      shares_rows ? fmt::format("(grid.y + {}) / {}", variant.factor - 1, variant.factor) : "grid.y");
-}
-
-std::string loop_lines(const Variant& variant, const std::string& between_blocks) {
-  if (variant.coarsening == Coarsening::none) return "  body(block, grid);\n";
-  const bool is_strided = variant.coarsening == Coarsening::strided;
-  return fmt::format(
-      fmt::runtime(
-          std::string(is_strided
-                          ? "  const unsigned step = (grid.{0} + {2}) / {1};\n"
-                          : "  block.{0} *= {1};\n  const unsigned end = min(block.{0} + {1}, grid.{0});\n") +
-          "#pragma unroll 1\n"
-          "  do {{\n"
-          "    Body fresh = body;  // The body may change its parameters.\n"
-          "    fresh(block, grid);\n{3}" +
-          (is_strided ? "  }} while ((block.{0} += step) < grid.{0});\n"
-                      : "  }} while (++block.{0} < end);\n")),
-      "xyz"[variant.axis], variant.factor, variant.factor - 1,
-      between_blocks.empty() ? "" : "    " + between_blocks + ";\n");
+/// The helper that gives the body the blocks of a coarsened or reordered launch.
+std::string block_helper(const Variant& variant, const std::string& between_blocks) {
+  return "template <class Body>\n__device__ __forceinline__ void for_each_block(dim3 grid, Body body) {\n" +
+         kReorder.edit_code(variant, between_blocks) +
+         (kCoarsen.is_in(variant) ? kCoarsen.edit_code(variant, between_blocks) : "  body(block, grid);\n") +
+         "}\n";
 }
 
 std::string launch_lines(const Launch& launch) {
   const std::string& name = launch.kernel->name;
   const Variant& variant = launch.variant;
   std::string text;
-  if (variant.resident_blocks > 0)
-    text += fmt::format("cudaFuncSetAttribute({}, cudaFuncAttributePreferredSharedMemoryCarveout, {});\n",
-                        name, variant.carveout_percent);
+  if (kResidentLimit.is_in(variant))
+    text += fmt::format("cudaFuncSetAttribute({}, {});\n", name, kResidentLimit.edit_code(variant, {}));
   if (launch.shared_bytes + launch.kernel->resources.static_shared_bytes > kDefaultSharedBytes)
     text += fmt::format("cudaFuncSetAttribute({}, cudaFuncAttributeMaxDynamicSharedMemorySize, {});\n", name,
                         launch.shared_bytes);
@@ -73,7 +50,8 @@ std::string edit_text(const VariantOffer& offer) {
   text += edit.helper.empty() ? " { ... }"
                               : fmt::format(" {{\n  {}\n    // The body, as it is.\n  {}\n}}",
                                             edit.before_body, edit.after_body);
-  if (!edit.attribute.empty() && offer.code.kernel.resources.max_threads)
+  if ((!edit.attribute.empty() || offer.config.settings.variant.remap) &&
+      offer.code.kernel.resources.max_threads)
     text += "  // Without __launch_bounds__.";
   return text + "\n\n" + edit.launch;
 }
@@ -88,40 +66,31 @@ std::string indented(std::string_view text) {
 }  // namespace
 
 std::vector<std::string> variant_changes(const Variant& variant) {
-  constexpr std::array kManners{"", "neighbours along {}, one after another", "strided along {}",
-                                "neighbours along {}, interleaved so that their loads are issued together"};
-  constexpr std::array kOrders{"", "with the grid's x and y exchanged", "with the grid's x and z exchanged",
-                               "with the grid's y and z exchanged", "in strips of {} rows"};
   std::vector<std::string> changes;
-  if (variant.coarsening != Coarsening::none)
-    changes.push_back(
-        fmt::format("Each block runs {} of the kernel's: {}.", variant.factor,
-                    fmt::format(fmt::runtime(kManners.at(static_cast<std::size_t>(variant.coarsening))),
-                                "xyz"[variant.axis])));
-  if (variant.order != BlockOrder::rows)
-    changes.push_back(fmt::format(
-        "Blocks are dispatched {}.",
-        fmt::format(fmt::runtime(kOrders.at(static_cast<std::size_t>(variant.order))), kStripRows)));
-  if (variant.max_registers > 0)
-    changes.push_back(fmt::format("A thread has at most {} registers.", variant.max_registers));
-  if (variant.resident_blocks > 0)
-    changes.push_back(fmt::format("An SM's resident blocks are limited to {}, by the carve-out{}.",
-                                  variant.resident_blocks,
-                                  variant.extra_shared_bytes > 0 ? " and unused shared memory" : ""));
+  for (const Transform* transform : transforms_in(variant)) changes.push_back(transform->describe(variant));
   return changes;
 }
 
 VariantEdit variant_edit(const VariantOffer& offer) {
   const Variant& variant = offer.config.settings.variant;
   VariantEdit edit{.launch = launch_lines(offer.launch())};
-  if (variant.max_registers > 0) edit.attribute = fmt::format("__maxnreg__({})", variant.max_registers);
+  if (kRegisterCap.is_in(variant)) edit.attribute = kRegisterCap.edit_code(variant, {});
   if (!variant.remaps_blocks()) return edit;
-  edit.helper =
-      "template <class Body>\n__device__ __forceinline__ void for_each_block(dim3 grid, Body body) {\n" +
-      order_lines(variant) + loop_lines(variant, offer.between_blocks) + "}\n";
+  const bool moves_blocks = kCoarsen.is_in(variant) || kReorder.is_in(variant);
   edit.parameter = "dim3 whole_grid";
-  edit.before_body = "for_each_block(whole_grid, [=](uint3 blockIdx, dim3 gridDim) mutable {";
   edit.after_body = "});";
+  if (moves_blocks) edit.helper = block_helper(variant, offer.between_blocks);
+  if (!kRemap.is_in(variant)) {
+    edit.before_body = "for_each_block(whole_grid, [=](uint3 blockIdx, dim3 gridDim) mutable {";
+    return edit;
+  }
+  edit.helper += (moves_blocks ? "\n" : "") + kRemap.edit_code(variant, {});
+  edit.before_body =
+      "as_shipped(whole_grid, blockIdx, [=](uint3 threadIdx, uint3 blockIdx, dim3 blockDim, dim3 gridDim) "
+      "mutable {";
+  if (!moves_blocks) return edit;
+  edit.before_body.insert(0, "for_each_block(remapped(whole_grid), [=](uint3 blockIdx, dim3) mutable { ");
+  edit.after_body += " });";
   return edit;
 }
 
@@ -131,7 +100,7 @@ std::string variant_text(const KernelJob& job, const VariantOffer& offer, std::s
                                  to_string(offer.config, kernel.block_rank()), provenance,
                                  format_time(offer.time_us), offer.gain);
   text += paragraph(join(variant_changes(offer.config.settings.variant), " "), 0);
-  text += launch_needs(job, kernel, offer.config);
+  text += launch_needs(job, kernel, offer.config) + verdict_lines(offer.verdict);
   if (!offer.why_no_edit) return text + "To get it:\n\n" + indented(edit_text(offer));
   return text + paragraph(fmt::format("To get it, use `--emit header`, which holds the rewritten code and a "
                                       "launcher, or `--emit ptx` "
@@ -160,6 +129,7 @@ Json variant_json(const KernelJob& job, const std::optional<VariantOffer>& offer
                                        : Json::array()},
                {"edit", nullptr},
                {"no_edit_reason", offer->why_no_edit ? Json(to_string(*offer->why_no_edit)) : Json()}});
+  json.update(verdict_json(offer->verdict));
   if (offer->why_no_edit) return json;
   const VariantEdit edit = variant_edit(*offer);
   json["edit"] = {

@@ -101,6 +101,10 @@ std::string_view sentence_for(Code code) {
       return "it puts other threads together in a warp, and the kernel has warp-wide instructions";
     case items_not_covered:
       return "its loops are not shown to visit each item exactly once";
+    case order_may_matter:
+      return "it runs threads in another order, and it was not shown that no two of them touch one word with "
+             "a "
+             "store";
     case items_may_conflict:
       return "it gives items to other threads, and two items may touch one word of {} with a store";
     case cooperation_not_proved:

@@ -8,7 +8,7 @@ target_compile_options(ubench_tests PRIVATE -O0)  # Tests are slow to optimise a
 target_compile_definitions(ubench_tests PRIVATE UBENCH_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 ubench_precompile(ubench_tests <nlohmann/json.hpp> ${CMAKE_CURRENT_SOURCE_DIR}/support/catch.hpp)
 set_source_files_properties(support/main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
-ubench_unity(ubench_tests base=geometry compile=kernel analysis=ptx advise=predict compare=model gpu=sweep probes=sweep
+ubench_unity(ubench_tests base=geometry compile=kernel analysis=ptx passes=ptx advise=predict compare=model gpu=sweep probes=sweep
   workloads=reports support=geometry)
 add_subdirectory(capture)
 target_sources(ubench_tests PRIVATE ../ubench/capture/inject/images.cpp)

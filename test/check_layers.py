@@ -9,6 +9,7 @@ PARTS = [
     "base",
     "ptx",
     "analysis",
+    "passes",
     "compile",
     "kernel",
     "trace",

@@ -10,7 +10,6 @@
 #include "reports/table.hpp"
 #include "ubench/base/build_info.hpp"
 #include "ubench/base/parse.hpp"
-#include "ubench/compile/standalone_ptx.hpp"
 #include "ubench/kernel/expression.hpp"
 
 namespace ubench {
@@ -61,8 +60,8 @@ class HeaderWriter {
                fmt::arg("serves_others", !table.shipped || table.shipped_rule.has_value()),
                fmt::arg("by_rule", sides_code(table.rule.grid, table.parameters)),
                fmt::arg("as_shipped", shipped_sides()), fmt::arg("for_variant", variant_sides()),
-               fmt::arg("checks", checks), fmt::arg("sms", table.rule.sms),
-               fmt::arg("count_check", count_check()),
+               fmt::arg("checks", checks), fmt::arg("check_helpers", kCheckHelpers),
+               fmt::arg("sms", table.rule.sms), fmt::arg("count_check", count_check()),
                fmt::arg("variant_for", table.variant ? fmt::format(fmt::runtime(kVariantForTemplate),
                                                                    fmt::arg("count_check", count_check()))
                                                      : "")) +
@@ -150,7 +149,8 @@ class HeaderWriter {
 
   std::string variant_choice() {
     if (!table_->variant) return choice_code({0, 0, 0}, 0, 0);
-    const Config& config = table_->variant->config;
+    // What the variant's own changes assume, its launcher checks.
+    const Config config = table_->variant->config.as_written();
     const BlockProofs& proofs = table_->devices.at(0).proofs.at(0);
     const Proof proof =
         proofs.contains(config.block) && proofs.at(config.block) ? *proofs.at(config.block) : Proof{};
@@ -158,12 +158,7 @@ class HeaderWriter {
     return choice_code(config.block, 0, is_by_construction ? number_of({}) : number_of(proof, 0));
   }
 
-  std::string launcher() const {
-    if (!table_->variant) return "";
-    Kernel code = table_->variant->code.kernel;
-    code.ptx = standalone_ptx(code.ptx, code.entry, code.assembly.nvcc_options);
-    return launcher_code(code, table_->variant->config, name_);
-  }
+  std::string launcher() const { return table_->variant ? launcher_code(*table_->variant, name_) : ""; }
 
   std::string parameters_code() const {
     std::string code;

@@ -6,6 +6,78 @@
 
 namespace ubench {
 
+/// What `proof_checks` name. This one is no format.
+inline constexpr std::string_view kCheckHelpers = R"(using Size = unsigned long long;
+using Int = long long;
+
+constexpr Int kFar = 1LL << 60;  // Past any size or address.
+
+struct Buffer {
+  const volatile void* start;
+  Int bytes;
+};
+
+struct Span {
+  Int first, end;
+};
+
+inline Int cdiv(Int a, Int b) { return b == 0 ? 0 : a / b + (a % b > 0); }
+inline Int min(Int a, Int b) { return a < b ? a : b; }
+inline Int max(Int a, Int b) { return a > b ? a : b; }
+template <class... Rest>
+inline Int min(Int a, Int b, Int c, Rest... rest) { return min(min(a, b), c, rest...); }
+template <class... Rest>
+inline Int max(Int a, Int b, Int c, Rest... rest) { return max(max(a, b), c, rest...); }
+inline bool is_between(Int value, Int low, Int high) { return low <= value && value <= high; }
+inline bool are_apart(Span a, Span b) { return a.first >= a.end || b.first >= b.end || a.end <= b.first || b.end <= a.first; }
+
+// One of the kernel's arguments. A number or a pointer is held as a word, and a struct by its address.
+class Argument {
+ public:
+  Argument() {}
+  explicit Argument(Buffer given) : word_(reinterpret_cast<Size>(given.start)), is_word_(true), length_(given.bytes) {}
+  explicit Argument(decltype(nullptr)) : is_word_(true) {}
+  template <class T>
+  explicit Argument(T* given) : word_(reinterpret_cast<Size>(given)), is_word_(true) {}
+  template <class T>
+  explicit Argument(const T& given) { hold(given, std::integral_constant<bool, std::is_integral<T>::value || std::is_enum<T>::value>()); }
+
+  bool fits(Size parameter_bytes) const { return is_word_ ? parameter_bytes <= sizeof word_ : parameter_bytes == bytes_; }
+  Int length_or(Int usual) const { return length_ < 0 ? usual : length_; }
+
+  Int field(int offset, int bytes) const {
+    Size bits = 0;
+    std::memcpy(&bits, static_cast<const char*>(is_word_ ? &word_ : struct_) + offset, static_cast<Size>(bytes));
+    return static_cast<Int>(bits << (64 - 8 * bytes)) >> (64 - 8 * bytes);
+  }
+
+  // What a pointer can reach: from `first` to `end`, and within its buffer if that one's length is known.
+  Span span(int offset, Int usual_length, Int first, Int end) const {
+    const Int start = field(offset, 8);
+    const Int length = start == 0 ? 0 : length_or(usual_length);
+    return Span{start + max(first, length < kFar ? 0 : -kFar), start + min(end, length)};
+  }
+
+ private:
+  template <class T>
+  void hold(const T& given, std::true_type) {
+    word_ = static_cast<Size>(given);
+    is_word_ = true;
+  }
+  template <class T>
+  void hold(const T& given, std::false_type) {
+    struct_ = &given;
+    bytes_ = std::is_floating_point<T>::value ? 0 : sizeof given;
+  }
+
+  Size word_ = 0;
+  bool is_word_ = false;
+  const void* struct_ = nullptr;
+  Size bytes_ = 0;
+  Int length_ = -1;
+};
+)";
+
 inline constexpr std::string_view kHeaderTemplate =
     R"(// Thread blocks by device and extent, from ubench {version}. Edits are lost when it is made again.
 //
@@ -43,82 +115,13 @@ struct Launch {{
 
 namespace detail {{
 
-using Size = unsigned long long;
-using Int = long long;
-
-constexpr Int kFar = 1LL << 60;  // Past any size or address.
-
+{check_helpers}
 struct Extent {{
   Size x, y, z;
 
   template <class X, class Y = int, class Z = int>
   Extent(X x_side, Y y_side = 1, Z z_side = 1)
       : x(static_cast<Size>(x_side)), y(static_cast<Size>(y_side)), z(static_cast<Size>(z_side)) {{}}
-}};
-
-struct Buffer {{
-  const volatile void* start;
-  Int bytes;
-}};
-
-struct Span {{
-  Int first, end;
-}};
-
-static inline Int cdiv(Int a, Int b) {{ return b == 0 ? 0 : a / b + (a % b > 0); }}
-static inline Int min(Int a, Int b) {{ return a < b ? a : b; }}
-static inline Int max(Int a, Int b) {{ return a > b ? a : b; }}
-template <class... Rest>
-static inline Int min(Int a, Int b, Int c, Rest... rest) {{ return min(min(a, b), c, rest...); }}
-template <class... Rest>
-static inline Int max(Int a, Int b, Int c, Rest... rest) {{ return max(max(a, b), c, rest...); }}
-static inline bool is_between(Int value, Int low, Int high) {{ return low <= value && value <= high; }}
-static inline bool are_apart(Span a, Span b) {{ return a.first >= a.end || b.first >= b.end || a.end <= b.first || b.end <= a.first; }}
-
-// One of the kernel's arguments. A number or a pointer is held as a word, and a struct by its address.
-class Argument {{
- public:
-  Argument() {{}}
-  explicit Argument(Buffer given) : word_(reinterpret_cast<Size>(given.start)), is_word_(true), length_(given.bytes) {{}}
-  explicit Argument(decltype(nullptr)) : is_word_(true) {{}}
-  template <class T>
-  explicit Argument(T* given) : word_(reinterpret_cast<Size>(given)), is_word_(true) {{}}
-  template <class T>
-  explicit Argument(const T& given) {{ hold(given, std::integral_constant<bool, std::is_integral<T>::value || std::is_enum<T>::value>()); }}
-
-  bool fits(Size parameter_bytes) const {{ return is_word_ ? parameter_bytes <= sizeof word_ : parameter_bytes == bytes_; }}
-  Int length_or(Int usual) const {{ return length_ < 0 ? usual : length_; }}
-
-  Int field(int offset, int bytes) const {{
-    Size bits = 0;
-    std::memcpy(&bits, static_cast<const char*>(is_word_ ? &word_ : struct_) + offset, static_cast<Size>(bytes));
-    return static_cast<Int>(bits << (64 - 8 * bytes)) >> (64 - 8 * bytes);
-  }}
-
-  // What a pointer can reach: from `first` to `end`, and within its buffer if that one's length is known.
-  Span span(int offset, Int usual_length, Int first, Int end) const {{
-    const Int start = field(offset, 8);
-    const Int length = start == 0 ? 0 : length_or(usual_length);
-    return Span{{start + max(first, length < kFar ? 0 : -kFar), start + min(end, length)}};
-  }}
-
- private:
-  template <class T>
-  void hold(const T& given, std::true_type) {{
-    word_ = static_cast<Size>(given);
-    is_word_ = true;
-  }}
-  template <class T>
-  void hold(const T& given, std::false_type) {{
-    struct_ = &given;
-    bytes_ = std::is_floating_point<T>::value ? 0 : sizeof given;
-  }}
-
-  Size word_ = 0;
-  bool is_word_ = false;
-  const void* struct_ = nullptr;
-  Size bytes_ = 0;
-  Int length_ = -1;
 }};
 
 struct Choice {{

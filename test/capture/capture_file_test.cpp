@@ -12,6 +12,7 @@
 #include "ubench/capture/replay.hpp"
 #include "ubench/capture/room.hpp"
 #include "ubench/kernel/job_launch.hpp"
+#include "ubench/ptx/names.hpp"
 #include "ubench/trace/memory.hpp"
 
 namespace ubench::test {
@@ -94,8 +95,8 @@ TEST_CASE("A capture that fails half way leaves no file") {
 TEST_CASE("A replay's pointers lead where the program's did, through cycles and variables") {
   const KernelJob job = replay_job(linked_capture(), "k.capture");
   AddressSpace space;
-  const std::uint64_t variable =
-      space.add_variable({.name = "v", .space = "global", .type = "b8", .bytes = 24});
+  const PtxVariable declared{.name = "v", .space = "global", .type = "b8", .bytes = 24};
+  const std::uint64_t variable = space.add_variable(ptx::variable_of(declared, true));
   const std::uint64_t parameter = space.place(memory_image(job.arguments, job.symbols)).at(0);
   const auto word = [&](std::uint64_t address) { return space.read(address, 8); };
   CHECK(word(parameter) == 5);

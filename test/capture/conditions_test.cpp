@@ -82,11 +82,7 @@ TEST_CASE("Equal pointers and readable bytes are checked, and no plan combines p
   CHECK(!are_met({assume::PartsCombined{kOne}}, launch.parameters, state));
 }
 
-TEST_CASE("Sizes and modes in memory, pointers in memory, variables and textures are found") {
-  CHECK(!influence_of("plain").memory_decides);
-  CHECK(!influence_of("sparse_rows").memory_decides);
-  CHECK(influence_of("bound_in_memory").memory_decides);
-  CHECK(influence_of("mode_in_constant").memory_decides);
+TEST_CASE("Pointers in memory, variables and textures are found") {
   CHECK(influence_of("chases").loads_pointers);
   CHECK(!influence_of("sparse_rows").loads_pointers);
   CHECK(influence_of("adds_to_variable").writes_variables);

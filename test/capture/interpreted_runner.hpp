@@ -1,10 +1,10 @@
 #pragma once
 
 #include "test/support/whole_launch.hpp"
-#include "ubench/compile/rewrite/rewriter.hpp"
 #include "ubench/gpu/cuda.hpp"
 #include "ubench/kernel/load_kernel.hpp"
 #include "ubench/model/bundled.hpp"
+#include "ubench/passes/rewriter.hpp"
 #include "ubench/tune/rig.hpp"
 
 namespace ubench::test {

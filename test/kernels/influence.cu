@@ -30,10 +30,6 @@ extern "C" __global__ void sparse_rows(float* out, const int* starts, int rows) 
   for (int at = row < rows ? starts[row] : 0; row < rows && at < starts[row + 1]; ++at) out[at] = 1;
 }
 
-extern "C" __global__ void bound_in_memory(float* out, const int* n) {
-  if (threadIdx.x < *n) out[threadIdx.x] = 1;
-}
-
 extern "C" __global__ void mode_in_constant(float* out) {
   if (mode == 2) out[threadIdx.x] = 1;
 }

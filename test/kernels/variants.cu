@@ -23,6 +23,14 @@ KERNEL(reads_grid) {
   if (inside) out[i] += gridDim.x + 100 * gridDim.y + 10000 * gridDim.z;
 }
 
+KERNEL(reads_all_indices) {
+  POINT;
+  unsigned lane;
+  asm("mov.u32 %0, %%laneid;" : "=r"(lane));
+  const int z = blockIdx.z * blockDim.z + threadIdx.z;
+  if (inside) out[(z * ny + y) * nx + x] = lane + 32 * t + 5000 * threadIdx.z + 7 * blockIdx.x + 11 * blockIdx.y + gridDim.z;
+}
+
 KERNEL(moves_parameters) {
   POINT;
   out += i;

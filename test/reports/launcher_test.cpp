@@ -60,17 +60,24 @@ class Launchers {
     job.extent = {150, 19, 3, 3};
     const Problem problem{.main = build_kernel(job, {}, {})};
     VariantSpace space(problem, {}, &job);
-    const std::array<Variant, 5> variants{
+    const std::array<Variant, 7> variants{
         {{},
          {Coarsening::adjacent, 0, 4, BlockOrder::exchange_xz},
          {Coarsening::strided, 1, 3, BlockOrder::strips},
          {Coarsening::unrolled, 1, 4, BlockOrder::rows, 32},
+         {.remap = Remap{{32, 2, 1}, {64, 4, 1}}},
+         {Coarsening::strided, 0, 2, BlockOrder::exchange_xy, 0, 0, 0, 0, Remap{{32, 2, 1}, {8, 8, 2}}},
          {.resident_blocks = 1, .extra_shared_bytes = 50000, .carveout_percent = 50}}};
     for (int number = 0; const Variant& variant : variants) {
       const Config config = Config(Shape{32, 2, 1}).with(variant);
       space.build({&config, 1});
       const std::string name = fmt::format("v{}", number++);
-      headers_ += launcher_code(space.built(config)->kernel, config, name);
+      VariantOffer offer = space.offer(config, 1, 2);
+      // The program breaks this, so that launcher must fall back.
+      if (variant.order == BlockOrder::exchange_xz)
+        offer.verdict = LaunchVerdict::by(std::make_shared<Proof>(Proof{
+            {assume::InRange{{.argument = 1, .bytes = 4}, 1, 200}}, true, Extent{1 << 20, 1 << 20, 64}}));
+      headers_ += launcher_code(offer, name);
       checks_ += fmt::format("  CHECK_VARIANT({})\n", name);
     }
   }
@@ -93,12 +100,28 @@ class Launchers {
 TEST_CASE("A launcher compiles, but not with arguments of other sizes than the kernel's") {
   const Launchers launchers;
   const ProcessResult built = launchers.build_program();
+  INFO(built.err);
   CHECK(built.err.empty());
   CHECK(built.status == 0);
   const ProcessResult wrong =
       launchers.nvcc("int main() { v1::variant::launch(dim3(1), 0, nullptr, (int*)nullptr, 1L, 1); }");
   CHECK(wrong.status != 0);
   CHECK(wrong.err.find("sizes in bytes: 8, 4, 4") != std::string::npos);
+}
+
+TEST_CASE("A launcher runs its variant only where the grid fits and the assumptions hold") {
+  const Launchers launchers;
+  const ProcessResult built = launchers.nvcc(R"(
+#include <cstdio>
+#define SHOW(name, grid, nx) std::printf("%d", name::variant::applies(dim3 grid, (int*)nullptr, nx, 1))
+int main() {
+  SHOW(v1, (11, 38, 3), 200), SHOW(v1, (11, 38, 3), 201), SHOW(v1, (1, 1, 65), 200);
+  SHOW(v4, (1 << 26, 1, 1), 1), SHOW(v4, (1 << 27, 1, 1), 1);
+  SHOW(v5, (32767, 1, 1), 1), SHOW(v5, (32768, 1, 1), 1);
+})");
+  INFO(built.err);
+  REQUIRE(built.status == 0);
+  CHECK(launchers.run().out == "1001010");
 }
 
 TEST_CASE("A launcher computes what the kernel does, once its variables are set", "[gpu]") {

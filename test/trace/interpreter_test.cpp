@@ -218,13 +218,25 @@ TEST_CASE("Control flow that cannot be followed ends with a doubt") {
   // Two ways into one loop.
   CHECK_THAT(warnings_of(hand_kernel("setp.lt.u32 %p, %i, 999; @%p bra b; a: add.u32 %i, %i, 1; b: bra a;")),
              contains("underestimated"));
-  const Kernel split =
-      hand_kernel("st.param.b64 [a], %in; call f, (a);", buffer<int>(1),
-                  ".func f(.param .b8 p[8]) { ld.param.u32 %r, [p+4]; setp.eq.u32 %p, %r, 0; @%p ret; }");
-  CHECK_THAT(warnings_of(split), contains("a call's parameter"));
+  const Kernel outside =
+      hand_kernel(".param .b32 r; call (r), f; ld.param.u32 %r, [r]; setp.eq.u32 %p, %r, 0; @%p ret;",
+                  buffer<int>(1), ".extern .func (.param .b32 r) f();");
+  CHECK_THAT(warnings_of(outside), contains("a call's parameter"));
   CHECK_THAT(warnings_of(hand_kernel(
                  ".local .b8 big[500000]; ld.local.u32 %r, [big]; setp.eq.u32 %p, %r, 0; @%p ret;")),
              contains("local memory"));
+}
+
+TEST_CASE("An argument may be stored and loaded in pieces of different widths") {
+  const Kernel kernel = hand_kernel(
+      ".param .b8 a[8]; .param .b32 r; st.param.v2.b16 [a], {1, 2}; st.param.b32 [a+4], 0x40000; call (r), "
+      "f, (a);"
+      "ld.param.u32 %r, [r]; mad.wide.u32 %at, %r, 4, %out; st.global.u32 [%at], 0;",
+      buffer<int>(1),
+      ".func (.param .b32 r) f(.param .b8 p[8]) { .reg .b32 %v<3>; ld.param.u32 %v0, [p]; shr.u32 %v0, %v0, "
+      "16;"
+      "ld.param.u16 %v1, [p+6]; mad.lo.u32 %v2, %v0, 10, %v1; st.param.b32 [r], %v2; ret; }");
+  CHECK(Stores(kernel, 1).offsets[0] == std::vector<std::int64_t>{4 * 24});
 }
 
 TEST_CASE("Malformed or oversized PTX is refused with its cause") {

@@ -15,6 +15,7 @@ namespace {
 TuneResult tuned_over_all_variants(KernelJob job) {
   job.variants = VariantScope::all;
   job.verify_all = true;
+  job.accepts_tested = true;  // So that the rewrites run, whatever is proved of these kernels.
   return tune_with_variants(job, {.counters = CounterScope::none},
                             cuda_rigs(job, 0, CacheState::back_to_back), search_exhaustively,
                             {[](const DeviceInfo&) { return load_model("h100"); }});
@@ -35,15 +36,30 @@ TEST_CASE("Every variant of the hard cases gives the kernel's own result", "[gpu
   CHECK(result.restarts == 0);
 }
 
-TEST_CASE("A light kernel in small blocks gains from coarsening, and its best stays as written", "[gpu]") {
+TEST_CASE("A light kernel in small blocks gains from a variant, and its best stays as written", "[gpu]") {
   KernelJob job = variant_case("stencil", {2048, 2048, 2, 3});
   job.reference = Shape{32, 1, 1};
   job.shapes = "32x1";
   const TuneResult result = tuned_over_all_variants(job);
   CHECK(result.best.settings.variant.empty());
   REQUIRE(result.variant);
-  CHECK(result.variant->config.settings.variant.factor > 1);
+  CHECK(result.variant->config.settings.variant.remaps_blocks());
   CHECK(result.variant->gain > 1.5);
+}
+
+TEST_CASE("Every variant keeps every bit where ptxas chooses which product to fuse", "[gpu]") {
+  const std::string name = GENERATE(from_range(kFusingKernels));
+  INFO(name);
+  KernelJob job = fusion_case(name, {1024, 512, 1, 2});
+  job.reference = Shape{8, 8, 1};
+  job.shapes = "8x8";
+  job.tolerance = 0;
+  const TuneResult result = tuned_over_all_variants(job);
+  CHECK(std::ranges::count_if(result.sweep.kernels.at(0).variants, [](const Timing& one) {
+          return one.settings.variant.coarsening == Coarsening::unrolled;
+        }) >= 4);
+  for (const Refusal& refusal : result.refused_variants)
+    FAIL_CHECK(to_string(config_of(refusal), 2) << ": " << refusal.reason);
 }
 
 TEST_CASE("A limit on resident blocks holds on the GPU", "[gpu]") {

@@ -109,7 +109,9 @@ std::string EmitFlag::contents(Kind kind, const Shipment& shipment) const {
     fmt::print(stderr, "No variant is clearly faster, so the code is the kernel's as it is written.\n");
   Kernel standalone = code.kernel;
   standalone.ptx = standalone_ptx(standalone.ptx, standalone.entry, standalone.assembly.nvcc_options);
-  if (kind == Kind::header) return "#pragma once\n" + launcher_code(standalone, config, name_space());
+  if (kind == Kind::header)
+    return "#pragma once\n" + (variant ? launcher_code(*variant, name_space())
+                                       : launcher_code(standalone, config, name_space()));
   fmt::print(stderr, "{}", paragraph(how_to_launch(resolve(code.kernel, config))));
   return kind == Kind::ptx ? marked_as_output(OutputKind::ptx, standalone.ptx)
                            : marked_as_output(OutputKind::cubin, code.image);

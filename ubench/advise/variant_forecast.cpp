@@ -12,6 +12,16 @@ namespace {
 /// A smaller predicted gain is too often the model's own error.
 constexpr double kClearGain = 1.02;
 constexpr std::size_t kAssembledCodes = 4;
+/// The remapped launches to which other changes are added.
+constexpr std::size_t kCombinedRemaps = 4;
+
+/// A remapped launch may be traced over another box of threads than the launch as it is written. This is the
+/// factor by which the two traces differ at the shipped block.
+double as_written_over_remapped(const TracedKernel& traced, const Config& remapped) {
+  const Config shipped = remapped.as_written();
+  const Config same = shipped.with({.remap = Remap{shipped.block, shipped.block}});
+  return traced.time(traced.demands(shipped)).time_us / traced.time(traced.demands(same)).time_us;
+}
 
 /// Of thousands of variants, the one that looks best is likely to be one that the model flatters, and more so
 /// the more it is coarsened. The margin was chosen on the probes.
@@ -31,6 +41,7 @@ std::vector<Prediction> VariantForecast::predict(std::span<const Config> configs
     const Config* config;
     const TracedKernel* traced;
     VariantCode code;
+    double scale;
   };
   std::vector<Task> tasks;
   for (const Config& config : configs) {
@@ -43,13 +54,16 @@ std::vector<Prediction> VariantForecast::predict(std::span<const Config> configs
     const Assembled assembled =
         built != nullptr ? Assembled{built->kernel.resources.registers, built->kernel.resources.local_bytes}
                          : expected_of_ptxas(rewriter, kernel->resources, variant);
-    if (can_launch(traced->limits(), *kernel, config, assembled))
-      tasks.push_back({&config, traced.get(), variant_code(rewriter, kernel->resources, variant, assembled)});
+    if (!can_launch(traced->limits(), *kernel, config, assembled)) continue;
+    if (variant.remap && !remap_scale_) remap_scale_ = as_written_over_remapped(*traced, config);
+    tasks.push_back({&config, traced.get(), variant_code(rewriter, kernel->resources, variant, assembled),
+                     variant.remap ? *remap_scale_ : 1});
   }
   std::vector<Prediction> predictions(tasks.size());
   parallel_for(tasks.size(), [&](std::size_t index) {
-    const auto& [config, traced, code] = tasks[index];
+    const auto& [config, traced, code, scale] = tasks[index];
     predictions[index] = traced->prediction(*config, traced->demands(*config, code));
+    predictions[index].time_us *= scale;
   });
   std::ranges::stable_sort(predictions, {}, &Prediction::time_us);
   return predictions;
@@ -76,19 +90,25 @@ std::vector<Config> VariantForecast::with_leading_codes(std::span<const Predicti
 
 std::optional<VariantOffer> recommend_variant(const Assessor& assessor, const KernelJob& job,
                                               std::span<const Prediction> ranking) {
+  const Problem& problem = assessor.problem();
   const Prediction& best = ranking.front();
   std::vector<Config> launches;
   for (const Prediction& one : ranking) {
-    if (&one == &best || is_round(one.block) || config_of(one) == assessor.problem().reference)
-      launches.push_back(config_of(one));
+    const Config config = config_of(one);
+    if (&one == &best || is_round(one.block) || config == problem.reference ||
+        config == problem.assumed_reference)
+      launches.push_back(config);
   }
-  VariantSpace space(assessor.problem(), assessor.limits(), &job);
+  VariantSpace space(problem, assessor.limits(), &job);
   VariantForecast forecast(assessor, space);
-  std::vector<Prediction> guesses = clear_winners(forecast.predict_variants_of(launches), best);
-  std::erase_if(guesses, [&](const Prediction& one) {
-    return !one.settings.variant.code().empty() &&
-           space.rewriter(config_of(one)).hazards().may_read_unset_register;
-  });
+  std::vector<Prediction> guesses = forecast.predict_variants_of(launches);
+  std::vector<Config> remapped;
+  for (const Prediction& one : guesses) {
+    if (one.settings.variant.remap && remapped.size() < kCombinedRemaps) remapped.push_back(config_of(one));
+  }
+  std::ranges::move(forecast.predict_variants_of(remapped), std::back_inserter(guesses));
+  guesses = clear_winners(std::move(guesses), best);
+  std::erase_if(guesses, [&](const Prediction& one) { return !space.verdict(config_of(one)).is_proved(); });
   const std::vector<Config> built = space.build(forecast.with_leading_codes(guesses, kAssembledCodes));
   const std::vector<Prediction> leaders = clear_winners(forecast.predict(built), best);
   if (leaders.empty()) return std::nullopt;

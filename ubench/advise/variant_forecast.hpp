@@ -22,6 +22,7 @@ class VariantForecast {
   const Assessor* assessor_;
   VariantSpace* space_;
   std::map<const Kernel*, std::shared_ptr<const TracedKernel>> traced_;
+  std::optional<double> remap_scale_;  ///< Only the shipped launch is remapped.
 };
 
 /// The variant of one of `ranking` that is predicted to be clearly faster than the first, if there is one.

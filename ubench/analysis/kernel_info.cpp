@@ -8,11 +8,15 @@ KernelInfo::KernelInfo(std::shared_ptr<const PtxModule> module, std::string_view
                        std::string_view source)
     : module_(std::move(module)), function_(ptx::decode(*module_, entry, source)) {}
 
-KernelInfo::KernelInfo(std::shared_ptr<const PtxModule> module, ptx::Function function)
-    : module_(std::move(module)), function_(std::move(function)) {}
-
 const ptx::ControlFlow& KernelInfo::control_flow() const {
-  return control_flow_.get([&] { return ptx::ControlFlow(function_); });
+  return control_flow_.get([&] {
+    if (module_) return ptx::ControlFlow(function_);
+    std::vector<ptx::Transfer> transfers;
+    transfers.reserve(function_.instructions.size());
+    for (const ptx::Instruction& one : function_.instructions)
+      transfers.push_back(one.opcode == ptx::Opcode::trap ? ptx::Transfer{} : transfer_of(one));
+    return ptx::ControlFlow(transfers);
+  });
 }
 
 const ptx::DefUse& KernelInfo::def_use() const {
@@ -25,6 +29,13 @@ const ptx::Liveness& KernelInfo::liveness() const {
 
 const ptx::Uniformity& KernelInfo::uniformity() const {
   return uniformity_.get([&] { return ptx::Uniformity(function_, control_flow(), def_use(), liveness()); });
+}
+
+const ptx::Uniformity& KernelInfo::data_uniformity() const {
+  return data_uniformity_.get([&] {
+    return spread({.own = [&](int at) { return ptx::own_sources(function_.instructions[at]); },
+                   .through_branches = false});
+  });
 }
 
 ptx::Uniformity KernelInfo::spread(const ptx::Spreading& rules) const {

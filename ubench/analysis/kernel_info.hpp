@@ -20,8 +20,9 @@ namespace ubench {
 class KernelInfo {
  public:
   KernelInfo(std::shared_ptr<const PtxModule> module, std::string_view entry, std::string_view source);
-  /// Of a function that a pass made from one of the module's.
-  KernelInfo(std::shared_ptr<const PtxModule> module, ptx::Function function);
+  /// Of a function that a pass is working on, which has no `module`. There a `trap` counts as falling
+  /// through, since nothing that it skips can matter, and so other paths still meet.
+  explicit KernelInfo(ptx::Function function) : function_(std::move(function)) {}
 
   const PtxModule& module() const { return *module_; }
   const ptx::Function& function() const { return function_; }
@@ -29,6 +30,8 @@ class KernelInfo {
   const ptx::DefUse& def_use() const;
   const ptx::Liveness& liveness() const;
   const ptx::Uniformity& uniformity() const;
+  /// Through data alone: what each value is computed from, whichever branch chose it.
+  const ptx::Uniformity& data_uniformity() const;
   /// The same analysis for other sources. It is not kept.
   ptx::Uniformity spread(const ptx::Spreading& rules) const;
 
@@ -39,6 +42,7 @@ class KernelInfo {
   Lazy<ptx::DefUse> def_use_;
   Lazy<ptx::Liveness> liveness_;
   Lazy<ptx::Uniformity> uniformity_;
+  Lazy<ptx::Uniformity> data_uniformity_;
 };
 
 /// The most recent ones are kept, so asking again costs a comparison of the text. Throws InputError, naming

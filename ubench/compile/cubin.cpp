@@ -80,6 +80,18 @@ std::vector<std::string> variables_in_cubin(std::string_view cubin) {
   return names;
 }
 
+std::string_view section_named(std::string_view cubin, std::string_view name) {
+  return Sections(cubin).named(name);
+}
+
+int count_sections(std::string_view cubin, std::string_view start) {
+  const Sections sections(cubin);
+  int count = 0;
+  for (unsigned number = 0; number < sections.count(); ++number)
+    count += sections.name(number).starts_with(start) ? 1 : 0;
+  return count;
+}
+
 std::string_view machine_code_of(std::string_view cubin, const std::string& function) {
   return Sections(cubin).named(".text." + function);
 }

@@ -24,6 +24,11 @@ T record_at(std::string_view bytes, std::uint64_t offset) {
 /// The symbols of its `__constant__` and `__device__` variables.
 std::vector<std::string> variables_in_cubin(std::string_view cubin);
 
+/// Empty if there is none.
+std::string_view section_named(std::string_view cubin, std::string_view name);
+/// Of those whose names start so.
+int count_sections(std::string_view cubin, std::string_view start);
+
 /// Empty if it has no such function.
 std::string_view machine_code_of(std::string_view cubin, const std::string& function);
 

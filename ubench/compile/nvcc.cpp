@@ -299,6 +299,13 @@ int reported(std::string_view log, std::string_view unit) {
   return most;
 }
 
+NvccRun run_with_lines(const std::string& ptx, const std::string& target,
+                       const std::vector<std::string>& nvcc_options) {
+  NvccRun run{"the kernel", code_options(nvcc_options), {{"ubench.ptx", ptx}}};
+  run.words.insert(run.words.end(), {"-cubin", "-arch=" + target, "-lineinfo"});
+  return run;
+}
+
 }  // namespace
 
 int nearest_architecture(std::span<const int> known, int capability) {
@@ -361,14 +368,18 @@ MachineCode assemble(const std::string& name, const std::string& ptx, const std:
   return {std::move(built.output), resources};
 }
 
+std::string assemble_with_lines(const std::string& ptx, const std::string& target,
+                                const std::vector<std::string>& nvcc_options) {
+  const NvccRun run = run_with_lines(ptx, target, nvcc_options);
+  return cached(run.recipe(), [&] { return in_known_version(run); }).output;
+}
+
 Sass disassemble(const std::string& ptx, const std::string& target,
                  const std::vector<std::string>& nvcc_options) try {
   static const std::string version = run_process({"nvdisasm", "--version"}).out;
-  NvccRun run{"the kernel", code_options(nvcc_options), {{"ubench.ptx", ptx}}};
-  run.words.insert(run.words.end(), {"-cubin", "-arch=" + target, "-lineinfo"});
-  const Compiled listing = cached(version + run.recipe(), [&] {
+  const Compiled listing = cached(version + run_with_lines(ptx, target, nvcc_options).recipe(), [&] {
     const Scratch folder(folder_for_nvcc());
-    folder.write("ubench.cubin", in_known_version(run).output);
+    folder.write("ubench.cubin", assemble_with_lines(ptx, target, nvcc_options));
     ProcessResult listed = run_process({"nvdisasm", "-c", "-gp", "-hex", "ubench.cubin"}, folder.path());
     if (listed.status != 0) throw Error(listed.err);
     return Compiled{std::move(listed.out)};

@@ -1,6 +1,6 @@
 #pragma once
 
-// compile/: nvcc and ptxas, their cache, and reading and rewriting PTX.
+// compile/: nvcc, ptxas and nvdisasm, and their cache.
 
 #include <filesystem>
 #include <span>
@@ -58,6 +58,10 @@ std::vector<std::filesystem::path> files_compiled(const CompileRequest& request,
 /// one.
 MachineCode assemble(const std::string& name, const std::string& ptx, const std::string& target,
                      const std::vector<std::string>& nvcc_options, const std::string& entry = {});
+
+/// A cubin with a table of the PTX line that each instruction was made from.
+std::string assemble_with_lines(const std::string& ptx, const std::string& target,
+                                const std::vector<std::string>& nvcc_options);
 
 /// What ptxas makes of PTX that has one entry. Empty if there is no nvdisasm on PATH, or none that reads it.
 Sass disassemble(const std::string& ptx, const std::string& target,

@@ -210,7 +210,7 @@ std::string simplified(std::string_view text, const Variables& variables) try {
 bool mentions(std::string_view text, std::string_view name) { return substituted(text, {{name, 0}}) != text; }
 
 Variables launch_variables(const Extent& extent, const Config& config, int sms) {
-  const Shape block = config.block;
+  const Shape block = config.kernel_block();
   Variables variables{{"x", block.x},  {"y", block.y},  {"z", block.z},  {"threads", block.threads()},
                       {"X", extent.x}, {"Y", extent.y}, {"Z", extent.z}, {"sms", sms}};
   for (const auto& [name, value] : config.settings.parameters) variables.emplace_back(name, value);

@@ -13,6 +13,10 @@ KernelResources Launch::resources() const {
   taken.dynamic_shared_bytes = static_cast<int>(std::min<std::int64_t>(shared_bytes, 1 << 30));
   taken.dynamic_shared_bytes_per_thread = 0;
   if (variant.resident_blocks > 0) taken.carveout_percent = variant.carveout_percent;
+  if (variant.remap) {
+    taken.max_threads.reset();
+    taken.required_block.reset();
+  }
   return taken;
 }
 
@@ -22,7 +26,7 @@ Extent Launch::threads() const {
 
 Grid grid_of(const LaunchRule& rule, const Extent& extent, const Config& config) {
   if (config.settings.grid) return *config.settings.grid;
-  if (rule.grid.empty()) return grid_for(extent, config.block);
+  if (rule.grid.empty()) return grid_for(extent, config.kernel_block());
   const Variables variables = launch_variables(extent, config, rule.sms);
   Index sides{1, 1, 1};
   for (std::size_t axis = 0; axis < rule.grid.size(); ++axis) {
@@ -45,7 +49,7 @@ std::vector<Argument> arguments_at(const Kernel& kernel, const Config& config) {
 Launch resolve(const Kernel& kernel, const Config& config) {
   const LaunchRule& rule = kernel.rule;
   Launch launch{&kernel, grid_of(rule, kernel.extent, config), config.block,
-                kernel.resources.dynamic_shared_for(config.block)};
+                kernel.resources.dynamic_shared_for(config.kernel_block())};
   if (!rule.arguments.empty()) launch.own_arguments = arguments_at(kernel, config);
   if (!rule.shared_bytes.empty()) {
     const Variables variables = launch_variables(kernel.extent, config, rule.sms);

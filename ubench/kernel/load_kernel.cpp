@@ -15,16 +15,6 @@
 namespace ubench {
 namespace {
 
-/// PTX for one architecture alone, such as sm_90a, is assembled as it asks. So is any PTX for a device that
-/// is older than the toolkit, since that only serves to count registers.
-std::string target_for(const std::string& own, const DeviceLimits& limits) {
-  const int architecture = architecture_for(limits);
-  const bool device_is_older = 10 * limits.compute_major + limits.compute_minor < architecture;
-  const std::string plain = fmt::format("sm_{}", architecture);
-  const bool is_newer = std::pair(own.size(), own) > std::pair(plain.size(), plain);
-  return own.starts_with(plain) || (device_is_older && is_newer) ? own : plain;
-}
-
 /// That a supported toolkit makes, in the encoding that began with Volta.
 bool has_machine_code(const DeviceLimits& limits) {
   return std::pair(limits.compute_major, limits.compute_minor) >= std::pair(7, 5);
@@ -42,7 +32,7 @@ BuiltKernel captured_kernel(const KernelJob& job, const DeviceLimits& limits) {
   kernel.assembly.nvcc_options = job.nvcc_options;
   if (kernel.ptx.empty() || code.capability == 10 * limits.compute_major + limits.compute_minor)
     return {with_machine_code(kernel, limits), code.cubin.empty() ? kernel.ptx : code.cubin};
-  const std::string target = parse_ptx(kernel.ptx, kernel.name).target;
+  const std::string target = shared_module(kernel.ptx, kernel.name)->target;
   return assemble_kernel(std::move(kernel), job.source.string(), target, job.nvcc_options, limits);
 }
 
@@ -54,9 +44,17 @@ bool starts_as_address(const PtxVariable& variable) {
 
 }  // namespace
 
+std::string target_for(const std::string& own, const DeviceLimits& limits) {
+  const int architecture = architecture_for(limits);
+  const bool device_is_older = 10 * limits.compute_major + limits.compute_minor < architecture;
+  const std::string plain = fmt::format("sm_{}", architecture);
+  const bool is_newer = std::pair(own.size(), own) > std::pair(plain.size(), plain);
+  return own.starts_with(plain) || (device_is_older && is_newer) ? own : plain;
+}
+
 Kernel with_machine_code(Kernel kernel, const DeviceLimits& limits) {
   if (has_machine_code(limits) && !kernel.ptx.empty()) {
-    const std::string own = parse_ptx(kernel.ptx, kernel.name).target;
+    const std::string own = shared_module(kernel.ptx, kernel.name)->target;
     const std::string plain = fmt::format("sm_{}{}", limits.compute_major, limits.compute_minor);
     kernel.assembly.target = own == plain + "a" || own == plain + "f" ? own : plain;
   }
@@ -118,7 +116,8 @@ std::vector<std::string> kernel_warnings(const Kernel& kernel) { return texts_of
 
 std::vector<Diagnostic> check_kernel(const Kernel& kernel) {
   if (kernel.ptx.empty()) return {};
-  const PtxModule module = parse_ptx(kernel.ptx, kernel.name);
+  const std::shared_ptr<const PtxModule> parsed = shared_module(kernel.ptx, kernel.name);
+  const PtxModule& module = *parsed;
   const PtxFunction* entry = module.find(kernel.entry);
   if (entry == nullptr) return {};
   std::vector<std::string> unset;

@@ -27,6 +27,11 @@ struct BuiltKernel {
 /// As `load_kernel`, with the job's block macros, if it has any, set to `block`.
 BuiltKernel build_kernel(const KernelJob& job, const DeviceLimits& limits, Shape block);
 
+/// What to assemble PTX for, whose `.target` is `own`.
+/// PTX for one architecture alone, such as sm_90a, is assembled as it asks. So is any PTX for a device that
+/// is older than the toolkit, since that only serves to count registers.
+std::string target_for(const std::string& own, const DeviceLimits& limits);
+
 /// With the resources that ptxas gives its PTX, whose `.target` is `ptx_target`. `name` is for messages.
 BuiltKernel assemble_kernel(Kernel kernel, const std::string& name, const std::string& ptx_target,
                             const std::vector<std::string>& nvcc_options, const DeviceLimits& limits);

@@ -123,7 +123,7 @@ Config Problem::config_for(Shape block) const {
 }
 
 Config Problem::code_key(const Config& config) const {
-  Config key(compiles_each_block ? config.block : Shape{});
+  Config key(compiles_each_block ? config.kernel_block() : Shape{});
   std::ranges::copy_if(
       config.settings.parameters, std::back_inserter(key.settings.parameters),
       [&](const Parameter& parameter) { return std::ranges::count(code_parameters, parameter.name) > 0; });

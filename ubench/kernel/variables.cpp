@@ -123,7 +123,8 @@ std::vector<const PtxVariable*> variables_used(const PtxModule& module, const Pt
 }
 
 std::vector<std::string> module_variables(const Kernel& kernel) {
-  const PtxModule module = parse_ptx(kernel.ptx, kernel.name);
+  const std::shared_ptr<const PtxModule> parsed = shared_module(kernel.ptx, kernel.name);
+  const PtxModule& module = *parsed;
   std::vector<std::string> names;
   for (const PtxVariable* variable : variables_used(module, *module.find(kernel.entry))) {
     if (variable->space != "shared") names.push_back(variable->name);

@@ -17,6 +17,7 @@ struct VariantOffer {
   std::optional<Diagnostic> why_no_edit{};  ///< Set if only the rewritten code can give it.
   /// That of the launch as it is written, with what the changes assume.
   LaunchVerdict verdict{};
+  std::string ptx_as_written{};  ///< For a launcher to fall back to.
 
   Launch launch() const { return resolve(code.kernel, config); }
 };

@@ -1,72 +1,38 @@
 #include "ubench/kernel/variant_space.hpp"
 
-#include <set>
-
+#include "geometry/legality.hpp"
 #include "geometry/occupancy.hpp"
 #include "ubench/base/parallel.hpp"
 #include "ubench/base/parse.hpp"
 #include "ubench/kernel/job_launch.hpp"
+#include "ubench/kernel/pinned_code.hpp"
 #include "ubench/kernel/wrapped_body.hpp"
+#include "ubench/passes/pin_fusion.hpp"
 
 namespace ubench {
 namespace {
 
 /// Threads that wait at different barriers, and a carve-out, came with Volta.
 constexpr int kOldestGeneration = 7;
-/// The counts at which another warp fits on each of an SM's schedulers.
-constexpr std::array kRegisterSteps{168, 128, 96, 80, 72, 64, 56, 48, 40, 32};
 
-void add_coarsenings(const Launch& launch, const DeviceLimits& limits, std::vector<Variant>& variants) {
-  const Grid& grid = launch.grid;
-  const std::int64_t wave =
-      std::int64_t{limits.sm_count} * occupancy(limits, launch.resources(), launch.block).blocks_per_sm;
-  for (int axis = 0; axis < 3; ++axis) {
-    const auto persistent =
-        static_cast<int>(std::min(ceil_div(grid.blocks(), std::max<std::int64_t>(wave, 1)), grid[axis]));
-    for (const int factor : std::set{2, 4, 8, 16, 32, persistent}) {
-      if (factor < 2 || factor > grid[axis] || 2 * grid.blocks() < std::int64_t{factor} * limits.sm_count)
-        continue;
-      variants.push_back({Coarsening::adjacent, axis, factor});
-      if (factor < grid[axis]) variants.push_back({Coarsening::strided, axis, factor});
-      if (factor <= kMaxUnrolledFactor && (factor & (factor - 1)) == 0)
-        variants.push_back({Coarsening::unrolled, axis, factor});
-    }
+/// The shipped launch is right at any extent, whatever its proof says of that.
+Proof with_assumptions_of(Proof proof, bool is_shipped, const Proof& more) {
+  for (const Assumption& assumption : more.assumes) {
+    if (std::ranges::count(proof.assumes, assumption) == 0) proof.assumes.push_back(assumption);
   }
+  std::optional<Extent>& largest = proof.largest_extent;
+  if (is_shipped || !more.largest_extent) {
+    largest = more.largest_extent;
+  } else if (largest) {
+    largest =
+        Extent{std::min(largest->x, more.largest_extent->x), std::min(largest->y, more.largest_extent->y),
+               std::min(largest->z, more.largest_extent->z), largest->rank};
+  }
+  return proof;
 }
 
-void add_orders(const Launch& launch, std::vector<Variant>& variants) {
-  const Grid grid = coarsened_grid(launch.variant, launch.kernel_grid);
-  const auto add = [&](BlockOrder order, bool differs) {
-    if (differs) variants.emplace_back(launch.variant).order = order;
-  };
-  add(BlockOrder::exchange_xy, grid.x > 1 && grid.y > 1);
-  add(BlockOrder::exchange_xz, grid.z > 1 && grid.x * grid.y > 1);
-  add(BlockOrder::exchange_yz, grid.x > 1 && grid.y > 1 && grid.z > 1);
-  add(BlockOrder::strips, grid.x > 1 && grid.y > kStripRows);
-}
-
-void add_register_caps(const Launch& launch, const DeviceLimits& limits, std::vector<Variant>& variants) {
-  KernelResources capped = launch.resources();
-  const int own = capped.registers;
-  int resident = occupancy(limits, capped, launch.block).blocks_per_sm;
-  for (int added = 0; const int registers : kRegisterSteps) {
-    capped.registers = registers;
-    const int more = occupancy(limits, capped, launch.block).blocks_per_sm;
-    if (added == 2 || more <= resident || 2 * registers < own) continue;
-    variants.emplace_back(launch.variant).max_registers = registers;
-    resident = more;
-    ++added;
-  }
-}
-
-void add_resident_limits(const Launch& launch, const DeviceLimits& limits, std::vector<Variant>& variants) {
-  const int resident = occupancy(limits, launch.resources(), launch.block).blocks_per_sm;
-  for (const int blocks : std::set{resident * 3 / 4, resident / 2, resident / 4, resident / 8}) {
-    if (launch.grid.blocks() <= std::int64_t{blocks} * limits.sm_count) continue;
-    if (const auto limited =
-            with_resident_limit(launch.variant, limits, launch.resources(), launch.block, blocks))
-      variants.push_back(*limited);
-  }
+bool is_shipped_launch(const Problem& problem, const Config& config) {
+  return (problem.reference || problem.assumed_reference) && config == problem.judged_by();
 }
 
 }  // namespace
@@ -74,21 +40,36 @@ void add_resident_limits(const Launch& launch, const DeviceLimits& limits, std::
 VariantSpace::VariantSpace(const Problem& problem, const DeviceLimits& limits, const KernelJob* job)
     : problem_(&problem), limits_(limits), job_(job) {}
 
-const Rewriter& VariantSpace::rewriter(const Config& config) {
+VariantSpace::Original& VariantSpace::original(const Config& config) {
   const Kernel* kernel = problem_->kernel_at(config);
-  return rewriters_.try_emplace(kernel, kernel->ptx, kernel->entry).first->second;
+  if (const auto found = originals_.find(kernel); found != originals_.end()) return found->second;
+  return originals_.emplace(kernel, Original{{kernel->ptx, kernel->entry}}).first->second;
+}
+
+const Rewriter& VariantSpace::rewriter(const Config& config) { return original(config).rewriter; }
+
+std::vector<std::string> VariantSpace::nvcc_options() const {
+  return job_ != nullptr ? job_->nvcc_options : std::vector<std::string>{};
 }
 
 std::optional<Diagnostic> VariantSpace::obstacle(const Config& config) {
   if (limits_.compute_major < kOldestGeneration) return Code::device_too_old;
   if (problem_->kernel().ptx.empty()) return Code::code_has_no_ptx;
   const Hazards& hazards = rewriter(config).hazards();
-  return hazards.against_all ? hazards.against_all : hazards.against_coarsening;
+  if (hazards.against_all || hazards.against_rewriting)
+    return hazards.against_all ? hazards.against_all : hazards.against_rewriting;
+  if (original(config).cannot_be_pinned()) return Code::fusion_not_known;
+  if (hazards.against_coarsening) return hazards.against_coarsening;
+  const bool needs_proof = problem_->is_judged && job_ != nullptr && !job_->accepts_tested;
+  return needs_proof && !problem_->race_freedom ? std::optional<Diagnostic>(Code::order_may_matter)
+                                                : std::nullopt;
 }
 
-bool VariantSpace::keeps_results(const Config& config) {
+bool VariantSpace::is_legal(const Config& config) {
   const Variant& variant = config.settings.variant;
-  if (!problem_->kernel().ptx.empty()) return rewriter(config).allows(variant, config.block);
+  if (!problem_->kernel().ptx.empty())
+    return rewriter(config).allows(variant, config.block) &&
+           (variant.code().empty() || !original(config).cannot_be_pinned());
   // Code that cannot be read might use the size of its shared memory, or count on all its blocks being
   // resident.
   const Launch launch = resolve(*problem_, config.as_written());
@@ -97,43 +78,81 @@ bool VariantSpace::keeps_results(const Config& config) {
          launch.grid.blocks() > std::int64_t{resident} * limits_.sm_count;
 }
 
-std::vector<Config> VariantSpace::allowed(const Config& config, std::span<const Variant> variants) {
+bool VariantSpace::is_wanted(const Config& config) {
+  if (job_ == nullptr) return true;
+  if (job_->variants == VariantScope::launch_only && !config.settings.variant.code().empty()) return false;
+  if (problem_->is_judged && !problem_->kernel().ptx.empty()) {
+    const LaunchVerdict found = verdict(config);
+    if (found.is_proved() ? job_->keeps_bits && !found.proof->is_bit_exact : !job_->accepts_tested)
+      return false;
+  }
+  return job_->variants != VariantScope::source || !why_no_edit(config);
+}
+
+/// The round ones that the kernel cannot take as it is written. Only the shipped launch is remapped, since it
+/// needs no proof.
+std::vector<Shape> VariantSpace::blocks_to_remap_to(const Config& config) const {
+  std::vector<Shape> blocks;
+  if (!is_shipped_launch(*problem_, config)) return blocks;
+  std::ranges::copy_if(all_shapes(limits_, problem_->kernel().block_rank()), std::back_inserter(blocks),
+                       [&](Shape block) {
+                         return is_round(block) && !problem_->proved.contains(problem_->config_for(block));
+                       });
+  return blocks;
+}
+
+std::vector<Config> VariantSpace::variants_of(const Config& config) {
   std::vector<Config> configs;
-  if (limits_.compute_major < kOldestGeneration) return configs;
-  const Grid grid = resolve(*problem_, config.as_written()).grid;
-  for (const Variant& variant : variants) {
-    if (!keeps_results(config.with(variant)) || check_grid(limits_, launched_grid(variant, grid))) continue;
-    if (job_ != nullptr && job_->variants == VariantScope::launch_only && !variant.code().empty()) continue;
-    if (job_ == nullptr || job_->variants != VariantScope::source || !why_no_edit(config.with(variant)))
-      configs.push_back(config.with(variant));
+  const Variant& variant = config.settings.variant;
+  if (limits_.compute_major < kOldestGeneration || kTransforms.back()->is_in(variant)) return configs;
+  const BuiltKernel* code = built(config);
+  const Launch launch = resolve(code != nullptr ? code->kernel : *problem_->kernel_at(config), config);
+  const std::vector<Shape> other_blocks = blocks_to_remap_to(config);
+  std::vector<Variant> variants;
+  for (const Transform* transform : kTransforms) {
+    if (!transform->is_in(variant))
+      transform->add_candidates(
+          {&limits_, variant, launch.block, launch.kernel_grid, launch.resources(), other_blocks}, variants);
+  }
+  for (const Variant& more : variants) {
+    const Config candidate = config.with(more);
+    if (!check_grid(limits_, launched_grid(more, launch.kernel_grid)) && is_legal(candidate) &&
+        is_wanted(candidate))
+      configs.push_back(candidate);
   }
   return configs;
 }
 
-std::vector<Config> VariantSpace::variants_of(const Config& config) {
-  const Launch launch = resolve(*problem_, config);
-  std::vector<Variant> variants;
-  add_coarsenings(launch, limits_, variants);
-  add_orders(launch, variants);
-  add_register_caps(launch, limits_, variants);
-  add_resident_limits(launch, limits_, variants);
-  return allowed(config, variants);
-}
-
-std::vector<Config> VariantSpace::combinations_with(const Config& config) {
-  const Launch launch = resolve(built(config)->kernel, config);
-  const Variant& variant = launch.variant;
-  std::vector<Variant> variants;
-  // A limit holds only for the code that it was worked out for, so it comes last.
-  if (variant.resident_blocks > 0) return {};
-  if (variant.order == BlockOrder::rows) add_orders(launch, variants);
-  if (variant.max_registers == 0) add_register_caps(launch, limits_, variants);
-  add_resident_limits(launch, limits_, variants);
-  return allowed(config, variants);
+LaunchVerdict VariantSpace::verdict(const Config& config) {
+  const Variant& variant = config.settings.variant;
+  const auto unknown = [](Code code) { return LaunchVerdict{.code = code, .reason = text_of(code)}; };
+  LaunchVerdict as_written = problem_->verdict(config.as_written());
+  // The user's own launch is what all are held against.
+  if (config.as_written() == problem_->reference && as_written.kind == LaunchVerdict::Kind::unknown)
+    as_written = LaunchVerdict::by(no_assumptions_);
+  if (variant.empty() || !as_written.is_proved()) return as_written;
+  // Code that cannot be read may depend on anything, the blocks that are resident included.
+  if (problem_->kernel().ptx.empty()) return unknown(Code::code_has_no_ptx);
+  const bool needs_race_freedom = assumes_race_freedom(variant);
+  if (needs_race_freedom && !problem_->race_freedom) return unknown(Code::order_may_matter);
+  const bool changes_bits = variant.remaps_blocks() && rewriter(config).hazards().shows_order_of_atomics;
+  if (!needs_race_freedom && !changes_bits) return as_written;
+  std::shared_ptr<const Proof>& shared = proofs_[{as_written.proof.get(), needs_race_freedom, changes_bits}];
+  if (!shared) {
+    Proof proof = *as_written.proof;
+    if (needs_race_freedom)
+      proof = with_assumptions_of(proof, is_shipped_launch(*problem_, config.as_written()),
+                                  *problem_->race_freedom);
+    proof.is_bit_exact = proof.is_bit_exact && !changes_bits;
+    shared = std::make_shared<const Proof>(std::move(proof));
+  }
+  return LaunchVerdict::by(shared);
 }
 
 Config VariantSpace::code_key(const Config& config) const {
-  return problem_->code_key(config).with(config.settings.variant.code());
+  Config key = problem_->code_key(config);
+  key.settings.variant = config.settings.variant.code();
+  return key;
 }
 
 const BuiltKernel* VariantSpace::built(const Config& config) const {
@@ -142,26 +161,35 @@ const BuiltKernel* VariantSpace::built(const Config& config) const {
   return found != builds_.end() && found->second ? &*found->second : nullptr;
 }
 
+bool VariantSpace::pin(const Config& config) {
+  Original& code = original(config);
+  if (code.rewriter.hazards().against_all || code.rewriter.hazards().against_rewriting) return false;
+  if (!code.is_pinning_tried && leaves_fusion_open(code.rewriter.code().function())) {
+    code.pinned = pinned_code(problem_->built_at(config), code.rewriter, nvcc_options(), limits_);
+    code.is_pinning_tried = true;
+  }
+  return !code.cannot_be_pinned();
+}
+
 std::vector<Config> VariantSpace::build(std::span<const Config> configs) {
   struct Order {
     const Config* config;
-    const Rewriter* rewriter;
+    const Original* code;
     std::optional<BuiltKernel>* result;
   };
   std::vector<Order> orders;
   for (const Config& config : configs) {
     if (config.settings.variant.code().empty()) continue;
-    if (const auto [entry, is_new] = builds_.try_emplace(code_key(config)); is_new)
-      orders.push_back({&config, &rewriter(config), &entry->second});
+    if (const auto [entry, is_new] = builds_.try_emplace(code_key(config)); is_new && pin(config))
+      orders.push_back({&config, &original(config), &entry->second});
   }
   parallel_for(orders.size(), [&](std::size_t index) {
     const auto& [config, code, result] = orders[index];
     Kernel kernel = *problem_->kernel_at(*config);
-    kernel.ptx = code->ptx(config->settings.variant);
+    kernel.ptx = code->rewriter.ptx(config->settings.variant, code->pinned ? &*code->pinned : nullptr);
     const std::string name = kernel.name;
     try {
-      *result = assemble_kernel(std::move(kernel), name, code->target(),
-                                job_ != nullptr ? job_->nvcc_options : std::vector<std::string>{}, limits_);
+      *result = assemble_kernel(std::move(kernel), name, code->rewriter.target(), nvcc_options(), limits_);
     } catch (const InputError&) {
       result->reset();  // As with parameters that leave no room for the grid's.
     }
@@ -179,14 +207,19 @@ std::optional<Diagnostic> VariantSpace::why_no_edit(const Config& config) {
   if (variant.coarsening == Coarsening::unrolled) return Code::edit_is_unrolled;
   if (job_ == nullptr || job_->captured || lower_case(job_->source.extension().string()) == ".ptx")
     return Code::edit_needs_source;
+  Original& code = original(config);
+  if (edit_may_fuse_otherwise(code.rewriter.code(), variant)) return Code::edit_may_round_otherwise;
   if (!variant.remaps_blocks()) return std::nullopt;
-  const Rewriter& code = rewriter(config);
+  const Hazards& hazards = code.rewriter.hazards();
+  if (variant.remap && hazards.reads_lane) return Diagnostic(Code::edit_misses_helpers, "%laneid");
   if (variant.coarsening != Coarsening::none &&
-      (code.exits_explicitly() || code.hazards().trip_end == TripEnd::answer_barriers ||
-       code.hazards().copies_asynchronously))
+      (hazards.exits_explicitly || hazards.trip_end == TripEnd::answer_barriers ||
+       hazards.copies_asynchronously))
     return Code::edit_misses_barriers;
-  const auto [known, is_new] = unwrappable_.try_emplace(problem_->kernel_at(config));
-  if (is_new) known->second = why_body_cannot_be_wrapped(job_at(*job_, config), limits_, config.block);
+  const auto [known, is_new] = code.unwrappable.try_emplace(variant.remap.has_value());
+  if (is_new)
+    known->second = why_body_cannot_be_wrapped(job_at(*job_, config.as_written()), limits_,
+                                               config.kernel_block(), known->first);
   return known->second;
 }
 
@@ -200,7 +233,8 @@ VariantOffer VariantSpace::offer(const Config& config, double time_us, double be
           : end == TripEnd::warp_sync ? "__syncwarp()"
                                       : "__syncthreads()",
           why_no_edit(config),
-          problem_->verdict(config.as_written())};
+          verdict(config),
+          problem_->kernel_at(config)->ptx};
 }
 
 }  // namespace ubench

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "ubench/compile/rewrite/rewriter.hpp"
 #include "ubench/kernel/problem.hpp"
 #include "ubench/kernel/variant_offer.hpp"
+#include "ubench/passes/rewriter.hpp"
 
 namespace ubench {
 
-/// The variants of a problem's launches, and their code, which is built when it is first wanted. A variant is
-/// right if its launch as written is. The problem must outlive this object.
+/// The variants of a problem's launches, and their code, which is built when it is first wanted. The problem
+/// must outlive this object.
 class VariantSpace {
  public:
   /// The job gives the compiler's options and the scope. It may be null.
@@ -15,10 +15,12 @@ class VariantSpace {
 
   /// Why this launch has no variants, or none that is coarsened.
   std::optional<Diagnostic> obstacle(const Config& config);
-  /// Those that make one change to a launch as it is written.
+  /// Those that add one change to a launch as it is written, or one of another kind to a variant. Once the
+  /// problem is judged they are all proved, unless the job accepts tested ones, and keep the bits if it says
+  /// so.
   std::vector<Config> variants_of(const Config& config);
-  /// Those that add one change of another kind to a variant, which must be built.
-  std::vector<Config> combinations_with(const Config& config);
+  /// That of the launch as it is written, with what the variant's changes assume.
+  LaunchVerdict verdict(const Config& config);
 
   /// Assembles what these need, and returns those that can be launched.
   std::vector<Config> build(std::span<const Config> configs);
@@ -32,16 +34,35 @@ class VariantSpace {
   VariantOffer offer(const Config& config, double time_us, double best_us);
 
  private:
-  bool keeps_results(const Config& config);
-  std::vector<Config> allowed(const Config& config, std::span<const Variant> variants);
+  /// What is known of one build of the kernel as it is written.
+  struct Original {
+    Rewriter rewriter;
+    bool is_pinning_tried = false;
+    std::optional<ptx::Function> pinned{};
+    /// By whether the edit also hides the threads' indices.
+    std::map<bool, std::optional<Diagnostic>> unwrappable{};
+
+    bool cannot_be_pinned() const { return is_pinning_tried && !pinned; }
+  };
+
+  Original& original(const Config& config);
+  std::vector<std::string> nvcc_options() const;
+  std::vector<Shape> blocks_to_remap_to(const Config& config) const;
+  bool is_legal(const Config& config);
+  bool is_wanted(const Config& config);
+  /// Returns whether its code can be rewritten.
+  bool pin(const Config& config);
   std::optional<Diagnostic> why_no_edit(const Config& config);
 
   const Problem* problem_;
   DeviceLimits limits_;
   const KernelJob* job_;
-  std::map<const Kernel*, Rewriter> rewriters_;
-  std::map<Config, std::optional<BuiltKernel>> builds_;  ///< Nothing where ptxas refused the code.
-  std::map<const Kernel*, std::optional<Diagnostic>> unwrappable_;
+  std::map<const Kernel*, Original> originals_;
+  std::map<Config, std::optional<BuiltKernel>> builds_;  ///< Nothing where there is no such code.
+  std::shared_ptr<const Proof> no_assumptions_ = std::make_shared<const Proof>();
+  /// By the proof of the launch as it is written, whether race freedom is assumed, and whether bits may
+  /// change.
+  std::map<std::tuple<const Proof*, bool, bool>, std::shared_ptr<const Proof>> proofs_;
 };
 
 }  // namespace ubench

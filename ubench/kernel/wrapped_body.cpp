@@ -2,31 +2,43 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 
 #include "ubench/base/parse.hpp"
 #include "ubench/compile/kernel_name.hpp"
 #include "ubench/compile/nvcc.hpp"
 #include "ubench/kernel/entry.hpp"
 #include "ubench/kernel/source.hpp"
+#include "ubench/ptx/spelling.hpp"
 
 namespace ubench {
 namespace {
 
-/// What the function, or one that it may call, reads of the grid from outside the kernel's own lines.
-std::string grid_read_by_helpers(const PtxModule& module, const PtxFunction& function,
+/// The names that the lambda's parameters hide. The last two only after a remap.
+constexpr std::array<std::pair<ptx::Special, std::string_view>, 4> kHiddenNames{
+    {{ptx::Special::ctaid, "blockIdx"},
+     {ptx::Special::nctaid, "gridDim"},
+     {ptx::Special::tid, "threadIdx"},
+     {ptx::Special::ntid, "blockDim"}}};
+using HiddenNames = std::span<const std::pair<ptx::Special, std::string_view>>;
+
+/// What the function, or one that it may call, reads of those from outside the kernel's own lines.
+/// Unoptimised code nests its calls too deep to inline, so this reads the syntax.
+std::string_view read_by_helpers(const PtxModule& module, const PtxFunction& function, HiddenNames hidden,
                                  std::set<const PtxFunction*>& seen) {
   const bool is_helper = !seen.empty();
   if (!seen.insert(&function).second) return {};
   for (const PtxInstruction& instruction : function.instructions) {
-    const bool is_outside = is_helper || instruction.is_inlined;
     for (const std::string& operand : instruction.operands) {
-      if (is_outside && operand.starts_with("%ctaid")) return "blockIdx";
-      if (is_outside && operand.starts_with("%nctaid")) return "gridDim";
+      const ptx::Special special = ptx::read_special(operand).value_or(ptx::Operand{}).special;
+      const auto found = std::ranges::find(hidden, special, &HiddenNames::value_type::first);
+      if ((is_helper || instruction.is_inlined) && found != hidden.end()) return found->second;
       if (operand.starts_with('%') && instruction.opcode.starts_with("call"))
         return "a call through a pointer";
       const PtxFunction* called = module.find(operand);
       if (called == nullptr) continue;
-      if (std::string name = grid_read_by_helpers(module, *called, seen); !name.empty()) return name;
+      if (const std::string_view name = read_by_helpers(module, *called, hidden, seen); !name.empty())
+        return name;
     }
   }
   return {};
@@ -43,11 +55,15 @@ bool may_take_reference(std::string_view text, const std::string& kernel) {
 }  // namespace
 
 std::optional<Diagnostic> why_body_cannot_be_wrapped(const KernelJob& job, const DeviceLimits& limits,
-                                                     Shape block) try {
+                                                     Shape block, bool hides_threads) try {
   // No name of the lambda's hides these.
   const std::string text = users_code(job) + join(job.define);
-  for (const char* name : {"ctaid", "::blockIdx", "::gridDim"}) {
-    if (text.find(name) != std::string::npos) return Diagnostic(Code::edit_misses_helpers, name);
+  const HiddenNames hidden = std::span(kHiddenNames).first(hides_threads ? 4 : 2);
+  for (const auto& [special, name] : hidden) {
+    const std::string in_assembly = ptx::Operand::of_special(special, 0).text;
+    for (const std::string& use : {in_assembly.substr(0, in_assembly.find('.')), "::" + std::string(name)}) {
+      if (text.find(use) != std::string::npos) return Diagnostic(Code::edit_misses_helpers, use);
+    }
   }
   const Translation translation = translate(job, architecture_for(limits), block, Optimisation::none);
   const PtxFunction& entry = choose_entry(translation, job.source.string(), &job.arguments);
@@ -57,7 +73,7 @@ std::optional<Diagnostic> why_body_cannot_be_wrapped(const KernelJob& job, const
             : may_take_reference(text, entry.name))
     return Code::edit_copies_reference;
   std::set<const PtxFunction*> seen;
-  const std::string name = grid_read_by_helpers(translation.module, entry, seen);
+  const std::string_view name = read_by_helpers(translation.module, entry, hidden, seen);
   return name.empty() ? std::nullopt : std::optional(Diagnostic(Code::edit_misses_helpers, name));
 } catch (const InputError&) {
   return Code::edit_not_checked;

@@ -97,7 +97,7 @@ std::vector<ChangeTime> best_by_change(std::span<const VariantTiming> timings) {
     const std::array made{variant.coarsening != Coarsening::none && !unrolls, unrolls,
                           variant.order != BlockOrder::rows, variant.resident_blocks > 0,
                           variant.max_registers > 0};
-    if (std::ranges::count(made, true) != 1) continue;
+    if (std::ranges::count(made, true) != 1 || variant.remap) continue;
     const Timing*& best = fastest[std::ranges::find(made, true) - made.begin()];
     if (best == nullptr || timing.time_us() < best->time_us()) best = &timing;
   }

@@ -25,7 +25,8 @@ struct Rework {
   double registers = 0;
   bool has_barrier = false;  ///< Between trips.
   bool remaps_blocks = false;
-  double spilled_words = 0;  ///< Of each thread, beyond the kernel's own local memory.
+  double index_instructions = 0;  ///< Of a remap, in each trip.
+  double spilled_words = 0;       ///< Of each thread, beyond the kernel's own local memory.
 
   bool empty() const { return !remaps_blocks && spilled_words == 0; }
 };

@@ -46,7 +46,7 @@ Demands reworked(Demands demands, const VariantRates& rates) {
 
   const bool loops = trips > 1 && !interleaves;
   const double own = (rework.remaps_blocks ? rates.remap_instructions : 0) +
-                     (loops ? trips * rates.trip_instructions : 0) +
+                     trips * rework.index_instructions + (loops ? trips * rates.trip_instructions : 0) +
                      (interleaves ? trips * rates.copy_instructions : 0);
   for (const Effort effort : {Effort::issue, Effort::integer}) add(effort, own);
   if (loops && rework.has_barrier) add(Effort::barriers, trips - 1);

@@ -37,6 +37,7 @@ class Viewer {
                               [&](const auto& entry) { return mentions(entry.second, parameter.name); }))
         view_.parameters.push_back(parameter);
     }
+    if (config_.settings.variant.remap) return remapped();
     std::array<bool, 3> is_given{passes_block, passes_block, passes_block};
     if (rule.grid.empty() && !config_.settings.grid) {
       stand_in(is_given);
@@ -56,6 +57,18 @@ class Viewer {
   }
 
  private:
+  /// The code sees the shipped block whatever the launched one is, so a thread's work follows from its place
+  /// in the shipped launch's box of threads.
+  ThreadView remapped() {
+    const Shape shipped = config_.kernel_block();
+    view_.options = {.pinned_sides = {shipped.x, shipped.y, shipped.z}};
+    view_.extent = kernel_->extent;
+    if (kernel_->rule.grid.empty() && !config_.settings.grid) return view_;
+    view_.extent = resolve(*kernel_, config_.as_written()).threads();
+    view_.extent.rank = std::max(view_.extent.rank, kernel_->block_rank());
+    return view_;
+  }
+
   /// A block whose threads are numbered through is as good as one row of them.
   void flatten() {
     for (GridAxis& axis : layout_.axes) {

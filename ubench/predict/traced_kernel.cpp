@@ -103,14 +103,15 @@ Demands TracedKernel::demands(const Config& config, const VariantCode& code) con
   KernelResources resources = viewed.resources();
   resources.registers = code.registers;
   Demands demands = part.demands.value().at(viewed, resources);
-  const auto blocks = static_cast<double>(launch.kernel_grid.blocks());
+  const Grid grid = remapped_grid(launch.variant, launch.kernel_grid);
+  const auto blocks = static_cast<double>(grid.blocks());
   if (block.threads() == config.block.threads() && blocks != demands.blocks) spread_over(demands, blocks);
   demands.data_bytes *= kernel_.buffer_sets;
   demands.rework = code.rework;
   demands.rework.trips =
       blocks / static_cast<double>(coarsened_grid(launch.variant, launch.kernel_grid).blocks());
   if (const Variant& variant = launch.variant; variant.coarsening == Coarsening::unrolled) {
-    const std::int64_t along = launch.kernel_grid[variant.axis];
+    const std::int64_t along = grid[variant.axis];
     const int side = view.options.axes.of_grid.at(variant.axis);
     const bool ends_in_part = view.extent[side] % block[side] != 0;
     demands.rework.rolled_trips = static_cast<double>(

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ubench/compile/rewrite/rewriter.hpp"
+#include "ubench/passes/rewriter.hpp"
 #include "ubench/predict/traced_kernel.hpp"
 
 namespace ubench {

@@ -126,6 +126,7 @@ class ParameterLowering {
       const std::size_t at = instruction.spelling.find(".param");
       instruction.spelling.replace(at, instruction.spelling.find('.', at + 1) - at, ".local");
       instruction.space = StateSpace::local;
+      instruction.is_call_glue = true;
     }
     const auto lower = [&](Operand& leaf) {
       if (!is_call_parameter(leaf)) return;

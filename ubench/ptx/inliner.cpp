@@ -17,15 +17,6 @@ namespace {
 /// Each level may multiply the code's length.
 constexpr std::size_t kMaxCallDepth = 8;
 
-Variable variable_of(const PtxVariable& declared, bool is_module_scope) {
-  // One that states no alignment has that of its type.
-  const int natural = declared.is_array ? bytes_of(type_named(declared.type).value_or(Type::b8))
-                                        : static_cast<int>(std::min<std::int64_t>(declared.bytes, 16));
-  return {declared.name,   space_named(declared.space).value_or(StateSpace::global),
-          declared.bytes,  std::max(declared.alignment, natural),
-          is_module_scope, &declared};
-}
-
 /// The three parts of a call's operands.
 struct CallText {
   explicit CallText(const PtxInstruction& call) {
@@ -143,11 +134,6 @@ class Inliner {
       instruction.guard = guard.index;
       instruction.is_guard_negated = text.guard_negated;
     }
-    const auto check_declared = [&](int reg) {
-      if (out_.registers[reg] == Type::none) instruction.is_understood = false;
-    };
-    instruction.for_each_read(check_declared);
-    instruction.for_each_written(check_declared);
     if (!instruction.targets.empty()) copy.branches.push_back(out_.instructions.size());
     return out_.instructions.emplace_back(std::move(instruction));
   }

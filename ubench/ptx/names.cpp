@@ -26,6 +26,15 @@ bool has_address(const Operand& operand) {
 
 }  // namespace
 
+Variable variable_of(const PtxVariable& declared, bool is_module_scope) {
+  // One that states no alignment has that of its type.
+  const int natural = declared.is_array ? bytes_of(type_named(declared.type).value_or(Type::b8))
+                                        : static_cast<int>(std::min<std::int64_t>(declared.bytes, 16));
+  return {declared.name,   space_named(declared.space).value_or(StateSpace::global),
+          declared.bytes,  std::max(declared.alignment, natural),
+          is_module_scope, &declared};
+}
+
 std::vector<std::string_view> items_in(std::string_view bracketed) {
   std::vector<std::string_view> items;
   if (bracketed.size() <= 2) return items;
@@ -104,8 +113,9 @@ Operand Scopes::named(std::size_t scope, std::string_view name) {
   }
   if (const auto found = globals_->find(name); found != globals_->end()) return found->second;
   const PtxFunction* function = module_->find(name);
-  return symbols_[0][std::string(name)] =
-             function != nullptr ? callee(*function) : Operand::of_register(out_->add_register(Type::none));
+  if (function != nullptr) return symbols_[0][std::string(name)] = callee(*function);
+  out_->directives_not_understood.emplace_back(name);
+  return symbols_[0][std::string(name)] = Operand::of_register(out_->add_register(Type::none));
 }
 
 Operand Scopes::new_register(const PtxRegisters& declared) {

@@ -10,6 +10,9 @@ namespace ubench::ptx {
 
 using Symbols = std::map<std::string, Operand, std::less<>>;
 
+/// The declaration must outlive the result.
+Variable variable_of(const PtxVariable& declared, bool is_module_scope);
+
 /// The pieces between the commas that are outside brackets.
 std::vector<std::string_view> items_in(std::string_view bracketed);
 
@@ -23,7 +26,7 @@ class Scopes {
   void declare(std::size_t scope, const std::string& name, Operand meaning) {
     symbols_[scope][name] = std::move(meaning);
   }
-  /// A name that nothing declares becomes a register whose type is `none`.
+  /// A name that nothing declares becomes a register whose type is `none`, and is listed as not understood.
   Operand operand(std::size_t scope, std::string_view text);
 
  private:

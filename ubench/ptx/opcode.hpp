@@ -80,7 +80,7 @@ enum class Modifier : std::uint8_t {
   cache_hint,  ///< The last input is a cache policy.
   sync, arrive, red, aligned, uni,
   up, down, bfly, idx, all, any, ballot,
-  trans, row, col, x1, x2, x4,
+  trans, row, col, x1, x2, x4, fragment_a, fragment_b,
   count,
 };
 

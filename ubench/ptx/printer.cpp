@@ -146,8 +146,9 @@ class Printer {
     const Passing in =
         pass(callee.declaration->parameters, std::span(instruction.inputs).subspan(1), guard, false);
     const Passing out = pass(callee.declaration->results, instruction.results, guard, true);
-    return fmt::format("{{ {}{}{}{}call {}{}, ({}); {}}}", in.declarations, out.declarations, in.copies,
-                       guard, out.names.empty() ? "" : fmt::format("({}), ", fmt::join(out.names, ", ")),
+    return fmt::format("{{ {}{}{}{}{} {}{}, ({}); {}}}", in.declarations, out.declarations, in.copies, guard,
+                       instruction.spelling,
+                       out.names.empty() ? "" : fmt::format("({}), ", fmt::join(out.names, ", ")),
                        callee.name, fmt::join(in.names, ", "), out.copies);
   }
 

@@ -60,7 +60,7 @@ std::optional<Modifier> modifier_named(std::string_view word) {
       {"cs", cs}, {"lu", lu}, {"cv", cv}, {"wb", wb}, {"wt", wt}, {"L2::cache_hint", cache_hint}, {"sync", sync},
       {"arrive", arrive}, {"red", red}, {"aligned", aligned}, {"uni", uni}, {"up", up}, {"down", down},
       {"bfly", bfly}, {"idx", idx}, {"all", all}, {"any", any}, {"ballot", ballot}, {"trans", trans}, {"row", row},
-      {"col", col}, {"x1", x1}, {"x2", x2}, {"x4", x4}};
+      {"col", col}, {"x1", x1}, {"x2", x2}, {"x4", x4}, {"a", fragment_a}, {"b", fragment_b}};
   return look_up(names, word);
 }
 
@@ -216,6 +216,7 @@ Instruction read_spelling(std::string_view spelling) {
       instruction.is_understood = instruction.is_understood && allows_word(row, word);
     }
   }
+  if (row.name == "bar") instruction.modifiers.add(Modifier::aligned);  // It is short for `barrier.aligned`.
   instruction.result_type = result_type_of(instruction);
   if (instruction.types.size() > 9 ||
       row.type_counts.find(static_cast<char>('0' + instruction.types.size())) == std::string_view::npos)
@@ -272,7 +273,9 @@ Operand as_floating(const Operand& literal, Type type) {
 std::optional<Operand> read_special(std::string_view name) {
   const std::size_t dot = std::min(name.find('.'), name.size());
   const std::optional<Special> special = special_named(name.substr(0, dot));
-  if (!special) return std::nullopt;
+  const bool is_other = name.starts_with("%reserved_smem") || name == "%current_graph_exec" ||
+                        (name.starts_with("%pm") && name.find_first_of("01234567") == 3);
+  if (!special) return is_other ? std::optional(Operand{.text = std::string(name)}) : std::nullopt;
   const std::string_view suffix = name.substr(dot);
   const bool has_axis = suffix.size() == 2 && suffix[1] >= 'x' && suffix[1] <= 'z';
   if (*special <= Special::nctaid ? !has_axis : !suffix.empty() && *special != Special::cluster)

@@ -213,6 +213,7 @@ void to_json(Json& json, const Variant& variant) {
             {"factor", variant.factor}};
   if (variant.order != BlockOrder::rows)
     json["order"] = kBlockOrderNames.at(static_cast<std::size_t>(variant.order));
+  if (variant.remap) json["remap"] = {{"shipped", variant.remap->shipped}, {"block", variant.remap->block}};
   if (variant.max_registers > 0) json["max_registers"] = variant.max_registers;
   if (variant.resident_blocks > 0)
     json.update({{"resident_blocks", variant.resident_blocks},
@@ -228,6 +229,8 @@ Variant read_variant(const Field& field) {
                field["factor"].small_integer(1)};
   if (const auto order = field.find("order"))
     variant.order = static_cast<BlockOrder>(read_choice(*order, kBlockOrderNames));
+  if (const auto remap = field.find("remap"))
+    variant.remap = Remap{(*remap)["shipped"].shape(), (*remap)["block"].shape()};
   if (const auto registers = field.find("max_registers"))
     variant.max_registers = registers->small_integer(1, 255);
   if (const auto blocks = field.find("resident_blocks")) {

@@ -133,6 +133,10 @@ KernelSweep read_kernel_sweep(const Field& field, const ShapeTable& table, const
     merge_in(sweep.counters.rows, std::move(counters.rows), settings);
   }
   if (const auto variants = field.find("variants")) sweep.variants = read_variants(*variants, table);
+  if (const auto remapped = field.find("remapped_variants")) {
+    std::ranges::move(read_variants(*remapped, table), std::back_inserter(sweep.variants));
+    std::ranges::stable_sort(sweep.variants, {}, config_of);
+  }
   return sweep;
 }
 

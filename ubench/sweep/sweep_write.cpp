@@ -118,7 +118,11 @@ Json kernel_json(const KernelSweep& sweep, const ShapeTable& table) {
     if (!settings.empty())
       add_measurements(json["settings"].emplace_back(settings), part_with(sweep, settings), table);
   }
-  if (!sweep.variants.empty()) json["variants"] = variants_json(sweep.variants, table);
+  // Remapped launches have a key of their own, since release 0.2.0 would read them as other variants.
+  std::map<std::string, std::vector<VariantTiming>> by_key;
+  for (const VariantTiming& timing : sweep.variants)
+    by_key[timing.settings.variant.remap ? "remapped_variants" : "variants"].push_back(timing);
+  for (const auto& [key, timings] : by_key) json[key] = variants_json(timings, table);
   return json;
 }
 

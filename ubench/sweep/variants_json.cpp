@@ -45,6 +45,8 @@ std::vector<VariantTiming> read_variants(const Field& field, std::span<const Sha
     for (std::size_t at = 0; at < rows.size(); ++at) {
       VariantTiming& timing = timings.emplace_back(common);
       timing.block = table[static_cast<std::size_t>(rows[at])];
+      if (const auto& remap = common.settings.variant.remap; remap && remap->block != timing.block)
+        group.reject("must have the block that it is remapped to");
       timing.samples_us.assign(next, next + static_cast<std::ptrdiff_t>(counts[at]));
       next += std::ssize(timing.samples_us);
     }

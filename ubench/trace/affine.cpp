@@ -203,8 +203,7 @@ IndexUses find_index_uses(const Kernel& kernel, const Config& config, const Grid
                           std::int64_t columns) {
   Kernel launched = kernel;
   launched.arguments = arguments_at(kernel, config);
-  Program program = decode_kernel(launched, {});
-  find_blocks_and_loops(program);
+  const Program program = bind_kernel(launched, {});
   return AffinePass(program, config.block, grid, columns).run();
 }
 

@@ -3,7 +3,6 @@
 #include <bitset>
 #include <map>
 
-#include "ubench/trace/opcode.hpp"
 #include "ubench/trace/program.hpp"
 
 namespace ubench {
@@ -15,14 +14,7 @@ using UseSet = std::bitset<kUseBits>;
 
 /// What a register's value may be made of.
 struct Taint {
-  enum Kind : unsigned {
-    kIndex = 1,
-    kVaries = 2,
-    kLoaded = 4,
-    kLoadedAddress = 8,
-    kVariable = 16,
-    kGeometry = 32
-  };
+  enum Kind : unsigned { kLoaded = 1, kLoadedAddress = 2, kVariable = 4, kGeometry = 8 };
 
   UseSet uses;
   unsigned kinds = 0;
@@ -50,14 +42,11 @@ bool can_mask_input(const Step& step) {
 class InfluenceFinder {
  public:
   explicit InfluenceFinder(const Kernel& kernel)
-      : program_(decode_kernel(kernel, {})), taints_(program_.registers), loaded_(program_.steps.size()) {
+      : program_(bind_kernel(kernel, {})), taints_(program_.registers), loaded_(program_.steps.size()) {
     for (int region = 0; region < program_.memory.regions(); ++region) {
       if (program_.memory[region].is_parameter) parameters_.emplace(region, parameters_.size());
     }
     for (int special = 0; special <= kLaneId; ++special) taints_[special].kinds = Taint::kGeometry;
-    for (const int index : std::array<int, 7>{kThreadIndex, kThreadIndex + 1, kThreadIndex + 2, kBlockIndex,
-                                              kBlockIndex + 1, kBlockIndex + 2, kLaneId})
-      taints_[index].kinds |= Taint::kIndex | Taint::kVaries;
   }
 
   Influence run() && {
@@ -68,7 +57,7 @@ class InfluenceFinder {
       for (std::size_t at = 0; at < program_.steps.size(); ++at) grew = spread(at) || grew;
     }
     for (const Step& step : program_.steps) {
-      if (step.guard != kNone) note_guard(taints_[step.guard]);
+      if (step.guard != kNone) compared_ |= taints_[step.guard].uses;
       step.is_access() ? note_access(step) : note_decision(step);
     }
     for (std::size_t number = 0; ParameterUse & use : found_.uses) {
@@ -138,8 +127,7 @@ class InfluenceFinder {
   }
 
   Taint result_of_load(const Step& step) const {
-    Taint taint{.kinds = taints_[step.inputs[0]].kinds & Taint::kVaries};
-    if (step.op == Op::atomic) taint.kinds |= Taint::kVaries;
+    Taint taint;
     if (may_be_on_chip(step)) taint.add(on_chip_);
     if (step.space == Space::shared || step.space == Space::local) return taint;
     taint.kinds |= Taint::kLoaded;
@@ -169,11 +157,6 @@ class InfluenceFinder {
     return grew;
   }
 
-  void note_guard(const Taint& guard) {
-    compared_ |= guard.uses;
-    found_.branches_on_memory = found_.branches_on_memory || (guard.kinds & Taint::kLoaded) != 0;
-  }
-
   void note_access(const Step& step) {
     const Taint& address = taints_[step.inputs[0]];
     deciding_ |= address.uses;
@@ -199,13 +182,12 @@ class InfluenceFinder {
     if (step.op == Op::subtract && is_wide_integer(step.type)) compared_ |= inputs.uses;
     if (step.shuffles && !step.inputs.empty()) deciding_ |= merged(std::span(step.inputs).subspan(1)).uses;
     if (step.op == Op::barrier || step.results.empty()) deciding_ |= inputs.uses;
-    const Opcode opcode(step.opcode);
-    if (opcode.is({"tex", "tld4", "txq", "suld", "sust", "sured", "suq"})) found_.uses_textures = true;
-    if (step.op != Op::compare && !opcode.is({"setp", "set", "slct", "match"})) return;
-    compared_ |= inputs.uses;
-    const bool is_bound_or_mode = (inputs.kinds & Taint::kIndex) != 0 || (inputs.kinds & Taint::kVaries) == 0;
-    found_.memory_decides =
-        found_.memory_decides || ((inputs.kinds & Taint::kLoaded) != 0 && is_bound_or_mode);
+    const ptx::Instruction& source = *step.source;
+    if (source.kind() == ptx::OpcodeClass::texture_read || source.kind() == ptx::OpcodeClass::surface_write)
+      found_.uses_textures = true;
+    if (step.op == Op::compare ||
+        source.is({ptx::Opcode::setp, ptx::Opcode::set, ptx::Opcode::slct, ptx::Opcode::match}))
+      compared_ |= inputs.uses;
   }
 
   Program program_;

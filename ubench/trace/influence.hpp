@@ -18,11 +18,7 @@ struct ParameterUse {
 /// What a kernel's paths and addresses can depend on, whatever its arguments hold.
 struct Influence {
   std::vector<ParameterUse> uses;
-  /// A value from memory is compared with a thread's index, or is compared in all threads alike: it may be a
-  /// size or a mode.
-  bool memory_decides = false;
-  bool branches_on_memory = false;  ///< Other data may reach other code.
-  bool loads_pointers = false;      ///< From global memory. A 64-bit index looks the same.
+  bool loads_pointers = false;  ///< From global memory. A 64-bit index looks the same.
   bool writes_variables = false;
   bool uses_textures = false;
 };

@@ -37,7 +37,7 @@ bool counts_copies(const SassInstruction& instruction, const Step& step) {
 /// The PTX's blocks and loops, by line. A function that is called twice is known by its first call.
 class PtxLines {
  public:
-  explicit PtxLines(const Program& program) : program_(&program), dominators_(find_dominators(program)) {
+  explicit PtxLines(const Program& program) : program_(&program) {
     for (const int block : program.order) {
       for (int step = program.blocks[block].first; step < program.blocks[block].end; ++step) {
         if (program.steps[step].line > 0) places_.try_emplace(program.steps[step].line, step, block);
@@ -59,7 +59,7 @@ class PtxLines {
 
   /// The last line of the block that every way to this one's passes, or 0 if that is another function's.
   int line_above(int line) const {
-    const int above = dominators_[block(line)];
+    const int above = program_->blocks[block(line)].dominator;
     if (above == kNone) return 0;
     const Step& last = program_->steps[program_->blocks[above].end - 1];
     return last.function == step(line).function ? last.line : 0;
@@ -77,7 +77,6 @@ class PtxLines {
 
  private:
   const Program* program_;
-  std::vector<int> dominators_;
   std::map<int, std::pair<int, int>> places_;  ///< The step and the block.
 };
 

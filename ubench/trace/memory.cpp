@@ -1,13 +1,11 @@
 #include "ubench/trace/memory.hpp"
 
 #include <algorithm>
-#include <cctype>
-#include <cstdlib>
 #include <cstring>
 
 #include "ubench/base/error.hpp"
 #include "ubench/compile/kernel_name.hpp"
-#include "ubench/trace/opcode.hpp"
+#include "ubench/ptx/spelling.hpp"
 
 namespace ubench {
 namespace {
@@ -23,21 +21,15 @@ void append(Bytes& contents, std::uint64_t bits, int bytes) {
   for (int byte = 0; byte < bytes; ++byte) contents.push_back(static_cast<std::byte>(bits >> (8 * byte)));
 }
 
-}  // namespace
-
-std::optional<std::uint64_t> literal_bits(std::string_view text, ScalarType type) {
-  if (text.empty() || (text[0] != '-' && std::isdigit(static_cast<unsigned char>(text[0])) == 0)) return {};
-  const std::string digits(text);
-  const int prefix =
-      text.size() > 2 && text[0] == '0' ? std::tolower(static_cast<unsigned char>(text[1])) : 0;
-  if (prefix == 'f' || prefix == 'd') {
-    const std::uint64_t bits = std::strtoull(digits.c_str() + 2, nullptr, 16);
-    const ScalarType written = prefix == 'f' ? ScalarType::f32 : ScalarType::f64;
-    return is_float(type) && type != written ? encode(type, decode(written, bits)) : bits;
-  }
-  if (is_float(type)) return encode(type, std::strtod(digits.c_str(), nullptr));
-  return std::strtoull(digits.c_str(), nullptr, 0);
+/// An initial value that is an address reads as zero.
+std::uint64_t initial_bits(std::string_view text, ptx::Type type) {
+  const std::optional<ptx::Operand> literal = ptx::read_literal(text);
+  if (!literal) return 0;
+  return type == ptx::Type::f32 || type == ptx::Type::f64 ? ptx::as_floating(*literal, type).bits
+                                                          : literal->bits;
 }
+
+}  // namespace
 
 AddressSpace::AddressSpace()
     : regions_{{"memory outside its arguments", Space::global, std::int64_t{1} << 32},
@@ -85,9 +77,10 @@ std::vector<std::uint64_t> AddressSpace::place(const MemoryImage& image) {
   return addresses;
 }
 
-std::uint64_t AddressSpace::add_variable(const PtxVariable& variable) {
-  if (variable.space == "shared" && variable.bytes == 0) return base(kShared) + kSharedSlotBytes;
-  if (variable.space == "shared") {
+std::uint64_t AddressSpace::add_variable(const ptx::Variable& variable) {
+  if (variable.space == ptx::StateSpace::shared && variable.bytes == 0)
+    return base(kShared) + kSharedSlotBytes;
+  if (variable.space == ptx::StateSpace::shared) {
     const auto offset = static_cast<std::int64_t>(shared_arrays_.size() + 1) * kSharedSlotBytes;
     if (offset > INT32_MAX) throw InputError("the kernel has too many shared variables to trace");
     const std::string name = demangle_kernel(variable.name).qualified;
@@ -96,15 +89,16 @@ std::uint64_t AddressSpace::add_variable(const PtxVariable& variable) {
     regions_[kShared].bytes += variable.bytes;
     return base(kShared) + static_cast<std::uint64_t>(offset);
   }
-  if (variable.space == "local") {
+  if (variable.space == ptx::StateSpace::local) {
     const auto offset = round_up<std::int64_t>(regions_[kLocal].bytes, variable.alignment);
     regions_[kLocal].bytes = offset + variable.bytes;
     return base(kLocal) + static_cast<std::uint64_t>(offset);
   }
-  Region region{variable.name, variable.space == "const" ? Space::constant : Space::global, variable.bytes};
-  const ScalarType type = Opcode(variable.type).type;
-  for (const std::string& text : variable.initial_values)
-    append(region.contents, literal_bits(text, type).value_or(0), size_of(type));
+  Region region{variable.name, variable.space == ptx::StateSpace::constant ? Space::constant : Space::global,
+                variable.bytes};
+  const ptx::Type type = ptx::type_named(variable.declaration->type).value_or(ptx::Type::b32);
+  for (const std::string& text : variable.declaration->initial_values)
+    append(region.contents, initial_bits(text, type), std::min(ptx::bytes_of(type), 8));
   return add(std::move(region));
 }
 

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include "ubench/kernel/kernel.hpp"
 #include "ubench/kernel/memory_image.hpp"
-#include "ubench/ptx/module.hpp"
+#include "ubench/ptx/function.hpp"
 
 namespace ubench {
 
@@ -41,7 +41,7 @@ class AddressSpace {
   AddressSpace();
 
   /// Returns its address.
-  std::uint64_t add_variable(const PtxVariable& variable);
+  std::uint64_t add_variable(const ptx::Variable& variable);
   /// Comes after the module's variables, which it may set. Returns the address of each parameter.
   std::vector<std::uint64_t> place(const MemoryImage& image);
 
@@ -74,8 +74,5 @@ class AddressSpace {
   std::vector<Region> regions_;
   std::vector<SharedArray> shared_arrays_{{"dynamic shared memory", kSharedSlotBytes}};
 };
-
-/// The bits of a PTX literal as `type` holds it: "-4", "0x1F", "0f3F800000", "1.5". Nothing for other text.
-std::optional<std::uint64_t> literal_bits(std::string_view text, ScalarType type);
 
 }  // namespace ubench

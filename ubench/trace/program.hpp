@@ -1,6 +1,6 @@
 #pragma once
 
-// A kernel's PTX as the tracer runs it: calls inlined, and every operand a numbered register.
+// A kernel's IR as the interpreters run it: bound to its memory and to costs, with every operand a register.
 
 #include <cstdint>
 #include <string>
@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "geometry/diagnostic.hpp"
+#include "ubench/analysis/kernel_info.hpp"
 #include "ubench/trace/architecture.hpp"
 #include "ubench/trace/memory.hpp"
 #include "ubench/trace/thread_axes.hpp"
@@ -33,7 +34,10 @@ enum class Rounding : std::uint8_t { none, nearest, zero, down, up };
 /// The outcomes for which a comparison holds, as bits.
 enum Outcome : std::uint8_t { kLess = 1, kEqual = 2, kGreater = 4, kUnordered = 8 };
 
-inline constexpr int kNone = -1;
+using ptx::kNone;
+
+/// The source of a step that only helps another.
+const ptx::Instruction& no_instruction();
 
 struct Step {
   Op op = Op::opaque;
@@ -68,7 +72,7 @@ struct Step {
   bool needed = false;         ///< Its results decide an address or a branch.
   std::vector<int> last_uses;  ///< Registers that are never read after it.
 
-  std::string opcode;                   ///< As the PTX spells it.
+  const ptx::Instruction* source = &no_instruction();
   Rounding direction = Rounding::none;  ///< Of a float result's last bit.
   bool clamps_at_zero = false;
   bool flushes_denormals = false;
@@ -91,6 +95,7 @@ struct BasicBlock {
   int next = kNone;   ///< Where control falls through to.
   int taken = kNone;  ///< Where the branch goes.
   int loop = kNone;   ///< The innermost one.
+  int dominator = kNone;
   std::vector<int>
       last_uses;  ///< Registers that are never read after it, or after the outermost loop that it heads.
   Work cost;
@@ -108,8 +113,10 @@ struct Loop {
 enum SpecialRegister : int { kThreadIndex = 0, kBlockSize = 3, kBlockIndex = 6, kGridSize = 9, kLaneId = 12 };
 
 struct Program {
+  std::shared_ptr<const KernelInfo> code;
   std::vector<Step> steps;
-  int registers = kLaneId + 1;
+  int registers = 0;
+  std::vector<ptx::Sources> sources;  ///< By register, what it is computed from.
   std::vector<std::pair<int, std::uint64_t>> constants;
   AddressSpace memory;
 
@@ -124,12 +131,8 @@ struct Program {
 Program compile_program(const Kernel& kernel, const Architecture& architecture = {},
                         const ThreadAxes& axes = {});
 
-/// By block, the nearest other one that every path to it passes.
-std::vector<int> find_dominators(const Program& program);
-
 // The stages of `compile_program`.
-Program decode_kernel(const Kernel& kernel, const Architecture& architecture, const ThreadAxes& axes = {});
-void find_blocks_and_loops(Program& program);
+Program bind_kernel(const Kernel& kernel, const Architecture& architecture, const ThreadAxes& axes = {});
 void mark_needed_steps(Program& program);
 void cost_blocks(Program& program, const Architecture& architecture);
 

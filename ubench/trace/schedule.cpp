@@ -16,7 +16,7 @@ bool is_global(const Step& step) {
 /// Its rare cases are left to a subroutine, and ptxas moves no load above the call.
 bool calls_slow_path(const Step& step) {
   if (step.op != Op::divide && step.op != Op::root && step.op != Op::reciprocal) return false;
-  return is_float(step.type) ? step.opcode.find(".r") != std::string::npos : size_of(step.type) == 8;
+  return is_float(step.type) ? step.source->rounding != ptx::Rounding::none : size_of(step.type) == 8;
 }
 
 /// Numbers the rounds of loads: a value of level n is there once the warp has waited n times.
@@ -91,8 +91,9 @@ void merge_repeated_loads(Program& program, const BasicBlock& block) {
   for (Step& step : std::span(program.steps).subspan(block.first, block.end - block.first)) {
     if (step.op == Op::load && step.read_only && step.guard == kNone) {
       std::vector<const Step*>& earlier = by_address[step.inputs[0]];
-      step.repeats_load = std::ranges::any_of(
-          earlier, [&](const Step* one) { return one->offset == step.offset && one->opcode == step.opcode; });
+      step.repeats_load = std::ranges::any_of(earlier, [&](const Step* one) {
+        return one->offset == step.offset && one->source->spelling == step.source->spelling;
+      });
       if (step.repeats_load) {
         step.cost = {};
       } else {
@@ -141,7 +142,7 @@ void unroll(const Program& program, const Loop& loop, BasicBlock& body, const Ar
 /// Gives each round of loads to a block.
 class RoundLedger {
  public:
-  explicit RoundLedger(Program& program) : program_(&program), dominators_(find_dominators(program)) {}
+  explicit RoundLedger(Program& program) : program_(&program) {}
 
   /// A loop waits for its own loads on every trip, though the first trip's join a round from before it.
   void note_issued(int block, int level) {
@@ -156,7 +157,7 @@ class RoundLedger {
     for (int level = from_level; level < to_level; ++level) {
       const int issuer = issuers_[level];
       int above = block;
-      while (above != kNone && above != issuer) above = dominators_[above];
+      while (above != kNone && above != issuer) above = program_->blocks[above].dominator;
       const bool is_shared = above == issuer && program_->inside(block, program_->blocks[issuer].loop);
       ++program_->blocks[is_shared ? issuer : block].cost[Effort::load_rounds];
     }
@@ -164,7 +165,6 @@ class RoundLedger {
 
  private:
   Program* program_;
-  std::vector<int> dominators_;
   std::vector<int> issuers_;  ///< By level less one.
 };
 

@@ -69,17 +69,10 @@ void need(Step& step, std::vector<int>& open) {
   if (step.guard != kNone) open.push_back(step.guard);
 }
 
-void mark_uniform_atomics(Program& program, const Writers& writers) {
-  for (Step& atomic : program.steps) {
-    if (atomic.op != Op::atomic) continue;
-    std::vector<bool> seen(program.registers);
-    bool reads_memory = false;
-    walk_back(program, writers, {atomic.inputs[0]}, seen, [&](const Step& step, std::vector<int>& open) {
-      reads_memory = reads_memory || (step.is_access() && step.space != Space::constant);
-      follow_inputs(step, open);
-    });
-    atomic.has_uniform_address =
-        !reads_memory && !seen[kLaneId] && std::count(seen.begin(), seen.begin() + kBlockSize, true) == 0;
+void mark_uniform_atomics(Program& program) {
+  for (Step& step : program.steps) {
+    step.has_uniform_address = step.op == Op::atomic &&
+                               (program.sources[step.inputs[0]] & (ptx::kVariesInBlock | ptx::kMemory)) == 0;
   }
 }
 
@@ -207,7 +200,7 @@ void mark_needed_steps(Program& program) {
   const Writers writers = writers_of_registers(program);
   mark(program, writers);
   excuse_shuffles_of_data(program, writers);
-  mark_uniform_atomics(program, writers);
+  mark_uniform_atomics(program);
   std::vector<std::set<int>> seen(program.loops.size());
   for (const int index : program.order) {
     const BasicBlock& block = program.blocks[index];

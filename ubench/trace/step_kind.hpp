@@ -1,13 +1,16 @@
 #pragma once
 
-#include "ubench/trace/opcode.hpp"
 #include "ubench/trace/program.hpp"
 
 namespace ubench {
 
-/// All of a step that its opcode decides: everything but its registers, its target and its cost.
-Step step_kind(const Opcode& opcode, const PtxInstruction& instruction);
+/// Bits count as unsigned, and a predicate as a byte. Nothing for types that the arithmetic lacks.
+std::optional<ScalarType> scalar_type_of(ptx::Type type);
 
-std::size_t fewest_operands(const Opcode& opcode, const Step& step);
+/// Two 16-bit numbers in a register.
+bool has_pairs_of_halves(const ptx::Instruction& instruction);
+
+/// All of a step but its registers, its target and its cost. The instruction must outlive it.
+Step step_kind(const ptx::Instruction& instruction);
 
 }  // namespace ubench

@@ -171,7 +171,7 @@ class CudaRunner : public KernelRunner {
     for (const Config& config : configs) {
       if (binaries_.size() == 1 || !codes_.try_emplace(config).second) continue;
       const auto serves = [&](const Binary& binary) {
-        return binary.block.value_or(config.block) == config.block &&
+        return binary.block.value_or(config.kernel_block()) == config.kernel_block() &&
                binary.settings.variant == config.settings.variant.code() &&
                std::ranges::all_of(binary.settings.parameters, [&](const Parameter& own) {
                  return std::ranges::count(config.settings.parameters, own) > 0;

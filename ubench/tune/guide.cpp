@@ -28,6 +28,7 @@ double variant_covariance(const Variant& a, const Variant& b) {
   const int changes =
       (a.coarsening == b.coarsening ? coarsened : 0) +
       both([&](const Variant& one) { return one.order != BlockOrder::rows && a.order == b.order; }) +
+      both([](const Variant& one) { return one.remap.has_value(); }) +
       both([](const Variant& one) { return one.max_registers > 0; }) +
       both([](const Variant& one) { return one.resident_blocks > 0; });
   return kChangeError * kChangeError * changes +
@@ -46,8 +47,9 @@ double expected_gain(double lead, double deviation) {
 Guide::Traits Guide::traits_of(const Kernel& kernel, const Prediction& prediction) {
   const Shape block = prediction.block;
   const Variant& variant = prediction.settings.variant;
-  const Grid grid =
-      variant.empty() ? prediction.grid : grid_of(kernel.rule, kernel.extent, config_of(prediction));
+  const Grid grid = variant.empty()
+                        ? prediction.grid
+                        : remapped_grid(variant, grid_of(kernel.rule, kernel.extent, config_of(prediction)));
   // Under any other rule, the extent says nothing of a block's sides.
   const Extent extent =
       kernel.rule.grid.empty() ? kernel.extent : Extent{grid.blocks() * block.x, block.y, block.z};

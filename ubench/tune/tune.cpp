@@ -217,13 +217,9 @@ class Tuner {
     if (variant_) vet_variant();
   }
 
-  /// Code that cannot be read may depend on anything, the blocks that are resident included.
   void vet_variant() {
     const Config config = variant_->config;
-    const LaunchVerdict verdict =
-        once_tested(plan_.kernel.ptx.empty() ? LaunchVerdict{.code = Code::code_has_no_ptx,
-                                                             .reason = "the program has no PTX of this code"}
-                                             : verdict_on(config.as_written()));
+    const LaunchVerdict verdict = variant_->verdict = once_tested(variant_->verdict);
     variant_verdict_.emplace(config, verdict);
     if (verdict.is_proved() ? verdict.proof->is_bit_exact || !job_->keeps_bits : job_->accepts_tested) return;
     if (!verdict.is_proved())

@@ -33,7 +33,7 @@ class GuidedVariants {
     const Config leader =
         std::ranges::min_element(times_us_, {}, [](const auto& entry) { return entry.second; })->first;
     if (!leader.settings.variant.empty())
-      add(forecast_.predict(space_->combinations_with(leader)), kMostCombinedCodes);
+      add(forecast_.predict_variants_of({&leader, 1}), kMostCombinedCodes);
     time_until(most_);
   }
 

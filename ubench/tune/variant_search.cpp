@@ -33,8 +33,12 @@ std::vector<Config> screened(VariantTrials& trials) {
   const TimedBatch batch = trials.shapes().bench.time_configs(launches);
   std::set<Config> kept{config_of(trials.ranking().front())};
   for (std::size_t at = 0; const Sample& sample : batch.samples) {
-    const bool is_named = std::ranges::count(trials.shapes().problem->asked, launches[at].block) > 0;
-    if (sample.failure.empty() && (is_named || sample.time_us < kHopeless * trials.ranking().front().time_us))
+    // However slow it is, it is the one that can be remapped.
+    const Problem& problem = *trials.shapes().problem;
+    const bool is_shipped = launches[at] == problem.reference || launches[at] == problem.assumed_reference;
+    const bool is_named = std::ranges::count(problem.asked, launches[at].block) > 0;
+    if (sample.failure.empty() &&
+        (is_named || is_shipped || sample.time_us < kHopeless * trials.ranking().front().time_us))
       kept.insert(launches[at].as_written());
     ++at;
   }
@@ -50,7 +54,7 @@ void search_all_variants(VariantTrials& trials) {
   for (int round = 0; round < 2; ++round) {
     std::set<Config> combined;
     for (const Config& leader : trials.leaders(kCombinedLeaders)) {
-      const std::vector<Config> more = trials.space().combinations_with(leader);
+      const std::vector<Config> more = trials.space().variants_of(leader);
       combined.insert(more.begin(), more.end());
     }
     trials.time_all(trials.load(std::vector(combined.begin(), combined.end())));

@@ -23,9 +23,9 @@ std::vector<Config> VariantTrials::starting_points() const {
   const Problem& problem = *shapes_->problem;
   std::set<Config> points;
   for (std::size_t place = 0; const RankedShape& shape : ranking_) {
-    const bool is_wanted = place++ < kLeadingShapes || is_round(shape.block) ||
-                           config_of(shape) == problem.reference ||
-                           std::ranges::count(problem.asked, shape.block) > 0;
+    const bool is_wanted =
+        place++ < kLeadingShapes || is_round(shape.block) || config_of(shape) == problem.reference ||
+        config_of(shape) == problem.assumed_reference || std::ranges::count(problem.asked, shape.block) > 0;
     if (is_wanted && shapes_->bench.is_right(config_of(shape))) points.insert(config_of(shape));
   }
   for (const Config& config : shapes_->configs) {

@@ -14,12 +14,21 @@ void run_load(BlockState& block, const Step& step, const Lanes& lanes) {
   const LaneValues address_bits = block.bits[step.inputs[0]];
   const LaneValues address_tags = block.tags[step.inputs[0]];
   const TaggedReader address(address_bits, address_tags);
-  const bool uniform = address.uniform() && step.space != Space::local && step.space != Space::generic;
+  const bool is_limited = step.source->opcode == ptx::Opcode::cp_async && step.inputs.size() > 1;
+  const bool uniform =
+      address.uniform() && !is_limited && step.space != Space::local && step.space != Space::generic;
   for (std::int64_t part = 0; const int result : step.results) {
     const std::int64_t offset = step.offset + part++ * size;
     const auto load = [&](std::uint32_t lane) {
-      const TaggedValue found = block.memory->load(BlockState::address(step, address[lane], offset), size,
-                                                   lane, step.needed ? Use::deciding_load : Use::load);
+      const std::int64_t wanted =
+          is_limited ? static_cast<std::uint32_t>(block.input(step, 1)[lane].bits) - (offset - step.offset)
+                     : size;
+      const auto bytes = static_cast<int>(std::clamp<std::int64_t>(wanted, 0, size));
+      if (bytes == 3) block.stop({Code::not_followed, "a copy that ends three bytes into a word"});
+      const TaggedValue found =
+          bytes % 3 == 0 ? TaggedValue{}
+                         : block.memory->load(BlockState::address(step, address[lane], offset), bytes, lane,
+                                              step.needed ? Use::deciding_load : Use::load);
       block.results[lane] = {widen(found.bits), found.tag};
     };
     // The first and the last lane are enough to tell whether several warps read it.
@@ -50,7 +59,7 @@ void run_atomic(BlockState& block, const Step& step, const Lanes& lanes) {
   const Widen widen(step.type);
   const Reduction how = reduction_of(step);
   const TaggedReader address = block.input(step, 0);
-  if (step.opcode.find("16x2") != std::string::npos) block.effects->has_made_up_bits = true;
+  if (ptx::is_packed(step.source->type)) block.effects->has_made_up_bits = true;
   for (int part = 0; part < step.bytes / size; ++part) {
     const TaggedReader operand = block.input(step, part + 1);
     const TaggedReader replacement = block.input(step, 2);

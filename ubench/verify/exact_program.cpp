@@ -4,40 +4,36 @@
 
 #include <span>
 #include "ubench/base/hash.hpp"
-#include "ubench/trace/opcode.hpp"
 
 namespace ubench {
 namespace {
 
-Form form_of_opaque(const Step& step, const Opcode& opcode) {
-  if (opcode.is({"shfl", "vote", "match", "redux", "activemask"})) return Form::warp_wide;
-  if (opcode.is({"mma", "wmma", "ldmatrix", "stmatrix"})) return Form::matrix;
-  if (opcode.name == "call") {
-    const auto& callee = std::get<std::string>(step.warning->data.front());
-    return callee == "__assertfail" ? Form::trap : Form::unsupported;
-  }
-  if (opcode.is({"", "membar", "fence", "nanosleep", "prefetch", "prefetchu", "pmevent", "griddepcontrol"}) ||
-      opcode.has("commit_group") || opcode.has("wait_group") || opcode.has("wait_all"))
-    return Form::nothing;
-  const bool has_other_effects =
-      opcode.is({"cp", "sust", "sured", "suld", "mbarrier", "wgmma", "tcgen05", "multimem", "mapa", "elect",
-                 "movmatrix", "alloca", "discard", "brkpt"});
-  return has_other_effects || step.results.empty() ? Form::unsupported : Form::hashed;
+bool calls(const Step& step, const char* name) {
+  return step.warning == Diagnostic(Code::call_not_followed, name);
 }
 
-bool prints(const Step& step) { return step.warning == Diagnostic(Code::call_not_followed, "vprintf"); }
+Form form_of_opaque(const Step& step) {
+  using enum ptx::Opcode;
+  const ptx::Instruction& source = *step.source;
+  if (source.is({shfl, vote, match, redux, activemask})) return Form::warp_wide;
+  if (source.is({mma, wmma_load, wmma_store, wmma_mma, ldmatrix, stmatrix})) return Form::matrix;
+  if (calls(step, "__assertfail")) return Form::trap;
+  if (source.is({fence, nanosleep, griddepcontrol, prefetch, pragma, cp_async_commit, cp_async_wait}))
+    return Form::nothing;
+  return source.kind() == ptx::OpcodeClass::pure || source.is({tex, tld4, txq, suq}) ? Form::hashed
+                                                                                     : Form::unsupported;
+}
 
 Form form_of(const Step& step) {
-  const Opcode opcode(step.opcode);
-  if (step.op == Op::exit && opcode.name == "trap") return Form::trap;
+  const ptx::Instruction& source = *step.source;
+  if (source.opcode == ptx::Opcode::trap) return Form::trap;
   if (step.op == Op::branch || step.op == Op::exit) return Form::control;
-  if (step.op == Op::opaque) return form_of_opaque(step, opcode);
+  if (!source.is_understood || (step.op == Op::atomic && source.type == ptx::Type::b128))
+    return Form::unsupported;
+  if (step.op == Op::opaque) return form_of_opaque(step);
   if (step.op == Op::barrier)
-    return opcode.has("warp")      ? Form::warp_wide
-           : opcode.has("cluster") ? Form::unsupported
-                                   : Form::block_barrier;
-  if (step.is_access())
-    return step.opcode.find("::cluster") == std::string::npos ? Form::access : Form::unsupported;
+    return source.opcode == ptx::Opcode::bar_warp ? Form::warp_wide : Form::block_barrier;
+  if (step.is_access()) return Form::access;
   return step.warning && step.warning->code == Code::depends_on_register ? Form::special_register
                                                                          : Form::arithmetic;
 }
@@ -133,12 +129,10 @@ void find_releases(ExactProgram& exact) {
 /// What a register may hold.
 struct PointerOrigin {
   static constexpr int kMany = -2;
-  int region = kNone;   ///< That it points into.
-  bool varies = false;  ///< From thread to thread, or with the data.
+  int region = kNone;  ///< That it points into.
 
   void add(PointerOrigin other) {
     if (other.region != kNone) region = region == kNone || region == other.region ? other.region : kMany;
-    varies = varies || other.varies;
   }
   friend bool operator==(const PointerOrigin&, const PointerOrigin&) = default;
 };
@@ -150,7 +144,6 @@ std::vector<PointerOrigin> provenances(const Program& program) {
   };
   const std::map<int, std::uint64_t> constants(program.constants.begin(), program.constants.end());
   std::vector<PointerOrigin> all(program.registers);
-  for (int special = 0; special <= kLaneId; ++special) all[special].varies = true;
   for (const auto& [number, bits] : constants) all[number] = pointer(bits);
   const auto origin = [&](const Step& step, std::int64_t part) {
     const bool is_wide = size_of(step.result_type) == 8 && !is_float(step.result_type);
@@ -158,7 +151,7 @@ std::vector<PointerOrigin> provenances(const Program& program) {
       return is_wide ? pointer(program.memory.read(constants.at(step.inputs[0]) + step.offset + 8 * part, 8))
                      : PointerOrigin{};
     if (step.is_access())
-      return PointerOrigin{is_wide && step.space == Space::constant ? PointerOrigin::kMany : kNone, true};
+      return PointerOrigin{is_wide && step.space == Space::constant ? PointerOrigin::kMany : kNone};
     PointerOrigin merged;
     for (const int input : step.inputs) merged.add(all[input]);
     return merged;
@@ -231,7 +224,7 @@ void find_uses(ExactProgram& exact, std::span<const PointerOrigin> held) {
       },
       true);
   find_bounds(exact, held);
-  for (const PointerOrigin& one : held) exact.varies.push_back(one.varies);
+  for (const ptx::Sources sources : program.sources) exact.varies.push_back(sources != 0);
 }
 
 void find_stored_buffers(ExactProgram& exact, std::span<const PointerOrigin> held) {
@@ -249,7 +242,8 @@ void find_stored_buffers(ExactProgram& exact, std::span<const PointerOrigin> hel
       if (other == region || (region < 0 && program.memory[other].space == Space::global))
         exact.may_write[other] = true;
     }
-    const bool is_flag = std::ranges::none_of(step.inputs, [&](int input) { return held[input].varies; });
+    const bool is_flag =
+        std::ranges::none_of(step.inputs, [&](int input) { return program.sources[input] != 0; });
     if (region > AddressSpace::kLocal && !is_flag) stored = region;
   }
 }
@@ -265,14 +259,14 @@ ExactProgram::ExactProgram(const Kernel& kernel, const std::vector<Argument>& ar
   writers.resize(program.registers);
   for (const Step& step : program.steps) {
     const Form form = forms.emplace_back(form_of(step));
-    opcodes.push_back(hash_bytes(step.opcode) + static_cast<std::uint64_t>(step.op));
+    opcodes.push_back(hash_bytes(step.source->spelling) + static_cast<std::uint64_t>(step.op));
     for (const int input : step.inputs) is_read[input] = true;
     if (step.guard != kNone) is_read[step.guard] = true;
     for (const int result : step.results) writers[result] += step.guard == kNone ? 1 : 2;
     has_effects = has_effects || form == Form::trap || form == Form::unsupported ||
                   (step.is_access() && step.op != Op::load && step.space != Space::local);
     threads_cooperate = threads_cooperate || form == Form::block_barrier || form == Form::warp_wide ||
-                        form == Form::matrix || (form == Form::unsupported && !prints(step)) ||
+                        form == Form::matrix || (form == Form::unsupported && !calls(step, "vprintf")) ||
                         form == Form::special_register || step.space == Space::shared;
   }
   released.resize(forms.size());

@@ -1,7 +1,6 @@
 // Tensor-core instructions. Which lane holds which element is not followed: every element of a result depends
 // on all that its warp put in, which is enough to tell whether two launches multiply the same tiles.
 
-#include "ubench/trace/opcode.hpp"
 #include "ubench/verify/block_state.hpp"
 
 namespace ubench {
@@ -13,22 +12,13 @@ struct Tile {
   int element_bytes = 0;
 };
 
-std::optional<Tile> tile_of(const Opcode& opcode) {
-  for (const std::string_view modifier : opcode.modifiers) {
-    const std::size_t n_at = modifier.find('n');
-    const std::size_t k_at = modifier.find('k');
-    if (!modifier.starts_with('m') || n_at > k_at || k_at == std::string_view::npos) continue;
-    const auto side = [&](std::size_t letter) {
-      return static_cast<std::int64_t>(
-          literal_bits(modifier.substr(letter + 1), ScalarType::i32).value_or(0));
-    };
-    const std::int64_t rows = side(opcode.has("b") ? k_at : 0);
-    const std::int64_t columns = side(opcode.has("a") ? k_at : n_at);
-    if (opcode.has("s4") || opcode.has("u4") || opcode.has("b1") || std::max(rows, columns) > 256) break;
-    return opcode.has("row") ? Tile{rows, columns, size_of(opcode.type)}
-                             : Tile{columns, rows, size_of(opcode.type)};
-  }
-  return std::nullopt;
+std::optional<Tile> tile_of(const ptx::Instruction& access) {
+  const auto [m, n, k] = access.matrix_shape;
+  const std::int64_t rows = access.has(ptx::Modifier::fragment_b) ? k : m;
+  const std::int64_t columns = access.has(ptx::Modifier::fragment_a) ? k : n;
+  const int bytes = ptx::bytes_of(access.type);
+  if (bytes == 0 || k == 0 || std::max(rows, columns) > 256) return std::nullopt;
+  return access.has(ptx::Modifier::row) ? Tile{rows, columns, bytes} : Tile{columns, rows, bytes};
 }
 
 class MatrixStep {
@@ -36,7 +26,7 @@ class MatrixStep {
   MatrixStep(BlockState& block, int number)
       : block_(&block),
         step_(&block.exact->program.steps[number]),
-        opcode_(step_->opcode),
+        source_(step_->source),
         salt_(block.exact->opcodes[number]) {}
 
   void run(const Lanes& lanes) {
@@ -47,8 +37,9 @@ class MatrixStep {
       if (first % kWarpSize != 0 || at + kWarpSize > lanes.size() ||
           lanes[at + kWarpSize - 1] != first + kWarpSize - 1)
         return block_->fault(Code::partial_warp);
-      by_warp[first / kWarpSize] = opcode_.is({"ldmatrix", "stmatrix"}) ? move_rows(first)
-                                   : opcode_.has("load") || opcode_.has("store")
+      by_warp[first / kWarpSize] = source_->is({ptx::Opcode::ldmatrix, ptx::Opcode::stmatrix})
+                                       ? move_rows(first)
+                                   : source_->is({ptx::Opcode::wmma_load, ptx::Opcode::wmma_store})
                                        ? move_tile(first)
                                        : inputs_of(first, 0, step_->inputs.size());
     }
@@ -85,7 +76,9 @@ class MatrixStep {
 
   /// Each of the first lanes names a row of 16 bytes.
   Tag move_rows(std::uint32_t first) const {
-    const std::uint32_t rows = opcode_.has("x4") ? 32 : opcode_.has("x2") ? 16 : 8;
+    const std::uint32_t rows = source_->has(ptx::Modifier::x4)   ? 32
+                               : source_->has(ptx::Modifier::x2) ? 16
+                                                                 : 8;
     Tag all = inputs_of(first, 1, step_->inputs.size());
     for (std::uint32_t lane = first; lane < first + rows; ++lane) {
       for (std::int64_t offset = 0; offset < 16; offset += 4) move_element(lane, offset, 4, all);
@@ -95,9 +88,9 @@ class MatrixStep {
 
   /// All the lanes name one tile, and the last operand is its stride.
   Tag move_tile(std::uint32_t first) const {
-    const std::optional<Tile> tile = tile_of(opcode_);
+    const std::optional<Tile> tile = tile_of(*source_);
     if (!tile || step_->inputs.size() < 2) {
-      block_->stop({Code::not_followed, opcode_.name});
+      block_->stop({Code::not_followed, source_->name()});
       return 0;
     }
     const TaggedReader address = block_->input(*step_, 0);
@@ -115,7 +108,7 @@ class MatrixStep {
 
   BlockState* block_;
   const Step* step_;
-  Opcode opcode_;
+  const ptx::Instruction* source_;
   Tag salt_;
 };
 

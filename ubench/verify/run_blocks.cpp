@@ -2,7 +2,6 @@
 
 #include <numeric>
 
-#include "ubench/trace/opcode.hpp"
 #include "ubench/verify/block_state.hpp"
 
 namespace ubench {
@@ -25,7 +24,7 @@ double cost_of(Form form, const Step& step) {
 std::string name_of(const Step& step) {
   const bool is_call = step.warning && step.warning->code == Code::call_not_followed;
   return is_call ? "the call of " + std::get<std::string>(step.warning->data.front())
-                 : std::string(Opcode(step.opcode).name);
+                 : std::string(step.source->name());
 }
 
 /// One block, from its start to its end.
@@ -174,16 +173,17 @@ class BlockRunner {
   }
 
   void read_special_register(const Step& step, const Lanes& lanes) {
-    const auto name = std::get<std::string>(step.warning.value_or(Diagnostic{}).data.at(0));
-    const bool is_mask = name.starts_with("%lanemask_");
-    const bool is_size = name == "%dynamic_smem_size";
-    if (!is_mask && !is_size && (step.needed || name.find("cluster") != std::string::npos))
-      return block_.stop({Code::not_followed, name.starts_with("%envreg") ? "a grid-wide barrier" : name});
+    using enum ptx::Special;
+    const ptx::Operand& read = step.source->inputs[0];
+    const bool is_mask = read.special >= lanemask_eq && read.special <= lanemask_gt;
+    const bool is_size = read.text == "%dynamic_smem_size";
+    if (!is_mask && !is_size && (step.needed || read.is(cluster)))
+      return block_.stop({Code::not_followed, read.is(envreg) ? "a grid-wide barrier" : read.text});
     for (const std::uint32_t lane : lanes) {
       const std::uint32_t own = 1U << lane % kWarpSize;
-      const std::uint32_t mask = (name.ends_with("lt") || name.ends_with("le") ? own - 1 : 0) |
-                                 (name.ends_with("gt") || name.ends_with("ge") ? ~(own - 1) ^ own : 0) |
-                                 (name.ends_with('t') ? 0 : own);
+      const std::uint32_t mask = (read.is(lanemask_lt) || read.is(lanemask_le) ? own - 1 : 0) |
+                                 (read.is(lanemask_gt) || read.is(lanemask_ge) ? ~(own - 1) ^ own : 0) |
+                                 (read.is(lanemask_lt) || read.is(lanemask_gt) ? 0 : own);
       block_.results[lane] = is_mask   ? TaggedValue{mask}
                              : is_size ? TaggedValue{static_cast<std::uint64_t>(run_->shared_bytes)}
                                        : block_.memory->garbage(lane);
@@ -195,7 +195,7 @@ class BlockRunner {
     send(segment.next, std::move(parts.others));
     if (!step.results.empty()) block_.hand_on(step, step.inputs.size() - 1, parts.passing);
     const bool has_count = step.inputs.size() > (step.results.empty() ? 1U : 2U);
-    const bool waits = step.opcode.find(".arrive") == std::string::npos;
+    const bool waits = !step.source->has(ptx::Modifier::arrive);
     std::map<std::uint64_t, Lanes> by_barrier;
     const TaggedReader id = block_.input(step, 0);
     if (!id.uniform()) {
@@ -236,7 +236,7 @@ class BlockRunner {
     TaggedValue count;
     for (const auto& [segment, lanes] : barrier.waiters) {
       const Step& step = program_->steps[segment->end - 1];
-      const bool is_aligned = Opcode(step.opcode).name == "bar" || Opcode(step.opcode).has("aligned");
+      const bool is_aligned = step.source->has(ptx::Modifier::aligned);
       if (is_aligned && barrier.count == 0 && segment != barrier.waiters.front().segment)
         block_.fault(Code::divergent_barrier);
       arrived += lanes.size();
@@ -248,9 +248,12 @@ class BlockRunner {
     }
     for (const auto& [segment, lanes] : barrier.waiters) {
       if (const Step& step = program_->steps[segment->end - 1]; !step.results.empty()) {
-        const Opcode opcode(step.opcode);
-        const bool holds = opcode.has("and") ? count.bits == arrived : count.bits > 0;
-        block_.results[lanes.front()] = {opcode.has("popc") ? count.bits : holds ? 1U : 0U, count.tag};
+        const ptx::Operation how = step.source->operation;
+        const bool holds = how == ptx::Operation::bit_and ? count.bits == arrived : count.bits > 0;
+        block_.results[lanes.front()] = {how == ptx::Operation::popc ? count.bits
+                                         : holds                     ? 1U
+                                                                     : 0U,
+                                         count.tag};
         block_.write(step.results[0], lanes, true);
       }
       send(segment->next, lanes);

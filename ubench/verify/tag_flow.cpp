@@ -3,7 +3,7 @@
 #include <array>
 
 #include "ubench/trace/arithmetic.hpp"
-#include "ubench/trace/opcode.hpp"
+#include "ubench/trace/step_kind.hpp"
 #include "ubench/verify/block_state.hpp"
 
 namespace ubench {
@@ -209,8 +209,8 @@ void run_arithmetic(BlockState& block, int number, const Lanes& lanes) {
 
 void run_hashed(BlockState& block, int number, const Lanes& lanes) {
   const Step& step = block.exact->program.steps[number];
-  if (step.needed && !is_float(step.result_type) && !Opcode(step.opcode).packed)
-    return block.stop({Code::not_followed, Opcode(step.opcode).name});
+  if (step.needed && !is_float(step.result_type) && !has_pairs_of_halves(*step.source))
+    return block.stop({Code::not_followed, step.source->name()});
   block.effects->has_made_up_bits = true;
   for (const std::uint32_t lane : lanes)
     block.results[lane] = {encode(step.result_type, 1), block.exact->opcodes[number]};
@@ -229,10 +229,11 @@ void run_hashed(BlockState& block, int number, const Lanes& lanes) {
 }
 
 Reduction reduction_of(const Step& step) {
-  constexpr std::array kNames{"add", "min", "max", "and", "or", "xor", "exch", "inc", "dec"};
-  const auto* found = std::ranges::find_if(
-      kNames, [opcode = Opcode(step.opcode)](const char* name) { return opcode.has(name); });
-  return found == kNames.end() ? Reduction::exchange : static_cast<Reduction>(found - kNames.begin());
+  using enum ptx::Operation;
+  constexpr std::array kOperations{add, min, max, bit_and, bit_or, bit_xor, exch, inc, dec};
+  const auto* found = std::ranges::find(kOperations, step.source->operation);
+  return found == kOperations.end() ? Reduction::exchange
+                                    : static_cast<Reduction>(found - kOperations.begin());
 }
 
 TaggedValue reduce(Reduction how, ScalarType type, TaggedValue a, TaggedValue b, ComparedValues& compared) {

@@ -1,6 +1,5 @@
 // Shuffles, votes and the other instructions that a warp's lanes run together.
 
-#include "ubench/trace/opcode.hpp"
 #include "ubench/verify/block_state.hpp"
 
 namespace ubench {
@@ -11,18 +10,18 @@ class WarpStep {
   WarpStep(BlockState& block, const Step& step, const Lanes& lanes)
       : block_(&block),
         step_(&step),
-        opcode_(step.opcode),
+        source_(step.source),
         lanes_(&lanes),
         active_(ceil_div<std::uint32_t>(block.threads, kWarpSize)) {
     for (const std::uint32_t lane : lanes) active_[lane / kWarpSize] |= 1U << lane % kWarpSize;
   }
 
   void run() {
-    if (opcode_.name != "activemask") check_members();
+    if (source_->opcode != ptx::Opcode::activemask) check_members();
     if (step_->op != Op::barrier) block_->hand_on(*step_, 0, *lanes_);
-    if (opcode_.name == "shfl") return shuffle();
+    if (source_->opcode == ptx::Opcode::shfl) return shuffle();
     if (step_->results.empty() || step_->op == Op::barrier) return;
-    const bool per_lane = opcode_.name == "match";
+    const bool per_lane = source_->opcode == ptx::Opcode::match;
     for (std::uint32_t last = ~0U; const std::uint32_t lane : *lanes_) {
       const bool repeats =
           !per_lane && last / kWarpSize == lane / kWarpSize && members(last) == members(lane);
@@ -58,31 +57,26 @@ class WarpStep {
   }
 
   /// As the PTX manual defines it: the lane to read, and whether that is in range.
-  static std::pair<int, bool> source_of(std::string_view mode, int own, std::uint64_t operand,
-                                        std::uint64_t packed) {
+  std::pair<int, bool> source_of(int own, std::uint64_t operand, std::uint64_t packed) const {
     const int by = static_cast<int>(operand & 31);
     const int segment = static_cast<int>(packed >> 8 & 31);
     const int bound = (own & segment) | (static_cast<int>(packed & 31) & ~segment);
-    const int wanted = mode == "up"     ? own - by
-                       : mode == "down" ? own + by
-                       : mode == "bfly" ? own ^ by
-                                        : (own & segment) | (by & ~segment);
-    const bool in_range = mode == "up" ? wanted >= bound : wanted <= bound;
+    const int wanted = source_->has(ptx::Modifier::up)     ? own - by
+                       : source_->has(ptx::Modifier::down) ? own + by
+                       : source_->has(ptx::Modifier::bfly) ? own ^ by
+                                                           : (own & segment) | (by & ~segment);
+    const bool in_range = source_->has(ptx::Modifier::up) ? wanted >= bound : wanted <= bound;
     return {in_range ? wanted : own, in_range};
   }
 
   void shuffle() {
-    const std::string_view mode = opcode_.has("up")     ? "up"
-                                  : opcode_.has("down") ? "down"
-                                  : opcode_.has("bfly") ? "bfly"
-                                                        : "idx";
     const TaggedReader moved = block_->input(*step_, 0);
     const TaggedReader operand = block_->input(*step_, 1);
     const TaggedReader packed = block_->input(*step_, 2);
     std::vector<bool> in_range(block_->threads);
     for (const std::uint32_t lane : *lanes_) {
       const auto [source, is_valid] =
-          source_of(mode, static_cast<int>(lane % kWarpSize), operand[lane].bits, packed[lane].bits);
+          source_of(static_cast<int>(lane % kWarpSize), operand[lane].bits, packed[lane].bits);
       in_range[lane] = is_valid;
       block_->results[lane] = (active_[lane / kWarpSize] >> source & 1) != 0
                                   ? moved[lane / kWarpSize * kWarpSize + static_cast<std::uint32_t>(source)]
@@ -95,9 +89,9 @@ class WarpStep {
   }
 
   TaggedValue combined(std::uint32_t lane) const {
-    if (opcode_.name == "activemask") return {active_[lane / kWarpSize]};
+    if (source_->opcode == ptx::Opcode::activemask) return {active_[lane / kWarpSize]};
     const TaggedReader given = block_->input(*step_, 0);
-    const Reduction how = opcode_.name == "redux" ? reduction_of(*step_) : Reduction::exchange;
+    const Reduction how = source_->opcode == ptx::Opcode::redux ? reduction_of(*step_) : Reduction::exchange;
     const Widen widen(step_->type);
     std::optional<TaggedValue> reduced;
     TaggedValue ballot;
@@ -105,27 +99,30 @@ class WarpStep {
       const int position = std::countr_zero(rest);
       const TaggedValue other = given[lane / kWarpSize * kWarpSize + static_cast<std::uint32_t>(position)];
       reduced = reduced ? reduce(how, step_->type, *reduced, other, *block_->compared) : other;
-      const bool holds = opcode_.name == "match" ? widen(other.bits) == widen(given[lane].bits)
-                                                 : ((other.bits & 1) != 0) != step_->negates_input;
+      const bool holds = source_->opcode == ptx::Opcode::match
+                             ? widen(other.bits) == widen(given[lane].bits)
+                             : ((other.bits & 1) != 0) != step_->negates_input;
       ballot.bits |= holds ? 1U << position : 0;
-      const bool has_order = opcode_.has("ballot") || opcode_.name == "match";
+      const bool has_order = source_->has(ptx::Modifier::ballot) || source_->opcode == ptx::Opcode::match;
       if (other.tag != 0)
         ballot.tag =
             tags::kSet | (has_order ? tags::hashed(ballot.tag, other.tag)
                                     : tags::sum(ballot.tag & tags::kPrime, other.tag & tags::kPrime));
     }
-    if (opcode_.name == "redux") return reduced.value_or(TaggedValue{});
+    if (source_->opcode == ptx::Opcode::redux) return reduced.value_or(TaggedValue{});
     const bool all = ballot.bits == members(lane);
-    if (opcode_.name == "match") return {opcode_.has("any") || all ? ballot.bits : 0, ballot.tag};
-    if (opcode_.has("ballot")) return ballot;
-    const bool answer =
-        opcode_.has("any") ? ballot.bits != 0 : all || (opcode_.has("uni") && ballot.bits == 0);
+    if (source_->opcode == ptx::Opcode::match)
+      return {source_->has(ptx::Modifier::any) || all ? ballot.bits : 0, ballot.tag};
+    if (source_->has(ptx::Modifier::ballot)) return ballot;
+    const bool answer = source_->has(ptx::Modifier::any)
+                            ? ballot.bits != 0
+                            : all || (source_->has(ptx::Modifier::uni) && ballot.bits == 0);
     return {answer ? 1U : 0U, ballot.tag};
   }
 
   BlockState* block_;
   const Step* step_;
-  Opcode opcode_;
+  const ptx::Instruction* source_;
   const Lanes* lanes_;
   std::vector<std::uint32_t> active_;  ///< By warp.
 };

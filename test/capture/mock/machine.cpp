@@ -7,6 +7,7 @@
 #include "ubench/base/files.hpp"
 #include "ubench/capture/inject/images.hpp"
 #include "ubench/capture/replay.hpp"
+#include "ubench/ptx/names.hpp"
 
 namespace ubench::mock {
 namespace {
@@ -53,7 +54,8 @@ Module::Module(const void* image) {
   AddressSpace space;
   for (const PtxVariable& variable : parsed.variables) {
     if (variable.space == "shared" || variable.bytes == 0) continue;
-    const Bytes& initial = space[space.region_of(space.add_variable(variable))].contents;
+    const Bytes& initial =
+        space[space.region_of(space.add_variable(ptx::variable_of(variable, true)))].contents;
     variables[variable.name] = {machine().allocate(variable.bytes), variable.bytes};
     std::ranges::copy(initial, at_address<std::byte>(variables[variable.name].address));
   }

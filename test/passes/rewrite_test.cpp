@@ -91,6 +91,52 @@ TEST_CASE("A rewritten kernel writes what it did, on grids that the factor does 
   CHECK(VariantSpace(problem, {}, nullptr).build(configs) == configs);
 }
 
+TEST_CASE(
+    "A remapped kernel writes what it did, alone and with other changes, unless its threads cooperate") {
+  const std::string name = GENERATE(from_range(kRewritableKernels));
+  std::mt19937 random(static_cast<unsigned>(name.size()));
+  const Shape shipped = std::array{Shape{8, 1, 1}, Shape{16, 4, 1}, Shape{12, 3, 2}}.at(name.size() % 3);
+  const Extent extent{4 * shipped.x - 3, 9 * shipped.y + 1, 2, 3};
+  const Kernel kernel = load_kernel(variant_case(name, extent), {});
+  const Rewriter rewriter(kernel.ptx, kernel.entry);
+  const Remap remap{shipped,
+                    {std::array{5, 32, 8}.at(random() % 3), 1 + static_cast<int>(random() % 2),
+                     1 + static_cast<int>(random() % 3)}};
+  INFO(name);
+  REQUIRE(rewriter.allows({.remap = remap}, remap.block) ==
+          (rewriter.hazards().trip_end == TripEnd::nothing));
+  if (rewriter.hazards().trip_end != TripEnd::nothing) return;
+  // The others have no `threadIdx.z`, so the threads of a column would race.
+  const Shape seen = name == "reads_all_indices" ? shipped : Shape{shipped.x, shipped.y, 1};
+  const Outcome expected = run_whole(kernel, seen);
+  std::vector<Variant> variants{{}, some_variant(Coarsening::none, 0, random)};
+  for (const Coarsening how : {Coarsening::adjacent, Coarsening::strided, Coarsening::unrolled}) {
+    variants.push_back(some_variant(how, 1, random));
+    variants.push_back(some_variant(how, 2 * static_cast<int>(random() % 2), random));
+  }
+  for (Variant& variant : variants) {
+    variant.remap = Remap{seen, remap.block};
+    const Config config = Config(seen).with(variant);
+    INFO(to_string(config, 3));
+    REQUIRE(rewriter.allows(variant, config.block));
+    check_same(run_variant(kernel, rewriter.ptx(variant.code()), config), expected);
+  }
+}
+
+TEST_CASE("A remapped kernel loses the bounds of its block, and a grid that would overflow is refused") {
+  const Scratch folder;
+  folder.write("tied.cu",
+               "__global__ void __launch_bounds__(32) k(int* p) { p[blockIdx.x * 32 + threadIdx.x] = 1; }");
+  const Problem problem{.main = build_kernel(job_of(folder.path() / "tied.cu", "k", {"i32[64]"}), {}, {})};
+  const Variant variant{.remap = Remap{{32}, {256}}};
+  const Config config = Config(Shape{32}).with(variant);
+  VariantSpace space(problem, {}, nullptr);
+  REQUIRE(space.build({&config, 1}).size() == 1);
+  CHECK(space.built(config)->kernel.ptx.find(".maxntid") == std::string::npos);
+  CHECK(launched_grid(variant, {1 << 26, 1, 1}) == Grid{1 << 23, 1, 1});
+  CHECK(check_grid({}, launched_grid(variant, {1 << 27, 1, 1})));
+}
+
 TEST_CASE("Without its barrier between trips, a coarsened tile is caught racing") {
   const Shape block{32, 2, 1};
   const Kernel kernel = load_kernel(variant_case("shared_tile", {128, 2, 1, 3}), {});
@@ -162,12 +208,15 @@ TEST_CASE("A register cap reaches ptxas, past launch bounds") {
 }
 
 TEST_CASE("The pasted edit, compiled by nvcc, writes what the kernel did") {
-  const auto [name, variant] = GENERATE(
-      table<std::string, Variant>({{"moves_parameters", {Coarsening::adjacent, 1, 3, BlockOrder::strips}},
-                                   {"reads_grid", {Coarsening::strided, 1, 3, BlockOrder::strips}},
-                                   {"stencil", {Coarsening::strided, 0, 2, BlockOrder::exchange_xz, 32}},
-                                   {"stencil", {.order = BlockOrder::exchange_xy}},
-                                   {"shared_tile", {Coarsening::adjacent, 2, 2}}}));
+  const auto [name, variant] = GENERATE(table<std::string, Variant>(
+      {{"moves_parameters", {Coarsening::adjacent, 1, 3, BlockOrder::strips}},
+       {"reads_grid", {Coarsening::strided, 1, 3, BlockOrder::strips}},
+       {"stencil", {Coarsening::strided, 0, 2, BlockOrder::exchange_xz, 32}},
+       {"stencil", {.order = BlockOrder::exchange_xy}},
+       {"reads_grid", {.remap = Remap{{32, 2, 1}, {5, 7, 2}}}},
+       {"moves_parameters",
+        {Coarsening::strided, 1, 2, BlockOrder::strips, 0, 0, 0, 0, Remap{{32, 2, 1}, {64, 1, 1}}}},
+       {"shared_tile", {Coarsening::adjacent, 2, 2}}}));
   const Config config = Config(Shape{32, 2, 1}).with(variant);
   INFO(name << " at " << to_string(config, 3));
   KernelJob job = variant_case(name, {150, 19, 3, 3});
@@ -214,6 +263,17 @@ TEST_CASE("No edit is given where the wrapped body would do something else") {
   const Scratch folder;
   const KernelJob job = job_of(folder.write("k.cu", source), "k", {"i32[4096]"});
   CHECK(why_body_cannot_be_wrapped(job, {}, {}).value_or(Code::other).code == code);
+}
+
+TEST_CASE("A helper that reads threadIdx stands in the way of a remap's edit alone") {
+  const Scratch folder;
+  const KernelJob job = job_of(
+      folder.write(
+          "k.cu",
+          "__device__ int at() { return threadIdx.x; }\n__global__ void k(int* p) { p[at()] = blockIdx.x; }"),
+      "k", {"i32[4096]"});
+  CHECK_FALSE(why_body_cannot_be_wrapped(job, {}, {}, false));
+  CHECK(why_body_cannot_be_wrapped(job, {}, {}, true) == Diagnostic(Code::edit_misses_helpers, "threadIdx"));
 }
 
 }  // namespace

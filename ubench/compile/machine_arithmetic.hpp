@@ -1,0 +1,26 @@
+#pragma once
+
+// The floating-point sums and products in a cubin for Volta or later, read without a disassembler.
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "ubench/passes/pin_fusion.hpp"
+
+namespace ubench {
+
+using MachineWords = std::vector<std::array<std::uint64_t, 2>>;
+
+/// The kernel's instructions. Empty if this is no cubin, or lacks the kernel.
+MachineWords machine_words(std::string_view cubin, const std::string& entry);
+
+/// Whether both have the same operations in the same order, and the same operands for their floating-point
+/// sums and products. Other operands follow what else was in the module.
+bool has_same_arithmetic(const MachineWords& one, const MachineWords& other);
+
+/// From a cubin with a line table. Empty unless it has one kernel and no other code.
+ArithmeticByLine arithmetic_by_line(std::string_view cubin, const std::string& entry);
+
+}  // namespace ubench

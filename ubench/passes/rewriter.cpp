@@ -1,0 +1,80 @@
+#include "ubench/passes/rewriter.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "ubench/ptx/lexer.hpp"
+#include "ubench/ptx/printer.hpp"
+
+namespace ubench {
+namespace {
+
+/// Even two copies of more would not be unrolled.
+constexpr std::size_t kMostInterleaved = 2000;
+
+std::string rewritten_directives(std::string_view directives, const Rewriting& kernel) {
+  std::string kept;
+  bool is_dropped = false;
+  for (PtxLexer lexer(directives, "PTX"); !lexer.peek().empty();) {
+    const std::string_view word = lexer.take();
+    if (word.starts_with('.')) is_dropped = kernel.dropped.contains(word);
+    if (!is_dropped) kept.append(word.starts_with('.') ? "\n" : " ").append(word);
+  }
+  return kept + '\n' + kernel.added_directives;
+}
+
+}  // namespace
+
+std::vector<const Transform*> transforms_in(const Variant& variant) {
+  std::vector<const Transform*> made;
+  std::ranges::copy_if(kTransforms, std::back_inserter(made),
+                       [&](const Transform* one) { return one->is_in(variant); });
+  return made;
+}
+
+bool assumes_race_freedom(const Variant& variant) {
+  return std::ranges::any_of(transforms_in(variant),
+                             [&](const Transform* one) { return one->assumes_race_freedom(variant); });
+}
+
+Rewriter::Rewriter(std::string ptx, const std::string& entry)
+    : ptx_(std::move(ptx)), code_(kernel_info(ptx_, entry)) {
+  const KernelInfo one_ended(with_one_end(code_->function()));
+  facts_ = {find_hazards(*code_, one_ended), one_ended.function().instructions.size()};
+  if (hazards().against_all || hazards().trip_end != TripEnd::nothing ||
+      facts_.instructions > kMostInterleaved)
+    return;
+  for (int axis = 0; axis < 3; ++axis) {
+    if (const Interleaver copies(one_ended, axis); copies.is_possible())
+      facts_.repetitions.at(axis) = copies.repetition();
+  }
+}
+
+bool Rewriter::allows(const Variant& variant, Shape block) const {
+  if (hazards().against_all) return variant.empty();
+  return (!hazards().against_rewriting || variant.code().empty()) &&
+         std::ranges::all_of(transforms_in(variant),
+                             [&](const Transform* one) { return one->is_legal(facts_, variant, block); });
+}
+
+std::string Rewriter::ptx(const Variant& variant, const ptx::Function* pinned) const {
+  const PtxFunction& entry = *code_->module().find(code_->function().name);
+  const auto between = [&](std::size_t begin, std::size_t end) { return ptx_.substr(begin, end - begin); };
+  const ptx::Function& start = pinned != nullptr ? *pinned : code_->function();
+  Rewriting kernel{&hazards(), variant.remaps_blocks() ? with_one_end(start) : start};
+  std::string head = between(0, entry.directives_begin);
+  if (variant.remaps_blocks()) {
+    pass_grid_words(kernel.function);
+    head.ends_with(')') ? head.pop_back() : head.push_back('(');
+    head += fmt::format("{}\n\t.param .u32 {}\n)", entry.parameters.empty() ? "" : ",",
+                        fmt::join(kGridWordNames, ",\n\t.param .u32 "));
+  }
+  for (const Transform* transform : transforms_in(variant)) transform->rewrite(kernel, variant);
+  return head + rewritten_directives(between(entry.directives_begin, entry.body_begin), kernel) +
+         (pinned != nullptr || variant.remaps_blocks() ? print_body(kernel.function)
+                                                       : between(entry.body_begin, entry.end)) +
+         ptx_.substr(entry.end);
+}
+
+}  // namespace ubench

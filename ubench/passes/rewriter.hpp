@@ -1,0 +1,31 @@
+#pragma once
+
+#include "ubench/passes/transform.hpp"
+
+namespace ubench {
+
+/// Makes the variants of one kernel. It may be used from many threads.
+class Rewriter {
+ public:
+  /// Throws InputError for malformed PTX.
+  Rewriter(std::string ptx, const std::string& entry);
+
+  const KernelInfo& code() const { return *code_; }
+  const Hazards& hazards() const { return facts_.hazards; }
+  const std::string& target() const { return code_->module().target; }
+  /// Whether the code lets each thread of such a launch compute what it does as written. A transform may also
+  /// assume something of the launch.
+  bool allows(const Variant& variant, Shape block) const;
+  Repetition repetition(int axis) const { return facts_.repetitions.at(axis).value_or(Repetition{}); }
+
+  /// The module, with the entry changed as `variant.code()` says. The variant must be allowed. If the kernel
+  /// `leaves_fusion_open`, only its `pinned` function keeps every bit.
+  std::string ptx(const Variant& variant, const ptx::Function* pinned = nullptr) const;
+
+ private:
+  std::string ptx_;
+  std::shared_ptr<const KernelInfo> code_;
+  KernelFacts facts_;
+};
+
+}  // namespace ubench
