@@ -13,7 +13,7 @@ ubench_unity(ubench_tests base=geometry compile=kernel analysis=ptx passes=ptx a
 add_subdirectory(capture)
 target_sources(ubench_tests PRIVATE ../ubench/capture/inject/images.cpp)
 target_link_libraries(ubench_tests PRIVATE PkgConfig::COMPRESSION)
-add_dependencies(ubench_tests ubench ubench_validate ubench_mock_cuda ubench_programs)
+add_dependencies(ubench_tests ubench ubench_validate ubench_generated ubench_mock_cuda ubench_programs)
 
 # A file may hold GPU cases alone, and Catch2 3 counts an empty selection as a failure.
 if(Catch2_VERSION VERSION_GREATER_EQUAL 3)

@@ -166,6 +166,8 @@ CUresult cuGetErrorString(CUresult result, const char** text) {
 }
 
 CUresult cuDriverGetVersion(int* version) { return answer(version, CUDA_VERSION); }
+CUresult cuDeviceGet(CUdevice* device, int ordinal) { return answer(device, ordinal); }
+CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice) { return hand_out(context, &machine()); }
 CUresult cuCtxSetCurrent(CUcontext) { return CUDA_SUCCESS; }
 CUresult cuCtxGetDevice(CUdevice* device) { return answer(device, 0); }
 
@@ -231,6 +233,11 @@ CUresult cuMemGetAddressRange(CUdeviceptr* start, std::size_t* bytes, CUdevicept
     return CUDA_ERROR_NOT_FOUND;
   *start = found->first;
   return answer(bytes, found->second);
+}
+
+CUresult cuMemcpyHtoD(CUdeviceptr to, const void* from, std::size_t bytes) {
+  std::memcpy(at_address<void>(to), from, bytes);
+  return wait_on(nullptr);
 }
 
 CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, std::size_t bytes, CUstream stream) {
