@@ -235,11 +235,6 @@ CUresult cuMemGetAddressRange(CUdeviceptr* start, std::size_t* bytes, CUdevicept
   return answer(bytes, found->second);
 }
 
-CUresult cuMemcpyHtoD(CUdeviceptr to, const void* from, std::size_t bytes) {
-  std::memcpy(at_address<void>(to), from, bytes);
-  return wait_on(nullptr);
-}
-
 CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, std::size_t bytes, CUstream stream) {
   CUdeviceptr start = 0;
   std::size_t room = 0;
