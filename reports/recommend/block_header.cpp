@@ -51,10 +51,9 @@ class HeaderWriter {
       checks += fmt::format("      case {}:\n{}", ++number, check);
     return fmt::format(
                fmt::runtime(kHeaderTemplate), fmt::arg("version", version()), fmt::arg("name", name_),
-               fmt::arg("promise", table.shipped ? kProvedPromise : kProbePromise),
-               fmt::arg("kernel", string_literal(table.kernel)), fmt::arg("is_bit_exact", is_bit_exact_),
-               fmt::arg("parameters", parameters_code()), fmt::arg("extents", join(extents)),
-               fmt::arg("arrays", arrays_), fmt::arg("devices", devices_),
+               fmt::arg("promise", promise()), fmt::arg("kernel", string_literal(table.kernel)),
+               fmt::arg("is_bit_exact", is_bit_exact_), fmt::arg("parameters", parameters_code()),
+               fmt::arg("extents", join(extents)), fmt::arg("arrays", arrays_), fmt::arg("devices", devices_),
                fmt::arg("shipped", choice_code(table.fallback.value_or(Shape{0, 0, 0}), 0, 0)),
                fmt::arg("variant", variant), fmt::arg("bounded", !table.needs_whole_blocks),
                fmt::arg("serves_others", !table.shipped || table.shipped_rule.has_value()),
@@ -149,16 +148,28 @@ class HeaderWriter {
 
   std::string variant_choice() {
     if (!table_->variant) return choice_code({0, 0, 0}, 0, 0);
-    // What the variant's own changes assume, its launcher checks.
-    const Config config = table_->variant->config.as_written();
-    const BlockProofs& proofs = table_->devices.at(0).proofs.at(0);
-    const Proof proof =
-        proofs.contains(config.block) && proofs.at(config.block) ? *proofs.at(config.block) : Proof{};
-    const bool is_by_construction = variant_is_as_shipped() && proof.assumes.empty();
-    return choice_code(config.block, 0, is_by_construction ? number_of({}) : number_of(proof, 0));
+    const LaunchVerdict& verdict = table_->variant->verdict;
+    const Shape block = table_->variant->config.as_written().block;
+    // A test says nothing of another extent.
+    if (!verdict.is_proved()) return choice_code(block, 0, number_of(Proof{}, 0));
+    // The shipped launch needs no proof, and the launcher checks what the variant's own changes assume.
+    return choice_code(block, 0, variant_is_as_shipped() ? number_of({}) : number_of(*verdict.proof, 0));
   }
 
-  std::string launcher() const { return table_->variant ? launcher_code(*table_->variant, name_) : ""; }
+  std::string launcher() const {
+    if (!table_->variant) return "";
+    VariantOffer offer = *table_->variant;
+    offer.code.kernel.origin = table_->kernels.at(0).origin;
+    return launcher_code(offer, name_);
+  }
+
+  std::string promise() const {
+    const bool is_tested = table_->variant && !table_->variant->verdict.is_proved();
+    return std::string(table_->shipped ? kProvedPromise : kProbePromise) +
+           (is_tested || table_->has_tested_block ? "// At the recorded extent it also gives a launch that "
+                                                    "is not proved, as `--accept tested` allowed.\n"
+                                                  : "");
+  }
 
   std::string parameters_code() const {
     std::string code;

@@ -29,7 +29,7 @@ struct HandProvedJob {
     problem.reference->settings.grid = job.reference_grid;
     problem.code_parameters = {"ITEMS"};
     return block_header(table_of_launch(job, problem, load_model("h100").device, {{128, 1, 1}, best},
-                                        std::make_shared<Proof>(proof)),
+                                        LaunchVerdict::by(std::make_shared<Proof>(proof))),
                         "h");
   }
 

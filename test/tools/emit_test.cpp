@@ -98,7 +98,8 @@ TEST_CASE("Each launch that `recommend` offers has its verdict, and a probe's cl
   const LightKernel kernel;
   const Json answer = Json::parse(kernel.recommend("--reference 32 --json").out);
   const Json small = Json::parse(kernel.recommend("--json", "4096").out);
-  for (const Json& launch : {answer["best"], answer["ranking"].at(1), small["tied_launches"].at(0)}) {
+  for (const Json& launch :
+       {answer["best"], answer["ranking"].at(1), small["tied_launches"].at(0), answer["variant"]}) {
     CHECK(launch.at("verdict") == "proved");
     CHECK(launch.at("is_bit_exact") == true);
     CHECK(launch.at("assumes").is_array());

@@ -8,10 +8,10 @@
 namespace ubench::test {
 namespace {
 
-std::string header_for(const std::string& line) {
+std::string header_for(const std::string& line, const std::string& variants = "none") {
   use_private_cache();
   const ProcessResult made =
-      run_line("recommend --model h100 --variants none --emit header --namespace h " + line,
+      run_line("recommend --model h100 --emit header --namespace h --variants " + variants + ' ' + line,
                source_dir() / "test/kernels/cases");
   INFO(made.err);
   REQUIRE(made.status == 0);
@@ -60,6 +60,22 @@ TEST_CASE("A grid-stride kernel gets a launch on devices with different counts o
                  "--reference 32 --reference-grid 64 --shapes pow2 --model t4"),
       {"by_extent(gpu, 4194304)", "by_extent(\"Tesla T4\", 4194304)", "by_extent(nullptr, 4194304)"});
   for (const std::string& launch : launches) CHECK(threads_of(launch) > 2048);
+}
+
+TEST_CASE("A variant's grid is given only where the launch that it was made from is right") {
+  const Scratch folder;
+  folder.write("k.cu",
+               "#define BLOCK 32\n__global__ void k(char* out) { const int i = blockIdx.x * BLOCK + "
+               "threadIdx.x; out[i] = i; }");
+  const std::string header =
+      header_for((folder.path() / "k.cu").string() +
+                     " --arg i8[X] --extent 33554432 --reference 32 --block-macros BLOCK --shapes 32,256",
+                 "auto");
+  const Specs launches = launches_from(
+      header, {"h::variant_for({33554432}, p)", "h::variant_for({33554464}, p)", "by_extent(gpu, 33554464)"});
+  CHECK(threads_of(launches.at(0)) == 33554432);
+  CHECK((launches.at(1) == "refused" || launches.at(1) == "1048577 of 32"));
+  CHECK(launches.at(2) == "1048577 of 32");
 }
 
 TEST_CASE("The CMake function compiles with all of a target's flags, again when a header changes, or fails") {

@@ -86,5 +86,37 @@ TEST_CASE("An offset is guessed to be 0, and a launch that stores nothing gets n
              contains("changed none of its buffers"));
 }
 
+TEST_CASE("Ordinary code gets no warning") {
+  const std::string source = GENERATE(
+      std::string("#include <cooperative_groups/reduce.h>\nnamespace cg = cooperative_groups;\n__global__ "
+                  "void k(float* out, const float* in) { ") +
+          kGlobalIndex +
+          "out[i] = cg::reduce(cg::tiled_partition<64>(cg::this_thread_block()), in[i], cg::plus<float>()); "
+          "}",
+      "__device__ float table[1040]; __device__ float* current = table + 16;\n__global__ void k(float* out) "
+      "{ " +
+          kGlobalIndex + "out[i] = current[(i & 1023) - 16]; }",
+      "struct __attribute__((packed)) View { char tag; float* data; }; __device__ float table[64]; "
+      "__device__ View view = {1, table};\n"
+      "__global__ void k(float* out) { " +
+          kGlobalIndex + "out[i] = view.data[i & 63]; }",
+      "#include <cub/block/block_reduce.cuh>\n__global__ void k(float* out, const float* in) { using Sum = "
+      "cub::BlockReduce<float, 1024>; __shared__ Sum::TempStorage room; " +
+          kGlobalIndex +
+          "float sum = Sum(room).Sum(in[i], blockDim.x); if (threadIdx.x == 0) out[blockIdx.x] = sum; }");
+  CAPTURE(source);
+  CHECK(GuessedJob("k.cu", source).answer()["warnings"] == Json::array());
+}
+
+TEST_CASE("A read of shared memory that nobody wrote is still a warning where its value counts") {
+  const GuessedJob job(
+      "k.cu",
+      "__global__ void k(float* out) { __shared__ float s[512]; s[threadIdx.x] = out[0]; __syncthreads(); " +
+          kGlobalIndex +
+          "const float a = s[threadIdx.x], b = s[threadIdx.x + 256]; out[i / 2 * 2 + 1 - i % 2] = a > b ? a "
+          ": b; }");
+  CHECK_THAT(job.answer()["warnings"].dump(), contains("no thread has written"));
+}
+
 }  // namespace
 }  // namespace ubench::test

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "reports/cpp_text.hpp"
-#include "reports/launcher.hpp"
+#include "reports/recommendation.hpp"
 #include "reports/table.hpp"
 #include "ubench/base/error.hpp"
 #include "ubench/base/parse.hpp"
@@ -100,21 +100,26 @@ void EmitFlag::write(const std::function<std::string(Kind)>& contents) const {
 }
 
 std::string EmitFlag::contents(Kind kind, const Shipment& shipment) const {
-  const std::optional<VariantOffer>& variant = *shipment.variant;
-  const BuiltKernel& code = variant ? variant->code : *shipment.as_written;
-  const Config& config = variant ? variant->config : shipment.best;
+  const VariantOffer offer =
+      shipment.variant->value_or(VariantOffer{.config = shipment.best,
+                                              .code = shipment.problem->built_at(shipment.best),
+                                              .verdict = shipment.verdict});
+  const BuiltKernel& code = offer.code;
   if (kind == Kind::cubin && code.image == code.kernel.ptx)
     throw InputError("this CUDA toolkit makes no cubin for the device; use --emit ptx");
-  if (!variant)
+  if (!*shipment.variant)
     fmt::print(stderr, "No variant is clearly faster, so the code is the kernel's as it is written.\n");
-  Kernel standalone = code.kernel;
-  standalone.ptx = standalone_ptx(standalone.ptx, standalone.entry, standalone.assembly.nvcc_options);
-  if (kind == Kind::header)
-    return "#pragma once\n" + (variant ? launcher_code(*variant, name_space())
-                                       : launcher_code(standalone, config, name_space()));
-  fmt::print(stderr, "{}", paragraph(how_to_launch(resolve(code.kernel, config))));
-  return kind == Kind::ptx ? marked_as_output(OutputKind::ptx, standalone.ptx)
-                           : marked_as_output(OutputKind::cubin, code.image);
+  if (kind == Kind::header) {
+    BlockTable table =
+        table_of_launch(*shipment.job, *shipment.problem, *shipment.device, shipment.best, shipment.verdict);
+    table.variant = offer;
+    for (const std::string& note : header_notes(table)) fmt::print(stderr, "{}", paragraph(note));
+    return block_header(table, name_space());
+  }
+  fmt::print(stderr, "{}", paragraph(how_to_launch(offer.launch())));
+  if (kind == Kind::cubin) return marked_as_output(OutputKind::cubin, code.image);
+  return marked_as_output(
+      OutputKind::ptx, standalone_ptx(code.kernel.ptx, code.kernel.entry, code.kernel.assembly.nvcc_options));
 }
 
 }  // namespace ubench

@@ -5,15 +5,20 @@
 
 #include "tools/cli/command.hpp"
 #include "tools/cli/output_file.hpp"
+#include "ubench/gpu/device_info.hpp"
+#include "ubench/kernel/problem.hpp"
 #include "ubench/kernel/variant_offer.hpp"
 
 namespace ubench {
 
 /// What `--emit` is made from.
 struct Shipment {
+  const KernelJob* job = nullptr;
+  const Problem* problem = nullptr;
+  const DeviceInfo* device = nullptr;
   const std::optional<VariantOffer>* variant = nullptr;
-  const BuiltKernel* as_written = nullptr;  ///< These two serve if there is no variant.
-  Config best;
+  Config best;  ///< Of the kernel as it is written.
+  LaunchVerdict verdict;
 };
 
 /// `--emit` and `--namespace`.

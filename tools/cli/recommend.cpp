@@ -162,8 +162,8 @@ class Recommend : public Command {
 
   std::string code(EmitFlag::Kind kind, const Answer& answer) const {
     const Config best = config_of(answer.choice.best);
-    return emit_.contents(
-        kind, {&answer.choice.variant, &answer.questions.front().options.problem->built_at(best), best});
+    return emit_.contents(kind, {&answer.job, answer.choice.problems.front().get(), &models_.front().device,
+                                 &answer.choice.variant, best, answer.choice.verdict(best)});
   }
 
   std::string header(const KernelJob& job, const std::vector<std::vector<Question>>& by_extent,

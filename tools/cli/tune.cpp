@@ -117,7 +117,9 @@ class TuneCommand : public Command {
     if (output_) save_sweep(result.sweep, *output_);
     if (html_) write_output_file(*html_, tune_page_html(result, named));
     emit_.write([&](EmitFlag::Kind kind) {
-      const std::string code = emit_.contents(kind, {&result.variant, &result.code, config_of(result.best)});
+      const std::string code =
+          emit_.contents(kind, {&job, result.problem.get(), &result.sweep.device, &result.variant,
+                                config_of(result.best), result.verdict(config_of(result.best))});
       return kind == EmitFlag::Kind::header ? code + verdict_comment(result) : code;
     });
     return 0;
@@ -171,6 +173,8 @@ class TuneCommand : public Command {
   }
 
   void prepare_outputs(const KernelJob& job) const {
+    for (const auto kind : {EmitFlag::Kind::header, EmitFlag::Kind::ptx, EmitFlag::Kind::cubin})
+      emit_.require_options_kept(job, kind);
     std::vector<OutputOption> outputs = emit_.files();
     outputs.insert(outputs.end(), {{"-o", output_, OutputKind::sweep}, {"--html", html_, OutputKind::page}});
     prepare_output_files(outputs, {kernel_flags_.file, job.source.string(), model_.value_or("")});

@@ -10,6 +10,7 @@
 #include "ubench/base/error.hpp"
 #include "ubench/base/parse.hpp"
 #include "ubench/kernel/expression.hpp"
+#include "ubench/kernel/job_launch.hpp"
 #include "ubench/verify/pose.hpp"
 
 namespace ubench {
@@ -261,16 +262,22 @@ BlockTable block_table(const std::vector<std::vector<Question>>& by_extent) {
 }
 
 BlockTable table_of_launch(const KernelJob& job, const Problem& problem, const DeviceInfo& device,
-                           const Config& best, const std::shared_ptr<const Proof>& proof) {
-  const Kernel& kernel = problem.built_at(best).kernel;
+                           const Config& best, const LaunchVerdict& verdict) {
+  const bool is_tested = verdict.kind == LaunchVerdict::Kind::tested;
+  const Config given =
+      compiles_each_block(job) || !(verdict.is_proved() || is_tested) ? shipped_in(problem) : best;
+  const Kernel& kernel = problem.built_at(given).kernel;
   BlockTable table{kernel.name, kernel.resources, {kernel.extent}};
   table.rule = kernel.rule;
-  table.parameters = best.settings.parameters;
+  table.parameters = given.settings.parameters;
+  table.has_tested_block = is_tested && given != shipped_in(problem);
   adopt_shipped_launch(table, problem, {std::make_shared<KernelJob>(job)});
-  const auto verdict_of = [&](const Config&) { return LaunchVerdict::by(proof); };
+  const auto verdict_of = [&](const Config&) {
+    return is_tested ? LaunchVerdict::by(std::make_shared<Proof>()) : verdict;
+  };
   DeviceBlocks& own = table.devices.emplace_back(
       DeviceBlocks{.name = device.name, .max_grid = device.limits.max_grid, .sms = device.limits.sm_count});
-  const RankedBlocks ranked = blocks_with(table, std::array{best}, problem, verdict_of);
+  const RankedBlocks ranked = blocks_with(table, std::array{given}, problem, verdict_of);
   record(table, own, ranked);
   table.unknown.max_grid = own.max_grid;
   record(table, table.unknown, ranked);

@@ -43,14 +43,16 @@ struct BlockTable {
   std::optional<std::vector<std::string>> shipped_rule{};
   std::vector<Grid> shipped_grids{};  ///< These two are for each extent.
   std::vector<Kernel> kernels{};
+  bool has_tested_block = false;  ///< One rests on a test alone, and has an empty proof for its own extent.
 };
 
 /// Takes a question for each device, in the same order, at each extent. Throws InputError as `choose` does,
 /// and if the extents differ in rank or two devices have one name.
 BlockTable block_table(const std::vector<std::vector<Question>>& by_extent);
 
-/// For the one device and extent of a problem, whose `best` launch rests on `proof`.
+/// For the one device and extent of a problem. If the block is fixed at compile time, it holds the shipped
+/// launch alone.
 BlockTable table_of_launch(const KernelJob& job, const Problem& problem, const DeviceInfo& device,
-                           const Config& best, const std::shared_ptr<const Proof>& proof);
+                           const Config& best, const LaunchVerdict& verdict);
 
 }  // namespace ubench

@@ -5,6 +5,7 @@
 
 #include "ubench/base/error.hpp"
 #include "ubench/compile/kernel_name.hpp"
+#include "ubench/kernel/variables.hpp"
 #include "ubench/ptx/spelling.hpp"
 
 namespace ubench {
@@ -21,8 +22,13 @@ void append(Bytes& contents, std::uint64_t bits, int bytes) {
   for (int byte = 0; byte < bytes; ++byte) contents.push_back(static_cast<std::byte>(bits >> (8 * byte)));
 }
 
-/// An initial value that is an address reads as zero.
-std::uint64_t initial_bits(std::string_view text, ptx::Type type) {
+/// The address of a function, or of a variable that is declared later, reads as zero.
+std::uint64_t initial_bits(std::string_view text, ptx::Type type, const std::vector<Region>& regions) {
+  if (const InitialAddress address = address_in(text); !address.variable.empty()) {
+    const auto target = std::ranges::find(regions, address.variable, &Region::name);
+    if (target == regions.end()) return 0;
+    return (AddressSpace::base(static_cast<int>(target - regions.begin())) + address.offset) >> address.shift;
+  }
   const std::optional<ptx::Operand> literal = ptx::read_literal(text);
   if (!literal) return 0;
   return type == ptx::Type::f32 || type == ptx::Type::f64 ? ptx::as_floating(*literal, type).bits
@@ -98,7 +104,7 @@ std::uint64_t AddressSpace::add_variable(const ptx::Variable& variable) {
                 variable.bytes};
   const ptx::Type type = ptx::type_named(variable.declaration->type).value_or(ptx::Type::b32);
   for (const std::string& text : variable.declaration->initial_values)
-    append(region.contents, initial_bits(text, type), std::min(ptx::bytes_of(type), 8));
+    append(region.contents, initial_bits(text, type, regions_), std::min(ptx::bytes_of(type), 8));
   return add(std::move(region));
 }
 

@@ -388,6 +388,7 @@ class Tuner {
     found.refuted_shapes = refuted();
     found.ran_out_of_time = ran_out_of_time_;
     found.code = plan_.problem.built_at(config_of(found.best));
+    found.problem = std::make_shared<Problem>(plan_.problem);
     found.name = found.code.kernel.name;
     for (Rejection& rejection : found.rejections) {
       if (const Verdict* verdict = bench_.verdict(Config(rejection.shapes.front(), rejection.settings)))

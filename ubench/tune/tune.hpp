@@ -58,6 +58,7 @@ struct TuneResult {
   std::vector<RankedShape> tied_launches{};  ///< `tied_configs`, with their times.
   /// Faster than the best and with equal output, but not proved. Empty if the job accepts such launches.
   std::vector<RankedShape> worth_tuning{};
+  std::shared_ptr<const Problem> problem{};
   std::map<Config, LaunchVerdict> verdicts{};  ///< Of every launch that is named above.
 
   LaunchVerdict verdict(const Config& config) const {

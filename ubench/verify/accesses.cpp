@@ -19,6 +19,8 @@ void run_load(BlockState& block, const Step& step, const Lanes& lanes) {
       address.uniform() && !is_limited && step.space != Space::local && step.space != Space::generic;
   for (std::int64_t part = 0; const int result : step.results) {
     const std::int64_t offset = step.offset + part++ * size;
+    const bool is_speculative = step.space == Space::shared && !block.exact->is_surely_used[result];
+    const Use use = is_speculative ? Use::speculative_load : step.needed ? Use::deciding_load : Use::load;
     const auto load = [&](std::uint32_t lane) {
       const std::int64_t wanted =
           is_limited ? static_cast<std::uint32_t>(block.input(step, 1)[lane].bits) - (offset - step.offset)
@@ -26,9 +28,9 @@ void run_load(BlockState& block, const Step& step, const Lanes& lanes) {
       const auto bytes = static_cast<int>(std::clamp<std::int64_t>(wanted, 0, size));
       if (bytes == 3) block.stop({Code::not_followed, "a copy that ends three bytes into a word"});
       const TaggedValue found =
-          bytes % 3 == 0 ? TaggedValue{}
-                         : block.memory->load(BlockState::address(step, address[lane], offset), bytes, lane,
-                                              step.needed ? Use::deciding_load : Use::load);
+          bytes % 3 == 0
+              ? TaggedValue{}
+              : block.memory->load(BlockState::address(step, address[lane], offset), bytes, lane, use);
       block.results[lane] = {widen(found.bits), found.tag};
     };
     // The first and the last lane are enough to tell whether several warps read it.

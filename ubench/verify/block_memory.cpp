@@ -106,8 +106,9 @@ void BlockMemory::check_write(int region, const Cell& cell, std::uint32_t thread
     report(Code::repeats_stores, region, cell.key);
 }
 
-TaggedValue BlockMemory::initial(int region, std::uint64_t address, int bytes, Tag address_tag) {
-  if (region == AddressSpace::kShared) report(Code::reads_unwritten, region, address);
+TaggedValue BlockMemory::initial(int region, std::uint64_t address, int bytes, Tag address_tag, Use use) {
+  if (region == AddressSpace::kShared && use != Use::speculative_load)
+    report(Code::reads_unwritten, region, address);
   if (region == AddressSpace::kShared) return garbage(address);
   // Arrays in local memory are often copied whole, the unset parts too.
   if (region == AddressSpace::kLocal) return {};
@@ -133,7 +134,7 @@ TaggedValue BlockMemory::from_pieces(int region, std::uint64_t key, int bytes, s
         latest = cell;
     }
     if (latest != nullptr) check_read(region, *latest, thread, use);
-    const TaggedValue piece = latest != nullptr ? latest->value : initial(region, key + byte, 1, 0);
+    const TaggedValue piece = latest != nullptr ? latest->value : initial(region, key + byte, 1, 0, use);
     const std::uint64_t place = latest != nullptr ? key + byte - latest->key : 0;
     whole.bits |= (piece.bits >> (8 * place) & 0xff) << (8 * byte);
     if (piece.tag != 0) whole.tag = tags::kSet | tags::hashed(whole.tag, piece.tag + place);
@@ -150,7 +151,7 @@ TaggedValue BlockMemory::load(TaggedValue address, int bytes, std::uint32_t thre
   Cell& cell = table_of(region)[key];
   check_read(region, cell, thread, use);
   if ((sizes_stored_[region] & ~bytes) == 0)
-    return cell.order != 0 ? cell.value : initial(region, address.bits, bytes, address.tag);
+    return cell.order != 0 ? cell.value : initial(region, address.bits, bytes, address.tag, use);
   const Cell own = cell;
   bool is_overlaid = false;
   for (std::uint64_t at = key & ~std::uint64_t{7}; at < key + bytes && !is_overlaid; ++at) {
@@ -159,7 +160,7 @@ TaggedValue BlockMemory::load(TaggedValue address, int bytes, std::uint32_t thre
   }
   if (is_overlaid || (own.order != 0 && own.bytes != bytes))
     return from_pieces(region, key, bytes, thread, use);
-  return own.order != 0 ? own.value : initial(region, address.bits, bytes, address.tag);
+  return own.order != 0 ? own.value : initial(region, address.bits, bytes, address.tag, use);
 }
 
 void BlockMemory::store(TaggedValue address, int bytes, std::uint32_t thread, TaggedValue stored, Use use) {

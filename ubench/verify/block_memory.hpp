@@ -20,7 +20,9 @@ struct MemoryRules {
 /// that read what nobody wrote, or that race.
 class BlockMemory {
  public:
-  enum class Use : std::uint8_t { load, deciding_load, store, atomic };
+  /// A `speculative_load` is made before it is known whether its result is wanted, so it may read what is
+  /// unset.
+  enum class Use : std::uint8_t { load, deciding_load, speculative_load, store, atomic };
 
   BlockMemory(const AddressSpace& space, MemoryRules rules, Faults& faults);
 
@@ -63,7 +65,7 @@ class BlockMemory {
   bool is_ordered(std::uint32_t epoch) const { return epoch >= block_epoch_ && epoch < epoch_; }
   void check_read(int region, Cell& cell, std::uint32_t thread, Use use);
   void check_write(int region, const Cell& cell, std::uint32_t thread, TaggedValue stored, Use use);
-  TaggedValue initial(int region, std::uint64_t address, int bytes, Tag address_tag);
+  TaggedValue initial(int region, std::uint64_t address, int bytes, Tag address_tag, Use use = Use::load);
   TaggedValue from_pieces(int region, std::uint64_t key, int bytes, std::uint32_t thread, Use use);
 
   const AddressSpace* space_;

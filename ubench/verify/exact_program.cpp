@@ -167,7 +167,8 @@ std::vector<PointerOrigin> provenances(const Program& program) {
 
 /// The registers that `add_seeds` names for some step, and all that they are computed from.
 template <class Seeds>
-std::vector<bool> sources_of(const Program& program, Seeds add_seeds, bool through_accesses) {
+std::vector<bool> sources_of(const Program& program, Seeds add_seeds, bool through_accesses,
+                             bool through_selects = true) {
   std::vector<std::vector<const Step*>> writers(program.registers);
   std::vector<int> open;
   for (const Step& step : program.steps) {
@@ -181,8 +182,11 @@ std::vector<bool> sources_of(const Program& program, Seeds add_seeds, bool throu
     if (found[number]) continue;
     found[number] = true;
     for (const Step* writer : writers[number]) {
-      if (through_accesses || !writer->is_access())
+      if (writer->op == Op::select && !through_selects) {
+        open.push_back(writer->inputs.back());
+      } else if (through_accesses || !writer->is_access()) {
         open.insert(open.end(), writer->inputs.begin(), writer->inputs.end());
+      }
     }
   }
   return found;
@@ -216,13 +220,12 @@ void find_bounds(ExactProgram& exact, std::span<const PointerOrigin> held) {
 
 void find_uses(ExactProgram& exact, std::span<const PointerOrigin> held) {
   const Program& program = exact.program;
-  exact.is_used = sources_of(
-      program,
-      [](const Step& step, std::vector<int>& seeds) {
-        if (step.op >= Op::load) seeds.insert(seeds.end(), step.inputs.begin(), step.inputs.end());
-        if (step.guard != kNone) seeds.push_back(step.guard);
-      },
-      true);
+  const auto add_uses = [](const Step& step, std::vector<int>& seeds) {
+    if (step.op >= Op::load) seeds.insert(seeds.end(), step.inputs.begin(), step.inputs.end());
+    if (step.guard != kNone) seeds.push_back(step.guard);
+  };
+  exact.is_used = sources_of(program, add_uses, true);
+  exact.is_surely_used = sources_of(program, add_uses, true, false);
   find_bounds(exact, held);
   for (const ptx::Sources sources : program.sources) exact.varies.push_back(sources != 0);
 }

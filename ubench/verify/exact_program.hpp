@@ -43,6 +43,7 @@ struct ExactProgram {
   std::vector<int> stored_buffers;         ///< The one region that it stores to, other than a flag; or kNone.
   std::vector<bool> is_read;               ///< By register.
   std::vector<bool> is_used;               ///< By register: it reaches memory, a branch or another thread.
+  std::vector<bool> is_surely_used;        ///< By register: it does so, and no select can drop it on the way.
   std::vector<bool> varies;                ///< By register: from thread to thread, or with the data.
   std::vector<bool> is_loaded;             ///< By register: it only ever holds what a load or a shuffle gave.
   std::vector<int> writers;                ///< By register, how many steps write it.
