@@ -85,6 +85,9 @@ struct Call {{
   bool holds() const {{
     return {assumptions};
   }}
+  bool suits_block() const {{
+    return {block_assumptions};
+  }}
 }};
 
 }}  // namespace detail
@@ -120,6 +123,10 @@ cudaError_t launch(dim3 grid, size_t shared_bytes, cudaStream_t stream, Argument
   for (int at = 0; detail::kVariables[at] != nullptr; ++at) {{
     if (status == cudaSuccess && !code.is_known[at]) status = cudaErrorInvalidSymbol;
   }}
+  // If block() is not the one that is shipped, the kernel itself is right with it only at some sizes.
+  const detail::Argument a[] = {{detail::Argument(arguments)..., detail::Argument()}};
+  static_cast<void>(a);
+  if (status == cudaSuccess && !({suits_block})) status = cudaErrorInvalidConfiguration;
   const bool is_variant = variant::applies(grid, arguments...);
   const void* kernel = is_variant ? code.kernel : code.as_written;
   if (status == cudaSuccess && kernel == nullptr) status = cudaErrorInvalidConfiguration;
@@ -170,22 +177,27 @@ std::int64_t longest_side(const Variant& variant, int axis) {
          1;
 }
 
-/// The condition for `applies`. Under the usual rule, a grid is that of the extent which its threads fill.
-std::string applies_code(const Launch& launch, const Config& config, bool has_assumptions) {
-  const Variant& variant = launch.variant;
-  std::string code = fmt::format("grid.x <= {}U && grid.y <= {}U && grid.z <= {}U", longest_side(variant, 0),
-                                 longest_side(variant, 1), longest_side(variant, 2));
-  if (!has_assumptions) return code;
+/// That a `Call` of this grid passes the check. Under the usual rule, a grid is that of the extent which its
+/// threads fill.
+std::string call_code(const Launch& launch, const Config& config, std::string_view check) {
   const Grid& own = launch.kernel_grid;
-  code += fmt::format(
-      " &&\n         ((grid.x == {} && grid.y == {} && grid.z == {} && detail::Call{{{}, a}}.holds())", own.x,
-      own.y, own.z, sides(launch.kernel->extent));
+  std::string code =
+      fmt::format("(grid.x == {} && grid.y == {} && grid.z == {} && detail::Call{{{}, a}}.{}())", own.x,
+                  own.y, own.z, sides(launch.kernel->extent), check);
   const Shape block = config.kernel_block();
   if (launch.kernel->rule.grid.empty() && !config.settings.grid)
-    code +=
-        fmt::format(" ||\n          detail::Call{{grid.x * {}LL, grid.y * {}LL, grid.z * {}LL, a}}.holds()",
-                    block.x, block.y, block.z);
-  return code + ")";
+    code += fmt::format(" ||\n          detail::Call{{grid.x * {}LL, grid.y * {}LL, grid.z * {}LL, a}}.{}()",
+                        block.x, block.y, block.z, check);
+  return code;
+}
+
+std::string applies_code(const Launch& launch, const Config& config, bool has_assumptions) {
+  const Variant& variant = launch.variant;
+  const std::string code =
+      fmt::format("grid.x <= {}U && grid.y <= {}U && grid.z <= {}U", longest_side(variant, 0),
+                  longest_side(variant, 1), longest_side(variant, 2));
+  return code +
+         (has_assumptions ? fmt::format(" &&\n         ({})", call_code(launch, config, "holds")) : "");
 }
 
 /// The entry under another name, to stand in one module with the variant and share its variables.
@@ -208,9 +220,22 @@ std::vector<std::size_t> argument_sizes(const Launch& launch) {
   return sizes;
 }
 
+/// What a launcher can tell of the sizes at which the kernel is right with another block. It is given a grid
+/// and no extent, so `variant_for` checks the rest.
+std::vector<std::string> size_checks(const VariantOffer& offer) {
+  Proof proof = offer.verdict.is_proved() ? *offer.verdict.proof : Proof{};
+  if (proof.largest_extent && !offer.code.kernel.rule.grid.empty()) return {};
+  std::erase_if(proof.assumes, [](const Assumption& one) {
+    return !std::holds_alternative<assume::InRange>(one) &&
+           !std::holds_alternative<assume::WithinExtent>(one);
+  });
+  return proof_checks(proof, offer.code.kernel).by_arguments;
+}
+
 /// `fallback` is PTX to add to the code's, or empty.
 std::string launcher_text(const Kernel& code, const Config& config, const std::string& name,
-                          const std::string& fallback, const std::vector<std::string>& assumptions) {
+                          const std::string& fallback, const std::vector<std::string>& assumptions,
+                          const std::vector<std::string>& block_assumptions) {
   const Launch launch = resolve(code, config);
   const Variant& variant = launch.variant;
   std::string changes;
@@ -243,6 +268,9 @@ std::string launcher_text(const Kernel& code, const Config& config, const std::s
       fmt::arg("check_helpers", kCheckHelpers),
       fmt::arg("assumptions", assumptions.empty() ? "true" : join(assumptions, " &&\n           ")),
       fmt::arg("otherwise", fallback.empty() ? "fails" : "runs the kernel as it is written"),
+      fmt::arg("block_assumptions",
+               block_assumptions.empty() ? "true" : join(block_assumptions, " &&\n           ")),
+      fmt::arg("suits_block", block_assumptions.empty() ? "true" : call_code(launch, config, "suits_block")),
       fmt::arg("applies", applies_code(launch, config, !assumptions.empty())),
       fmt::arg("factor", variant.factor), fmt::arg("launch_code", launch_code));
 }
@@ -250,10 +278,10 @@ std::string launcher_text(const Kernel& code, const Config& config, const std::s
 }  // namespace
 
 std::string launcher_code(const Kernel& code, const Config& config, const std::string& name) {
-  return launcher_text(code, config, name, {}, {});
+  return launcher_text(code, config, name, {}, {}, {});
 }
 
-std::string launcher_code(const VariantOffer& offer, const std::string& name) {
+std::string launcher_code(const VariantOffer& offer, const std::string& name, bool is_as_shipped) {
   Kernel code = offer.code.kernel;
   const auto standalone = [&](const std::string& ptx) {
     return standalone_ptx(ptx, code.entry, code.assembly.nvcc_options);
@@ -265,7 +293,8 @@ std::string launcher_code(const VariantOffer& offer, const std::string& name) {
                        has_fallback ? fallback_entry(standalone(offer.ptx_as_written), code.entry) : "",
                        offer.verdict.is_proved() && assumes_race_freedom(variant)
                            ? proof_checks(*offer.verdict.proof, code).by_arguments
-                           : std::vector<std::string>{});
+                           : std::vector<std::string>{},
+                       is_as_shipped ? std::vector<std::string>{} : size_checks(offer));
 }
 
 }  // namespace ubench

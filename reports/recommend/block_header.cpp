@@ -160,7 +160,7 @@ class HeaderWriter {
     if (!table_->variant) return "";
     VariantOffer offer = *table_->variant;
     offer.code.kernel.origin = table_->kernels.at(0).origin;
-    return launcher_code(offer, name_);
+    return launcher_code(offer, name_, variant_is_as_shipped());
   }
 
   std::string promise() const {

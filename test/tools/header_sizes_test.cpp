@@ -1,5 +1,6 @@
 // The headers that `recommend` and the CMake function make, at other sizes and with a build's flags.
 
+#include "reports/launcher.hpp"
 #include "test/support/header.hpp"
 #include "test/support/jobs.hpp"
 #include "test/support/run.hpp"
@@ -76,6 +77,28 @@ TEST_CASE("A variant's grid is given only where the launch that it was made from
   CHECK(threads_of(launches.at(0)) == 33554432);
   CHECK((launches.at(1) == "refused" || launches.at(1) == "1048577 of 32"));
   CHECK(launches.at(2) == "1048577 of 32");
+}
+
+TEST_CASE("A launcher refuses a grid at which its block is not proved") {
+  KernelJob job = job_of("cases/headers.cu", "nocheck", {"f32[1024]", "f32[1024]"});
+  job.extent = {1024, 1, 1, 1};
+  const VariantOffer offer{.config = Shape{256, 1, 1},
+                           .code = build_kernel(job, {}, {}),
+                           .verdict = LaunchVerdict::by(std::make_shared<Proof>())};
+  const Scratch folder;
+  folder.write("h.hpp", launcher_code(offer, "h", false));
+  folder.write("main.cu", R"(#define cudaLibraryLoadData(...) cudaSuccess
+    #define cudaLibraryGetKernel(kernel, ...) (*kernel = reinterpret_cast<cudaKernel_t>(1), cudaSuccess)
+    #define cudaLaunchKernel(...) cudaSuccess
+    #include "h.hpp"
+    int main() {
+      float* p = nullptr;
+      return h::variant::launch(4, 0, nullptr, p, p) != cudaSuccess || h::variant::launch(5, 0, nullptr, p, p) != cudaErrorInvalidConfiguration;
+    })");
+  const ProcessResult built = run_process({"nvcc", "main.cu"}, folder.path());
+  INFO(built.err);
+  REQUIRE(built.status == 0);
+  CHECK(run_process({(folder.path() / "a.out").string()}).status == 0);
 }
 
 TEST_CASE("The CMake function compiles with all of a target's flags, again when a header changes, or fails") {
