@@ -161,11 +161,11 @@ class TuneCommand : public Command {
     if (runs) {
       const auto kernels =
           kernel_flags_.kernel ? std::vector{*kernel_flags_.kernel} : std::vector<std::string>{};
-      require_own_tuning_files(program_flags_.folder(output_));
+      require_own_tuning_files(program_flags_.folder(output_), !html_);
       request.capture = [this, kernels] { return program_flags_.capture(kernels, output_, json); };
     } else {
       ProgramProfile profile = load_profile(kernel_flags_.file);
-      require_own_tuning_files(profile.folder);
+      require_own_tuning_files(profile.folder, !html_);
       profile.exit = {};
       request.capture = [profile] { return profile; };
     }

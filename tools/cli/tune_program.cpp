@@ -69,7 +69,7 @@ int run_program_tuning(ProgramTuneRequest request) {
   // Printed first, so that a full disk does not lose the answer.
   fmt::print("{}", request.json ? document : tuned_program_text(program, plan));
   std::fflush(stdout);
-  require_own_tuning_files(folder);  // The program may have written files of those names.
+  require_own_tuning_files(folder, !request.html);  // The program may have written files of those names.
   save_plan_code(program.plan(), folder);
   write_private_output(plan, document);
   write_private_output(request.html.value_or((folder / kReportName).string()),

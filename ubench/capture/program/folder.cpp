@@ -64,11 +64,12 @@ void require_own_run_file(const fs::path& folder) {
   });
 }
 
-void require_own_tuning_files(const fs::path& folder) {
+void require_own_tuning_files(const fs::path& folder, bool has_report) {
   require_own(folder / kPlanName, [](const std::string& text) { return has_format(text, kPlanFormat); });
-  require_own(folder / kReportName, [](const std::string& text) {
+  const auto is_report = [](const std::string& text) {
     return text.find("<title>ubench: ") != std::string::npos && text.find(kReportMark) != std::string::npos;
-  });
+  };
+  if (has_report) require_own(folder / kReportName, is_report);
   // Its files are named by their hashes, so none of the user's is replaced there.
   std::error_code absent;
   if (!fs::is_directory(folder / kCodeFolder, absent))

@@ -15,7 +15,7 @@ inline constexpr std::string_view kReportMark = R"(<body id="program">)";
 
 /// These throw InputError if a file that `capture`, or that `tune` after it, would replace is not ubench's.
 void require_own_run_file(const std::filesystem::path& folder);
-void require_own_tuning_files(const std::filesystem::path& folder);
+void require_own_tuning_files(const std::filesystem::path& folder, bool has_report = true);
 
 /// Those in which a process left its log, by name.
 std::vector<std::filesystem::path> process_folders(const std::filesystem::path& folder);
