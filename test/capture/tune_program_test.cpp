@@ -84,7 +84,8 @@ TEST_CASE("Programs that are built to fool it do not") {
     CHECK(tuned.was_timed);
     CHECK(!tuned.better);
     CHECK_THAT(gain_sentence(program), contains("Nothing to gain, because"));
-  } else if (name == "masked_index") {
+  } else if (name == "masked_index" || name == "writes_variable") {
+    CHECK(tuned.was_timed);
     CHECK(!tuned.better);
   } else {
     const auto launches = static_cast<double>(tuned.kernel.group.launches);
@@ -140,15 +141,16 @@ TEST_CASE("A folder of version 1 is tuned again") {
   CHECK(!load_plan(shell.path() / "out/plan.json").is_outdated);
 }
 
-TEST_CASE("A variant of the program's own launch serves any arguments") {
-  const std::string name = GENERATE("masked_index", "already_right", "crashes_elsewhere");
+TEST_CASE("A variant of the program's own launch serves a kernel that is tied to its block") {
+  const std::string name = GENERATE("masked_index", "already_right");
   INFO(name);
   const Workplace shell;
   const TunedProgram program = tuned_in(shell, name);
   const PlanEntry entry = program.plan().entries.at(0);
-  CHECK(entry.conditions.empty());
+  CHECK(entry.conditions == program.kernels[0].better.value().verdict.proof->assumes);
   CHECK(!entry.cubin.empty());
-  CHECK(shell.applied(name)["entries"][0]["changed"] == program.kernels[0].kernel.group.launches);
+  // The later run of the first has one more launch, with another divisor.
+  CHECK(shell.applied(name, "PROGRAM_GOES_ON=1")["entries"][0]["unmatched"] == 0);
 }
 
 TEST_CASE("A kernel that reads a variable keeps the program's code") {
@@ -284,7 +286,7 @@ TEST_CASE("A plan that changes nothing loads nothing into the program") {
 
 TEST_CASE("A damaged plan is refused before the program runs") {
   const Workplace shell;
-  tuned_in(shell, "crashes_elsewhere");
+  tuned_in(shell, "already_right");
   const std::filesystem::path path = shell.path() / "out/plan.json";
   const std::string plan = read_file(path);
   for (const auto& [from, to, message] :

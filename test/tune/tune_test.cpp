@@ -220,7 +220,7 @@ TEST_CASE("Shapes that the trace finds wrong cost no worker") {
   const TuneResult result = tuned({.crashes = [](Shape block) { return block.x != 256; }}, job);
   CHECK(result.best.block == Shape{256, 1, 1});
   CHECK(result.restarts == 0);
-  CHECK_THAT(result.findings.back(), contains("Only the block 256 is right"));
+  CHECK_THAT(result.findings.back(), contains("Only the block 256 is known to be right"));
 }
 
 /// Its result depends on the block only where a flag is set, and none is.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ubench/verify/verdicts.hpp"
+
 namespace ubench {
 namespace {
 
@@ -15,10 +17,15 @@ void add_in_order(std::vector<Config>& all, std::span<const Config> more) {
 
 void UnprovedLaunches::set_aside(TunePlan& plan, const KernelJob& job, const Config& reference,
                                  KernelSweep& sweep) {
+  // Counterexamples are sought for a few launches only. Where there are some, the rest would mostly cost
+  // restarts.
+  const bool is_choosy =
+      !job.accepts_tested && std::ranges::any_of(plan.refused, gives_wrong_results, &Refusal::code);
   std::erase_if(plan.launchable_configs, [&](const Config& config) {
     if (config == reference) return false;
     if (const std::optional<Refusal> open = plan.problem.why_unproven(config)) {
-      configs_.push_back(config);
+      if (!is_choosy || may_well_be_right(open->code) || std::ranges::count(job.blocks, config.block) > 0)
+        configs_.push_back(config);
       sweep.refused.push_back(*open);
       return true;
     }
