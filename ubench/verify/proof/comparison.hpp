@@ -33,6 +33,7 @@ class LaunchComparison {
     bool has_extra_reads = false;
     bool needs_apart = false;
     bool needs_race_freedom = false;
+    bool keeps_blocks = false;  ///< False for what a rewrite may rest on, since that joins blocks.
     bool holds_at_any_extent = false;
 
     friend auto operator<=>(const Needs&, const Needs&) = default;
@@ -42,6 +43,7 @@ class LaunchComparison {
   bool reaches_any_extent(int dimension, std::int64_t count, const Needs& needs);
   Shape as_box(Shape block) const;
   Counts racing_items() const;
+  Traits fixed_blocks() const;
   Outcome proof_of(const Needs& needs);
   const char* name_of(int dimension) const;
 

@@ -5,6 +5,9 @@
 namespace ubench::symbolic {
 namespace {
 
+/// Each takes a question to the solver.
+constexpr std::size_t kMostGuesses = 10;
+
 class Coverage {
  public:
   Coverage(Terms& terms, Indexing& indexing, std::span<const Copy> copies)
@@ -25,16 +28,13 @@ class Coverage {
         facts_.push_back(terms.less(indexing.index(at), indexing.launch(at).count));
       }
     }
-    for (const Copy& copy : copies)
-      times_done_ = terms.add(times_done_, terms.choice(does_item(copy), kOne, kZero));
+    for (const Copy& copy : copies) times_done_ = terms.add(times_done_, terms.choice(does_item(copy), kOne, kZero));
+    // To load a word twice is to load it.
+    if (copies[0].step.kind == Event::Kind::load) times_done_ = terms.extreme(Kind::minimum, times_done_, kOne);
   }
 
   std::optional<Step> prove(Solver& solver) {
-    Term of_any = kFalse;
-    for (const Copy& copy : copies_) of_any = terms_->either(of_any, guess_condition(copy, false));
-    std::vector<Term> guesses{guess_condition(copies_[0], false), guess_condition(copies_[0], true), of_any};
-    for (const Term bound : bounds_in_trip_counts()) guesses.push_back(terms_->both(guesses[0], bound));
-    for (const Term condition : guesses) {
+    for (const Term condition : guesses()) {
       const Term wanted = terms_->choice(terms_->both(is_wanted_, condition), kOne, kZero);
       if (solver.may_hold(facts_, {terms_->negated(terms_->is_zero(terms_->subtract(times_done_, wanted)))}))
         continue;
@@ -67,10 +67,55 @@ class Coverage {
     return condition;
   }
 
+  /// At the item's own condition, the likeliest first.
+  std::vector<Term> guesses() {
+    const Term first = guess_condition(copies_[0], false);
+    Term of_any = kFalse;
+    for (const Copy& copy : copies_) of_any = terms_->either(of_any, guess_condition(copy, false));
+    std::vector<Term> all{first, guess_condition(copies_[0], true), of_any};
+    Traits moving = 0;
+    for (int at = 0; at < indexing_->dimensions(); ++at) moving |= trips_[at] == kZero ? 0 : trait::item(at);
+    const Term unbounded = terms_->without(first, [&](Term test) { return terms_->has(test, moving) && !terms_->has(test, trait::kData); });
+    for (const Term bound : likely_bounds()) all.insert(all.end(), {terms_->both(first, bound), terms_->both(unbounded, bound)});
+    std::vector<Term> distinct;
+    for (const Term guess : all) {
+      const Term plain = without_weaker_tests(guess);
+      if (std::ranges::count(distinct, plain) == 0 && distinct.size() < kMostGuesses) distinct.push_back(plain);
+    }
+    return distinct;
+  }
+
+  /// That an earlier item lies under a bound says nothing more than that this one does.
+  Term without_weaker_tests(Term condition) {
+    for (const auto& [test, holds] : std::vector(terms_->implied(condition))) {
+      if ((*terms_)[test].kind != Kind::nonnegative) continue;
+      const Term rest = terms_->without(condition, [own = test](Term one) { return one == own; });
+      const Range range = terms_->bounds((*terms_)[test].operands[0], rest);
+      if (holds ? range.low >= 0 : range.high < 0) condition = rest;
+    }
+    return condition;
+  }
+
+  /// With steps of a known size, the compiler may have left no test at all.
+  void add_bounds_of_copies(std::vector<Term>& bounds) {
+    for (int at = 0; at < indexing_->dimensions(); ++at) {
+      if (!terms_->value_of(indexing_->step(at)) || trips_[at] == kZero || indexing_->tile(at) > 1) continue;
+      Wide last = 0;
+      for (const Copy& copy : copies_) last = std::max(last, (*terms_)[copy.shift[at]].range.high);
+      if (last < INT32_MAX) bounds.push_back(terms_->less(item_symbol(*terms_, at), terms_->scaled(indexing_->step(at), last + 1)));
+    }
+  }
+
   /// A loop that counts its trips first divides what is left of the items by the step, and may round either
   /// way.
-  std::set<Term> bounds_in_trip_counts() {
-    std::set<Term> bounds;
+  std::vector<Term> likely_bounds() {
+    std::vector<Term> bounds;
+    for (const Copy& copy : copies_.last(std::min<std::size_t>(copies_.size(), 4))) {
+      for (const auto& [test, holds] : terms_->implied(copy.step.condition)) {
+        const Term own = terms_->condition(test);
+        if (terms_->has(test, trait::kItems) && !terms_->has(test, copy.foreign | trait::kData) && bounds.empty()) bounds.push_back(holds ? own : terms_->negated(own));
+      }
+    }
     Terms::Memo to_items = indexing_->to_items(Shift(indexing_->dimensions(), kZero));
     terms_->visit({&copies_[0].step.condition, 1}, trait::kIndices, [&](Term part) {
       const Node& node = (*terms_)[part];
@@ -80,11 +125,11 @@ class Coverage {
           continue;
         const Term left = terms_->rewritten(
             node.operands[0], trait::kIndices, [](Term) { return std::nullopt; }, to_items);
-        for (const Wide less : {Wide{0}, Wide{1}, terms_->value_of(node.operands[1]).value_or(0)})
-          bounds.insert(terms_->nonnegative(terms_->offset(left, -less)));
+        for (const Wide less : {terms_->value_of(node.operands[1]).value_or(0), Wide{0}, Wide{1}}) bounds.push_back(terms_->nonnegative(terms_->offset(left, -less)));
       }
       return true;
     });
+    add_bounds_of_copies(bounds);
     return bounds;
   }
 

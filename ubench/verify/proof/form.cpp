@@ -50,6 +50,7 @@ class FormBuilder {
   Form run() {
     form_.reorders_sums = check_atomics_and_waits(*terms_, *summary_) || !summary_->combined_parts.empty();
     for (int position = 0; position < std::ssize(summary_->events); ++position) place(position);
+    form_.orders_effects = form_.orders_effects || summary_->has_fence || summary_->loops_over_barrier;
     std::vector<Placed> effects;
     std::vector<Placed> reads;
     for (const Placed& placed : placed_) {
@@ -133,7 +134,9 @@ class FormBuilder {
     const auto [last_phase, is_first] = phases_.try_emplace(placed.base, event.phase, 0);
     if (last_phase->second.first != event.phase)
       last_phase->second = {event.phase, last_phase->second.second + 1};
+    form_.has_phases = form_.has_phases || event.phase > 0;
     if (!is_mere_read(placed)) {
+      form_.orders_effects = form_.orders_effects || (event.is_access() && last_phase->second.second > 0);
       int& earlier =
           ranks_[{placed.base, last_phase->second.second, placed.shift, schedule_of(placed).loops}];
       if (!event.reduction) placed.rank = {last_phase->second.second, earlier};

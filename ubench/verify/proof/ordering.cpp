@@ -36,7 +36,7 @@ bool check_atomics_and_waits(const Terms& terms, const Summary& summary) {
       throw NotProved(Code::depends_on_order);
     } else if (terms[terms[loop].operands[kCounter]].range.high >= kUnbounded &&
                (terms.has(loop, trait::kPolled) ||
-                (summary.orders_memory && !summary.uses_shared && terms.has(loop, trait::kMutable)))) {
+                (summary.has_fence && terms.has(loop, trait::kMutable)))) {
       throw NotProved(Code::may_wait);
     }
   }

@@ -11,6 +11,8 @@ constexpr std::size_t kWorkForFamilies = 3'000'000;
 constexpr std::size_t kWorkForSingleBlocks = 2'000'000;
 /// Blocks with a partial warp are seldom the fastest, so they are tried only while little is spent.
 constexpr std::size_t kWorkForOddBlocks = 300'000;
+/// If one block takes more, too few others could follow it.
+constexpr std::size_t kWorkForOneBlock = 400'000;
 constexpr std::size_t kWorkForOneRun = 1'500'000;
 /// A method that has failed on this many of the likeliest blocks in a row will not succeed on odder ones.
 constexpr int kMostFailures = 12;
@@ -266,6 +268,7 @@ class Prover {
     Family family = family_of(scheme, warp_of(block).value_or(Shape{}), all, {1, 1, 1});
     if (method.has_numbers) family = family_of_block(std::move(family), block);
     if (!method.has_numbers && block.x % kWarpSize != 0) family.unit = {};
+    terms_.limit_work(terms_.work() + kWorkForOneBlock);
     const BlockSetting setting{block, sample.shared_bytes, written_};
     return run_family(sample, level, std::move(family), method.runs_block ? &setting : nullptr);
   }
@@ -301,12 +304,13 @@ class Prover {
     return groups;
   }
 
-  /// Returns whether any other block was proved.
+  /// Returns whether that is the end of it: another block was proved, or the shipped one takes too long.
   bool prove_by(const Level& level, const Scheme& scheme, Method method, std::size_t most_work) {
     Members all = open();
     if (all.empty()) return false;
     all.push_back(&shipped_);
     Forms shipped;
+    shipped_.outcome = Diagnostic(Code::not_checked);
     attempt(all, [&] {
       for_each_form(run_single_block(level, scheme, method, all, {&shipped_}), shipped_.config, all,
                     [&](std::unique_ptr<StudiedForm> form) {
@@ -314,6 +318,8 @@ class Prover {
                       return true;
                     });
     });
+    const auto* obstacle = std::get_if<Diagnostic>(&shipped_.outcome);
+    if (shipped.empty() && obstacle != nullptr && obstacle->code == Code::too_long_to_check) return true;
     bool has_proved = false;
     int failures = 0;
     const bool scheme_follows_block = std::ranges::any_of(

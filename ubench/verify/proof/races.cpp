@@ -12,7 +12,7 @@ bool touches_memory(const Step& step) { return step.kind == Event::Kind::load ||
 /// The same terms for another item.
 class Twin {
  public:
-  explicit Twin(Terms& terms) : terms_(&terms) {}
+  Twin(Terms& terms, Traits shared) : terms_(&terms), own_(kOfOneItem & ~shared) {}
 
   Term operator()(Term term) {
     const auto fresh = [&](Term part) -> std::optional<Term> {
@@ -20,11 +20,12 @@ class Twin {
       if (node.kind != Kind::symbol && node.kind < Kind::operation) return std::nullopt;
       return terms_->symbol(fmt::format("twin of {}", part), node.range, node.traits);
     };
-    return terms_->rewritten(term, kOfOneItem, fresh, memo_);
+    return terms_->rewritten(term, own_, fresh, memo_);
   }
 
  private:
   Terms* terms_;
+  Traits own_;
   Terms::Memo memo_;
 };
 
@@ -104,8 +105,8 @@ Finding find_buffers_apart(Terms& terms, const HostValues& host, const Summary& 
 }
 
 std::optional<std::string> find_conflict(Terms& terms, Solver& solver, const HostValues& host,
-                                         const Form& form, const Counts& counts) {
-  Twin twin(terms);
+                                         const Form& form, const Counts& counts, Traits same_block) {
+  Twin twin(terms, same_block);
   Term differ = kFalse;
   for (int at = 0; at < std::ssize(counts); ++at) {
     const Term item = item_symbol(terms, at);

@@ -46,7 +46,7 @@ class StudiedForm {
   const Finding& own_reads(const Form& other);
   const Finding& buffers_apart();
   /// The same, and that no two of these items conflict.
-  const Finding& race_freedom(const Counts& counts);
+  const Finding& race_freedom(const Counts& counts, Traits same_block);
 
  private:
   enum class Steps : std::uint8_t { effects, all, risky };
@@ -65,7 +65,7 @@ class StudiedForm {
   std::optional<std::set<Assumption>> all_readable_;
   std::map<const Form*, Finding> own_reads_;
   std::optional<Finding> apart_;
-  std::map<Counts, Finding> race_freedom_;
+  std::map<std::pair<Counts, Traits>, Finding> race_freedom_;
 };
 
 }  // namespace ubench::symbolic

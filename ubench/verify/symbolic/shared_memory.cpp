@@ -63,7 +63,7 @@ void SharedMemory::visit(Word& word, Use use, const Access& access, int lane) {
 
 void SharedMemory::note_context(Term path) {
   access_paths_.insert(path);
-  terms_->charge(lanes_->count() / 8);
+  terms_->charge(lanes_->count() / 3);
 }
 
 bool SharedMemory::is_inside(const Access& access) {

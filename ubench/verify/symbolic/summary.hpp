@@ -45,7 +45,8 @@ struct Summary {
   bool uses_shared =
       false;  ///< Or a barrier with a result. Unless a block was run, the events then prove nothing.
   bool uses_warps = false;
-  bool orders_memory = false;  ///< By a barrier or a fence.
+  bool has_fence = false;
+  bool loops_over_barrier = false;  ///< Then the events' phases do not say what a barrier separates.
   bool reads_textures = false;
   std::map<Term, ByteRange> table_reads{};  ///< By buffer: what every block reads, and that has no events.
   std::set<Term> combined_parts{};          ///< Buffers whose part for each block has become one atomic.

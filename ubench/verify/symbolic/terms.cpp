@@ -31,7 +31,13 @@ Term Terms::intern(Node node) {
 }
 
 Term Terms::make(Node node, Traits bound) {
-  for (const Term operand : node.operands) node.traits |= nodes_[operand].traits & ~bound;
+  // Terms are walked by recursion, on a worker thread's stack.
+  constexpr int kMostDepth = 3000;
+  for (const Term operand : node.operands) {
+    node.traits |= nodes_[operand].traits & ~bound;
+    node.depth = std::max(node.depth, nodes_[operand].depth + 1);
+  }
+  if (node.depth > kMostDepth) throw NotProved(Code::too_long_to_check);
   return intern(std::move(node));
 }
 

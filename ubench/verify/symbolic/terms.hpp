@@ -128,6 +128,7 @@ struct Node {
   std::vector<Wide> numbers{};
   Range range{};
   Traits traits = 0;
+  int depth = 0;  ///< Of its operands, one inside another.
 };
 
 /// Coefficients by monomial, ascending, and none of them 0.

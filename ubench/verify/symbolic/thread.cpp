@@ -172,7 +172,7 @@ void Thread::synchronise() {
   if (barrier.has(ptx::Modifier::arrive) || barrier.inputs.size() != (has_result ? 2U : 1U) ||
       barrier.inputs[0] != Operand::of_integer(0))
     not_followed("a named or counted barrier");
-  summary.orders_memory = true;
+  summary.loops_over_barrier = summary.loops_over_barrier || !loops.empty();
   ++phase_;
   if (block_ && (has_result || !loops.empty())) throw NotProved({Code::cooperation_not_proved, barrier.line});
   if (block_) return block_->shared().barrier(path, barrier.line);
@@ -242,7 +242,7 @@ void Thread::execute() {
     case OpcodeClass::warp_wide:
       return exchange();
     case OpcodeClass::fence:
-      summary.orders_memory = summary.orders_memory || instruction_->opcode == Opcode::fence;
+      summary.has_fence = summary.has_fence || instruction_->opcode == Opcode::fence;
       return;
     case OpcodeClass::control:
       if (instruction_->opcode == Opcode::trap) add(event_for(Event::Kind::call, "trap"));
