@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "ubench/verify/proof/ordering.hpp"
+#include "ubench/verify/symbolic/branches.hpp"
 #include "ubench/verify/symbolic/reductions.hpp"
 
 namespace ubench::symbolic {
@@ -107,6 +108,11 @@ class FormBuilder {
     std::vector<Term> roots{placed.event.address, placed.event.value};
     for (const Term test : tests_of(placed.event.path)) {
       if (terms_->has(test, trait::kData)) roots.push_back(test);
+    }
+    // A number that is added for certain items has only their test to go by.
+    if (std::ranges::none_of(roots, [&](Term root) { return terms_->has(root, trait::kIndices); })) {
+      roots = tests_of(placed.event.path);
+      std::ranges::stable_partition(roots, [&](Term test) { return (*terms_)[test].kind == Kind::zero && !follows_trip_count(*terms_, test); });
     }
     placed.shift = indexing_->find_shift(roots, counters);
   }
@@ -302,7 +308,7 @@ class FormBuilder {
     for (const Placed& placed : all) {
       Copy copy = copy_of(placed);
       Step key = copy.step;
-      key.condition = kTrue;
+      key.condition = terms_->without(key.condition, [&](Term test) { return terms_->has(test, copy.foreign) || !terms_->has(test, trait::kData); });
       const std::size_t place =
           reading_ == Reading::by_item ? places.try_emplace(key, groups.size()).first->second : groups.size();
       if (place == groups.size()) groups.emplace_back();

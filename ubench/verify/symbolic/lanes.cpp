@@ -2,9 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 namespace ubench::symbolic {
 namespace {
 
+/// A warp, or a stencil. More are what is left of a reduction that misses some lanes.
+constexpr std::size_t kMostNeighbours = 64;
 constexpr Range kColumnRange{-power_of_two(62), power_of_two(62)};
 constexpr Traits kNeverNumbers = trait::kBlock | trait::kData | trait::kUnset | trait::kExchanged |
                                  trait::kLane | trait::kAllLanes | trait::kCounters | trait::kCarried;
@@ -104,7 +108,7 @@ Term Lanes::in_lane(Term term, int lane) {
   if (node.kind == Kind::truth) return term;
   if (node.kind == Kind::decision) {
     if (const Column* known = column(term)) return (*known)[lane] != 0 ? kTrue : kFalse;
-  } else if (!terms_->has(term, trait::kExchanged)) {
+  } else if (!terms_->has(term, trait::kExchanged) && !(terms_->has(term, trait::kLane) && terms_->has(term, trait::kThread))) {
     // A sum stays open, since nothing shows which of its terms were one value.
     if (node.kind != Kind::sum || !terms_->has(term, trait::kThread)) return terms_->in_lane(term, lane);
   } else if (node.kind == Kind::symbol) {
@@ -215,9 +219,12 @@ Term Lanes::moved(Term term, const std::array<Term, 3>& thread_index) {
 
 Term Lanes::seen_from(Term term, int lane) {
   Terms::Memo memo;
+  std::set<int> neighbours;
   const Index own = thread_index(block_, lane);
   const auto as_neighbour = [&](Term part) -> std::optional<Term> {
     if ((*terms_)[part].kind != Kind::lane) return std::nullopt;
+    neighbours.insert((*terms_)[part].tag);
+    if (neighbours.size() > kMostNeighbours) throw NotProved({Code::computed_otherwise, "a reduction"});
     const Index other = thread_index(block_, (*terms_)[part].tag);
     std::array<Term, 3> index = launch_->thread_index;
     for (int side = 0; side < 3; ++side) index[side] = terms_->offset(index[side], other[side] - own[side]);
@@ -258,6 +265,7 @@ Term Lanes::resolved(Term term, Term path, bool uses_neighbours) {
   if (lanes.empty()) return term;
   const auto replace = [&](Term part) -> std::optional<Term> {
     const Kind kind = (*terms_)[part].kind;
+    if (!terms_->has(part, trait::kExchanged | trait::kThread)) return part;
     const bool may_be_common = kind == Kind::symbol || kind == Kind::choice || reduction_of(*terms_, part);
     if (!may_be_common || terms_->has(part, trait::kCounters | trait::kCarried)) return std::nullopt;
     // Where one lane is left, what it has of its own is no less a term of any thread's.
@@ -266,7 +274,7 @@ Term Lanes::resolved(Term term, Term path, bool uses_neighbours) {
     return uses_neighbours ? common_value(part, lanes, true) : std::nullopt;
   };
   const Term result =
-      folded(terms_->rewritten(term, trait::kExchanged, replace, resolved_[{path, uses_neighbours}]));
+      folded(terms_->rewritten(term, trait::kExchanged | trait::kLane, replace, resolved_[{path, uses_neighbours}]));
   return uses_neighbours && lanes.size() == 1 ? seen_from(result, lanes[0]) : result;
 }
 

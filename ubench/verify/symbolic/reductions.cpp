@@ -95,7 +95,7 @@ class Flattener {
     }
   }
 
-  Contributions of_branch(Term condition, Term if_so, Term if_not) {
+  std::optional<Contributions> of_branch(Term condition, Term if_so, Term if_not) {
     // Setting a flag is an OR with 1.
     const auto sets_flag = [&](Term set, Term kept) {
       return algebra_ == Algebra::bit_or && set == kOne && Range{0, 1}.holds((*terms_)[kept].range);
@@ -111,6 +111,8 @@ class Flattener {
     Contributions only_one;
     Contributions only_other;
     std::ranges::set_intersection(one, other, std::back_inserter(all));
+    // What the data picks from two values that have nothing in common is one value.
+    if (terms_->has(condition, trait::kData) && all.empty() && !one.empty() && !other.empty()) return std::nullopt;
     std::ranges::set_difference(one, other, std::back_inserter(only_one));
     std::ranges::set_difference(other, one, std::back_inserter(only_other));
     add_under(all, only_one, condition);
