@@ -112,12 +112,13 @@ Counts LaunchComparison::racing_items() const {
   return counts;
 }
 
-/// Along an axis that no side follows, each block keeps its items. Two blocks were never in step, so only a block's
-/// own items can count on their order.
+/// Along an axis that no side follows, each block keeps its items. Two blocks were never in step, so only a
+/// block's own items can count on their order.
 Traits LaunchComparison::fixed_blocks() const {
   Traits fixed = 0;
   for (int at = 0; at < std::ssize(*scheme_); ++at) {
-    const bool strides = std::ranges::any_of(shipped_->form().effects, [&](const Step& step) { return step.is_strided(at); });
+    const bool strides =
+        std::ranges::any_of(shipped_->form().effects, [&](const Step& step) { return step.is_strided(at); });
     if ((*scheme_)[at].sides.empty() && !strides) fixed |= trait::item(at);
   }
   return fixed;
@@ -128,7 +129,8 @@ Outcome LaunchComparison::proof_of(const Needs& needs) {
   std::vector<const Finding*> findings{&tried_->own_reads(shipped_->form())};
   if (needs.needs_apart)
     findings.insert(findings.end(), {&shipped_->buffers_apart(), &tried_->buffers_apart()});
-  if (needs.needs_race_freedom) findings.push_back(&shipped_->race_freedom(racing_items(), needs.keeps_blocks ? fixed_blocks() : 0));
+  if (needs.needs_race_freedom)
+    findings.push_back(&shipped_->race_freedom(racing_items(), needs.keeps_blocks ? fixed_blocks() : 0));
   for (const Finding* finding : findings) {
     if (const auto* cause = std::get_if<Diagnostic>(finding)) {
       const bool is_for_warps = !needs.needs_apart && cause->code == Code::items_may_conflict;
@@ -167,7 +169,8 @@ Outcome LaunchComparison::judge(const Grid& grid, Shape block) {
     return Diagnostic(Code::needs_same_warps);
   const auto regroups_items = [](const Form& form) { return form.orders_effects || form.moves_items; };
   const bool regroups = regroups_items(shipped_->form()) || regroups_items(tried_->form());
-  needs.needs_apart = regroups || tried_->form().has_phases || shipped_ != tried_ || tried_->reading() != Reading::verbatim;
+  needs.needs_apart =
+      regroups || tried_->form().has_phases || shipped_ != tried_ || tried_->reading() != Reading::verbatim;
   needs.needs_race_freedom = regroups || !is_box_ || !keeps_warps(shipped, as_box(block));
   const auto found = proofs_.find(needs);
   return found != proofs_.end() ? found->second : proofs_[needs] = proof_of(needs);

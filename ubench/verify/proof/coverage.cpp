@@ -28,9 +28,11 @@ class Coverage {
         facts_.push_back(terms.less(indexing.index(at), indexing.launch(at).count));
       }
     }
-    for (const Copy& copy : copies) times_done_ = terms.add(times_done_, terms.choice(does_item(copy), kOne, kZero));
+    for (const Copy& copy : copies)
+      times_done_ = terms.add(times_done_, terms.choice(does_item(copy), kOne, kZero));
     // To load a word twice is to load it.
-    if (copies[0].step.kind == Event::Kind::load) times_done_ = terms.extreme(Kind::minimum, times_done_, kOne);
+    if (copies[0].step.kind == Event::Kind::load)
+      times_done_ = terms.extreme(Kind::minimum, times_done_, kOne);
   }
 
   std::optional<Step> prove(Solver& solver) {
@@ -75,12 +77,15 @@ class Coverage {
     std::vector<Term> all{first, guess_condition(copies_[0], true), of_any};
     Traits moving = 0;
     for (int at = 0; at < indexing_->dimensions(); ++at) moving |= trips_[at] == kZero ? 0 : trait::item(at);
-    const Term unbounded = terms_->without(first, [&](Term test) { return terms_->has(test, moving) && !terms_->has(test, trait::kData); });
-    for (const Term bound : likely_bounds()) all.insert(all.end(), {terms_->both(first, bound), terms_->both(unbounded, bound)});
+    const Term unbounded = terms_->without(
+        first, [&](Term test) { return terms_->has(test, moving) && !terms_->has(test, trait::kData); });
+    for (const Term bound : likely_bounds())
+      all.insert(all.end(), {terms_->both(first, bound), terms_->both(unbounded, bound)});
     std::vector<Term> distinct;
     for (const Term guess : all) {
       const Term plain = without_weaker_tests(guess);
-      if (std::ranges::count(distinct, plain) == 0 && distinct.size() < kMostGuesses) distinct.push_back(plain);
+      if (std::ranges::count(distinct, plain) == 0 && distinct.size() < kMostGuesses)
+        distinct.push_back(plain);
     }
     return distinct;
   }
@@ -102,7 +107,9 @@ class Coverage {
       if (!terms_->value_of(indexing_->step(at)) || trips_[at] == kZero || indexing_->tile(at) > 1) continue;
       Wide last = 0;
       for (const Copy& copy : copies_) last = std::max(last, (*terms_)[copy.shift[at]].range.high);
-      if (last < INT32_MAX) bounds.push_back(terms_->less(item_symbol(*terms_, at), terms_->scaled(indexing_->step(at), last + 1)));
+      if (last < INT32_MAX)
+        bounds.push_back(
+            terms_->less(item_symbol(*terms_, at), terms_->scaled(indexing_->step(at), last + 1)));
     }
   }
 
@@ -113,7 +120,9 @@ class Coverage {
     for (const Copy& copy : copies_.last(std::min<std::size_t>(copies_.size(), 4))) {
       for (const auto& [test, holds] : terms_->implied(copy.step.condition)) {
         const Term own = terms_->condition(test);
-        if (terms_->has(test, trait::kItems) && !terms_->has(test, copy.foreign | trait::kData) && bounds.empty()) bounds.push_back(holds ? own : terms_->negated(own));
+        if (terms_->has(test, trait::kItems) && !terms_->has(test, copy.foreign | trait::kData) &&
+            bounds.empty())
+          bounds.push_back(holds ? own : terms_->negated(own));
       }
     }
     Terms::Memo to_items = indexing_->to_items(Shift(indexing_->dimensions(), kZero));
@@ -125,7 +134,8 @@ class Coverage {
           continue;
         const Term left = terms_->rewritten(
             node.operands[0], trait::kIndices, [](Term) { return std::nullopt; }, to_items);
-        for (const Wide less : {terms_->value_of(node.operands[1]).value_or(0), Wide{0}, Wide{1}}) bounds.push_back(terms_->nonnegative(terms_->offset(left, -less)));
+        for (const Wide less : {terms_->value_of(node.operands[1]).value_or(0), Wide{0}, Wide{1}})
+          bounds.push_back(terms_->nonnegative(terms_->offset(left, -less)));
       }
       return true;
     });

@@ -52,7 +52,8 @@ std::vector<Scheme> likely_schemes(const Problem& problem, const Candidate& ship
   for (int axis = 0; axis < rank; ++axis) usual.push_back({{axis}, {axis}});
   if (completed(usual, false) != schemes[0]) schemes.push_back(completed(usual, false));
   if (rank > 1 || rank_of(shipped.grid) > 1) schemes.push_back({{{0, 1, 2}, {0, 1, 2}}});
-  if (std::ranges::count(schemes, scheme_of_one_launch()) == 0 && rank > 1) schemes.push_back(scheme_of_one_launch());
+  if (std::ranges::count(schemes, scheme_of_one_launch()) == 0 && rank > 1)
+    schemes.push_back(scheme_of_one_launch());
   return schemes;
 }
 

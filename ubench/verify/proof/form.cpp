@@ -112,7 +112,9 @@ class FormBuilder {
     // A number that is added for certain items has only their test to go by.
     if (std::ranges::none_of(roots, [&](Term root) { return terms_->has(root, trait::kIndices); })) {
       roots = tests_of(placed.event.path);
-      std::ranges::stable_partition(roots, [&](Term test) { return (*terms_)[test].kind == Kind::zero && !follows_trip_count(*terms_, test); });
+      std::ranges::stable_partition(roots, [&](Term test) {
+        return (*terms_)[test].kind == Kind::zero && !follows_trip_count(*terms_, test);
+      });
     }
     placed.shift = indexing_->find_shift(roots, counters);
   }
@@ -308,7 +310,9 @@ class FormBuilder {
     for (const Placed& placed : all) {
       Copy copy = copy_of(placed);
       Step key = copy.step;
-      key.condition = terms_->without(key.condition, [&](Term test) { return terms_->has(test, copy.foreign) || !terms_->has(test, trait::kData); });
+      key.condition = terms_->without(key.condition, [&](Term test) {
+        return terms_->has(test, copy.foreign) || !terms_->has(test, trait::kData);
+      });
       const std::size_t place =
           reading_ == Reading::by_item ? places.try_emplace(key, groups.size()).first->second : groups.size();
       if (place == groups.size()) groups.emplace_back();

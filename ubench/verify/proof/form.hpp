@@ -41,7 +41,7 @@ struct Form {
   Traits counts = 0;              ///< The counts of threads that the steps depend on,
   std::vector<Term> count_terms;  ///< and each dimension's, with its tile.
   bool moves_items = false;       ///< Which items share a thread depends on the launch.
-  bool has_phases = false;  ///< Threads communicate between some of its events.
+  bool has_phases = false;        ///< Threads communicate between some of its events.
   bool orders_effects = false;  ///< A barrier or a fence lies between accesses to a buffer that is stored to.
   bool reorders_sums = false;
   bool may_fuse_otherwise = false;  ///< In another copy of the code, ptxas might contract other products.

@@ -35,8 +35,7 @@ bool check_atomics_and_waits(const Terms& terms, const Summary& summary) {
     } else if (terms.has(loop, trait::kOrder)) {
       throw NotProved(Code::depends_on_order);
     } else if (terms[terms[loop].operands[kCounter]].range.high >= kUnbounded &&
-               (terms.has(loop, trait::kPolled) ||
-                (summary.has_fence && terms.has(loop, trait::kMutable)))) {
+               (terms.has(loop, trait::kPolled) || (summary.has_fence && terms.has(loop, trait::kMutable)))) {
       throw NotProved(Code::may_wait);
     }
   }

@@ -114,9 +114,12 @@ const Finding& StudiedForm::buffers_apart() {
 
 const Finding& StudiedForm::race_freedom(const Counts& counts, Traits same_block) {
   if (std::holds_alternative<Diagnostic>(buffers_apart())) return *apart_;
-  if (const auto found = race_freedom_.find({counts, same_block}); found != race_freedom_.end()) return found->second;
-  const std::optional<std::string> buffer = find_conflict(*terms_, *solver_, run_->host, form_, counts, same_block);
-  return race_freedom_[{counts, same_block}] = buffer ? Finding(Diagnostic(Code::items_may_conflict, *buffer)) : *apart_;
+  if (const auto found = race_freedom_.find({counts, same_block}); found != race_freedom_.end())
+    return found->second;
+  const std::optional<std::string> buffer =
+      find_conflict(*terms_, *solver_, run_->host, form_, counts, same_block);
+  return race_freedom_[{counts, same_block}] =
+             buffer ? Finding(Diagnostic(Code::items_may_conflict, *buffer)) : *apart_;
 }
 
 }  // namespace ubench::symbolic

@@ -108,7 +108,8 @@ Term Lanes::in_lane(Term term, int lane) {
   if (node.kind == Kind::truth) return term;
   if (node.kind == Kind::decision) {
     if (const Column* known = column(term)) return (*known)[lane] != 0 ? kTrue : kFalse;
-  } else if (!terms_->has(term, trait::kExchanged) && !(terms_->has(term, trait::kLane) && terms_->has(term, trait::kThread))) {
+  } else if (!terms_->has(term, trait::kExchanged) &&
+             !(terms_->has(term, trait::kLane) && terms_->has(term, trait::kThread))) {
     // A sum stays open, since nothing shows which of its terms were one value.
     if (node.kind != Kind::sum || !terms_->has(term, trait::kThread)) return terms_->in_lane(term, lane);
   } else if (node.kind == Kind::symbol) {
@@ -273,8 +274,8 @@ Term Lanes::resolved(Term term, Term path, bool uses_neighbours) {
     if (common && !terms_->has(*common, trait::kLane)) return common;
     return uses_neighbours ? common_value(part, lanes, true) : std::nullopt;
   };
-  const Term result =
-      folded(terms_->rewritten(term, trait::kExchanged | trait::kLane, replace, resolved_[{path, uses_neighbours}]));
+  const Term result = folded(
+      terms_->rewritten(term, trait::kExchanged | trait::kLane, replace, resolved_[{path, uses_neighbours}]));
   return uses_neighbours && lanes.size() == 1 ? seen_from(result, lanes[0]) : result;
 }
 

@@ -112,7 +112,8 @@ class Flattener {
     Contributions only_other;
     std::ranges::set_intersection(one, other, std::back_inserter(all));
     // What the data picks from two values that have nothing in common is one value.
-    if (terms_->has(condition, trait::kData) && all.empty() && !one.empty() && !other.empty()) return std::nullopt;
+    if (terms_->has(condition, trait::kData) && all.empty() && !one.empty() && !other.empty())
+      return std::nullopt;
     std::ranges::set_difference(one, other, std::back_inserter(only_one));
     std::ranges::set_difference(other, one, std::back_inserter(only_other));
     add_under(all, only_one, condition);
