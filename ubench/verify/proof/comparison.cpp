@@ -140,7 +140,7 @@ Outcome LaunchComparison::proof_of(const Needs& needs) {
   }
   for (const StudiedForm* form : {shipped_, tried_}) {
     assumptions.merge(std::set(form->run().host.assumptions()));
-    for (const Term base : form->run().summary.combined_parts)
+    for (const auto& [base, bytes] : form->run().summary.combined_parts)
       assumptions.insert(assume::PartsCombined{form->run().host.storage(base).pointer});
   }
   if (needs.has_extra_reads) assumptions.merge(std::set(tried_->all_readable()));
@@ -164,6 +164,10 @@ Outcome LaunchComparison::judge(const Grid& grid, Shape block) {
     needs.holds_at_any_extent = needs.holds_at_any_extent && reaches_any_extent(at, counts[at], needs);
   }
   const FamilyRun& run = tried_->run();
+  for (const auto& [base, bytes] : run.summary.combined_parts) {
+    if (run.host.storage(base).allocated.end < grid.x * bytes)
+      return Diagnostic(Code::follows_thread_count, name_of(0));
+  }
   const Shape shipped = as_box(shipped_block_);
   if (run.summary.uses_warps && !run.is_of_block && !(is_box_ && has_same_warps(shipped, as_box(block))))
     return Diagnostic(Code::needs_same_warps);

@@ -28,17 +28,34 @@ class Coverage {
         facts_.push_back(terms.less(indexing.index(at), indexing.launch(at).count));
       }
     }
-    for (const Copy& copy : copies)
-      times_done_ = terms.add(times_done_, terms.choice(does_item(copy), kOne, kZero));
-    // To load a word twice is to load it.
-    if (copies[0].step.kind == Event::Kind::load)
-      times_done_ = terms.extreme(Kind::minimum, times_done_, kOne);
+  }
+
+  bool is_crossed_by(Solver& solver, std::span<const Copy> others) {
+    const auto in_any_trip = [&](const Copy& copy) {
+      return terms_->without(
+          does_item(copy), [&](Term test) { return terms_->has(test, trait::kCounters | trait::kCarried); });
+    };
+    std::vector<Term> own;
+    std::vector<Term> crossings;
+    for (const Copy& copy : copies_) own.push_back(in_any_trip(copy));
+    for (std::size_t other = 0; other < others.size(); ++other) {
+      const Term does = in_any_trip(others[other]);
+      for (std::size_t at = 0; at < own.size(); ++at)
+        crossings.push_back(at == other ? kFalse : terms_->both(own[at], does));
+    }
+    return solver.may_hold(facts_, crossings);
   }
 
   std::optional<Step> prove(Solver& solver) {
+    Term times_done = kZero;
+    for (const Copy& copy : copies_)
+      times_done = terms_->add(times_done, terms_->choice(does_item(copy), kOne, kZero));
+    // To load a word twice is to load it.
+    if (copies_[0].step.kind == Event::Kind::load)
+      times_done = terms_->extreme(Kind::minimum, times_done, kOne);
     for (const Term condition : guesses()) {
       const Term wanted = terms_->choice(terms_->both(is_wanted_, condition), kOne, kZero);
-      if (solver.may_hold(facts_, {terms_->negated(terms_->is_zero(terms_->subtract(times_done_, wanted)))}))
+      if (solver.may_hold(facts_, {terms_->negated(terms_->is_zero(terms_->subtract(times_done, wanted)))}))
         continue;
       Step step = copies_[0].step;
       step.condition = condition;
@@ -51,7 +68,14 @@ class Coverage {
  private:
   /// Whether the copy does the item that the trips name, in the one trip of its loops that can.
   Term does_item(const Copy& copy) {
-    Term condition = copy.step.condition;
+    // What its loop carries to that trip is not what any other copy sees.
+    Terms::Memo memo;
+    const auto apart = [&](Term part) {
+      const Node& node = (*terms_)[part];
+      return node.kind == Kind::symbol ? std::optional(terms_->unknown(node.range, node.traits))
+                                       : std::nullopt;
+    };
+    Term condition = terms_->rewritten(copy.step.condition, copy.foreign & trait::kCarried, apart, memo);
     for (int at = 0; at < indexing_->dimensions(); ++at)
       condition = terms_->both(condition, terms_->is_zero(terms_->subtract(copy.shift[at], trips_[at])));
     for (int at = 0; at < indexing_->dimensions(); ++at) {
@@ -171,7 +195,6 @@ class Coverage {
   std::vector<Term> trips_;  ///< By dimension, how many steps past the thread's index the item lies.
   std::vector<Term> facts_;
   Term is_wanted_ = kTrue;
-  Term times_done_ = kZero;
   unsigned strided_ = 0;
 };
 
@@ -180,6 +203,17 @@ class Coverage {
 std::optional<Step> covered_step(Terms& terms, Solver& solver, Indexing& indexing,
                                  std::span<const Copy> copies) {
   return Coverage(terms, indexing, copies).prove(solver);
+}
+
+bool are_in_lockstep(Terms& terms, Solver& solver, Indexing& indexing, std::span<const Copy> first,
+                     std::span<const Copy> second) {
+  const auto follows = [](const Copy& one, const Copy& other) {
+    return one.event < other.event && one.shift == other.shift && one.loops == other.loops;
+  };
+  const auto condition_of = [](const Copy& copy) { return copy.step.condition; };
+  return std::ranges::equal(first, second, follows) &&
+         (std::ranges::equal(first, second, {}, condition_of, condition_of) ||
+          !Coverage(terms, indexing, first).is_crossed_by(solver, second));
 }
 
 }  // namespace ubench::symbolic

@@ -14,8 +14,15 @@ struct Copy {
   int event = 0;
 };
 
+using Copies = std::vector<Copy>;
+
 /// The step that the copies do between them, exactly once for each item. Nothing if that is not proved.
 std::optional<Step> covered_step(Terms& terms, Solver& solver, Indexing& indexing,
                                  std::span<const Copy> copies);
+
+/// Whether each copy of a step is followed, in the same trip, by the copy of a second that does the same
+/// item.
+bool are_in_lockstep(Terms& terms, Solver& solver, Indexing& indexing, std::span<const Copy> first,
+                     std::span<const Copy> second);
 
 }  // namespace ubench::symbolic

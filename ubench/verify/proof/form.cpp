@@ -24,10 +24,15 @@ struct Placed {
   int position = 0;
   Shift shift{};
   std::optional<Term> base{};
-  std::pair<int, int> rank{};
+  Rank rank{};
 };
 
-using Copies = std::vector<Copy>;
+/// An item's accesses to one buffer so far.
+struct History {
+  std::map<int, int> writes;  ///< By phase.
+  int changes = 0;
+  const Event* last = nullptr;
+};
 
 class FormBuilder {
  public:
@@ -49,7 +54,8 @@ class FormBuilder {
   }
 
   Form run() {
-    form_.reorders_sums = check_atomics_and_waits(*terms_, *summary_) || !summary_->combined_parts.empty();
+    form_.reorders_sums = check_atomics_and_waits(*terms_, *summary_) || summary_->reorders_sums;
+    form_.moves_items = summary_->spreads_atomics;
     for (int position = 0; position < std::ssize(summary_->events); ++position) place(position);
     form_.orders_effects = form_.orders_effects || summary_->has_fence || summary_->loops_over_barrier;
     std::vector<Placed> effects;
@@ -57,7 +63,9 @@ class FormBuilder {
     for (const Placed& placed : placed_) {
       if (placed.event.path == kFalse) continue;
       if (placed.event.reduction && reading_ != Reading::verbatim) {
-        std::ranges::move(terms_of(placed, *placed.event.reduction), std::back_inserter(effects));
+        const std::vector<Placed> parts = terms_of(placed, *placed.event.reduction);
+        effects.insert(effects.end(), parts.begin(), parts.end());
+        if (const std::optional<Placed> touch = touch_of(placed, parts)) reads.push_back(*touch);
       } else {
         (is_mere_read(placed) ? reads : effects).push_back(placed);
       }
@@ -132,6 +140,10 @@ class FormBuilder {
     Placed placed{summary_->events[position], {}, position};
     Event& event = placed.event;
     if (event.is_access()) placed.base = host_->base_of(event.address);
+    if (placed.base && host_->storage(*placed.base).is_per_block &&
+        !(event.kind == Event::Kind::atomic && event.reduction && event.address == placed.base &&
+          summary_->combined_parts.contains(*placed.base)))
+      throw NotProved({Code::follows_launch, event.line});
     if (placed.base)
       event.address = terms_->add(
           *placed.base, terms_->wrapped(terms_->subtract(event.address, *placed.base), 64, true, event.path));
@@ -145,12 +157,27 @@ class FormBuilder {
     form_.has_phases = form_.has_phases || event.phase > 0;
     if (!is_mere_read(placed)) {
       form_.orders_effects = form_.orders_effects || (event.is_access() && last_phase->second.second > 0);
-      int& earlier =
-          ranks_[{placed.base, last_phase->second.second, placed.shift, schedule_of(placed).loops}];
-      if (!event.reduction) placed.rank = {last_phase->second.second, earlier};
-      earlier += event.kind == Event::Kind::load ? 0 : 1;
+      placed.rank = rank_of(placed, last_phase->second.second);
     }
     placed_.push_back(std::move(placed));
+  }
+
+  Rank rank_of(const Placed& placed, int phase) {
+    const Event& event = summary_->events[placed.position];
+    const std::vector<int> over_items = schedule_of(placed).loops;
+    History& history = histories_[{placed.base, placed.shift, over_items}];
+    const Event* last = std::exchange(history.last, &event);
+    const bool is_change = last != nullptr && last->name != event.name;
+    const auto is_shared = [&](int loop) {
+      return last != nullptr && (is_change || event.kind == Event::Kind::store) &&
+             std::ranges::count(last->loops, loop) > std::ranges::count(over_items, loop);
+    };
+    const int shared_loops = static_cast<int>(std::ranges::count_if(event.loops, is_shared));
+    history.changes += is_change ? 1 : 0;
+    const Rank rank = event.reduction ? Rank{0, history.changes, shared_loops}
+                                      : Rank{phase, history.writes[phase], shared_loops};
+    history.writes[phase] += event.kind == Event::Kind::load ? 0 : 1;
+    return rank;
   }
 
   std::vector<Placed> terms_of(const Placed& whole, int reduction) {
@@ -177,6 +204,18 @@ class FormBuilder {
     }
     std::erase_if(all, [](const Placed& one) { return one.event.path == kFalse; });
     return all;
+  }
+
+  /// An atomic that adds nothing still needs its address to be there, as a load does.
+  std::optional<Placed> touch_of(Placed atomic, std::span<const Placed> parts) {
+    const auto always_comes = [&](const Placed& part) {
+      return part.event.path == atomic.event.path && part.loops.size() == atomic.loops.size();
+    };
+    if (!terms_->has(atomic.event.address, ~trait::kScalar) || std::ranges::any_of(parts, always_comes))
+      return std::nullopt;
+    atomic.event = {.path = atomic.event.path, .address = atomic.event.address, .bytes = atomic.event.bytes};
+    find_shift(atomic);
+    return atomic;
   }
 
   /// A reduction over a block's threads is one over items, if the block has the same items in every launch.
@@ -258,8 +297,8 @@ class FormBuilder {
                          [&](Term counter) { return !terms_->has(counter, copy.foreign); });
     const int bits = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(node.range.high)));
     const auto traits = static_cast<Traits>(node.numbers[0]);
-    const std::string name = fmt::format("result {} {} {} {} {}", source.event.name, source.rank.first,
-                                         source.rank.second, bits, traits);
+    const std::string name = fmt::format("result {} {} {} {} {}", source.event.name, source.rank.phase,
+                                         source.rank.writes, bits, traits);
     return terms_->apply(terms_->declare({.name = name, .bits = bits, .traits = traits}),
                          std::move(operands));
   }
@@ -268,7 +307,13 @@ class FormBuilder {
     const auto [memo, is_new] = to_items_.try_emplace(user.shift);
     if (is_new) memo->second = indexing_->to_items(user.shift);
     const auto rename = [&](Term part) {
-      const bool renames = (*terms_)[part].kind == Kind::result && reading_ != Reading::verbatim;
+      const Node& node = (*terms_)[part];
+      // A loop of the same height has the same counter, and would take the shift's for its own.
+      const Node& loop = node.kind == Kind::after ? (*terms_)[node.operands[1]] : node;
+      const auto is_captured = [&](Term shift) { return terms_->has(shift, trait::loop(loop.tag)); };
+      if (loop.kind == Kind::loop && std::ranges::any_of(user.shift, is_captured))
+        return std::optional(terms_->unknown(node.range, trait::kBlock));
+      const bool renames = node.kind == Kind::result && reading_ != Reading::verbatim;
       return renames ? std::optional(result_for_item(part, user, copy)) : std::nullopt;
     };
     return terms_->rewritten(term, trait::kIndices | trait::kMutable, rename, memo->second);
@@ -350,9 +395,13 @@ class FormBuilder {
     const std::optional<Step> step =
         moves(copies) ? covered_step(*terms_, *solver_, *indexing_, copies) : copies[0].step;
     if (!step || (traits_of(*step) & foreign) != 0) return std::nullopt;
-    if (step->kind == Event::Kind::exchange && copies.size() > 1) return std::nullopt;
+    // A warp's lanes must be at neighbouring items in each trip.
+    const auto follows_lane = [&](Term shift) { return terms_->has(shift, trait::kIndices); };
+    if (step->kind == Event::Kind::exchange &&
+        (copies.size() > 1 || std::ranges::any_of(copies[0].shift, follows_lane)))
+      return std::nullopt;
     for (int at = 0; at < indexing_->dimensions(); ++at) {
-      if (terms_->has(step->value, trait::kTotal) && step->is_strided(at) &&
+      if ((traits_of(*step) & trait::kTotal) != 0 && step->is_strided(at) &&
           indexing_->launch(at).first != kZero)
         return std::nullopt;
     }
@@ -370,20 +419,14 @@ class FormBuilder {
       if (!step) throw NotProved({Code::follows_launch, summary_->events[copies[0].event].line});
       form_.effects.push_back(*step);
     }
-    for (std::size_t later = 0; later < groups.size() && form_.moves_items; ++later) {
-      const Step& step = form_.effects[later];
-      const std::optional<Term> base = placed_[groups[later][0].event].base;
-      for (std::size_t earlier = 0; earlier < later; ++earlier) {
-        const Step& other = form_.effects[earlier];
-        const bool commute =
-            (!step.writes() && !other.writes()) || (step.reduction && step.name == other.name);
-        if (base == placed_[groups[earlier][0].event].base && !commute &&
-            (moves(groups[later]) || moves(groups[earlier])) && !keep_order(groups[earlier], groups[later]))
-          throw NotProved(Code::items_not_covered);
-      }
-      if (step.kind == Event::Kind::load && base && host_->storage(*base).space == ptx::StateSpace::local &&
-          !reads_own_stores(*terms_, *host_, step, std::span(form_.effects).first(later)))
-        throw NotProved({Code::items_may_conflict, "local memory"});
+    std::map<std::optional<Term>, std::vector<CopiedStep>> by_buffer;
+    for (std::size_t at = 0; at < groups.size() && form_.moves_items; ++at)
+      by_buffer[placed_[groups[at][0].event].base].push_back(
+          {form_.effects[at], groups[at], moves(groups[at])});
+    for (const auto& [base, steps] : by_buffer) {
+      check_order(*terms_, *solver_, *indexing_, steps);
+      if (base && host_->storage(*base).space == ptx::StateSpace::local)
+        check_local_memory(*terms_, *solver_, *indexing_, *host_, steps);
     }
     // The terms of a sum come in no particular order.
     const auto sums =
@@ -417,7 +460,7 @@ class FormBuilder {
   std::vector<Placed> placed_;  ///< By event.
   std::map<std::optional<Term>, std::pair<int, int>>
       phases_;  ///< By buffer: the last, and how many came before it.
-  std::map<std::tuple<std::optional<Term>, int, Shift, std::vector<int>>, int> ranks_;
+  std::map<std::tuple<std::optional<Term>, Shift, std::vector<int>>, History> histories_;
   Terms::Memo totals_;
   std::map<Shift, Terms::Memo> to_items_;
   bool has_several_copies_ = false;

@@ -8,6 +8,15 @@
 
 namespace ubench::symbolic {
 
+/// An access's place among those of its item to one buffer.
+struct Rank {
+  int phase = 0;
+  int writes = 0;        ///< Before it. For a commutative atomic, how often the kind of access has changed.
+  int shared_loops = 0;  ///< The item's own loops that are around it, and around the access before it.
+
+  friend auto operator<=>(const Rank&, const Rank&) = default;
+};
+
 /// An event as it is done for an item, in terms that say nothing of the launch.
 struct Step {
   Event::Kind kind = Event::Kind::load;
@@ -17,8 +26,7 @@ struct Step {
   int bytes = 0;
   std::optional<int> reduction{};
   std::vector<Term> loops{};  ///< Those that the item runs for itself.
-  std::pair<int, int>
-      rank{};  ///< Among its item's accesses to that buffer: the phase, and the stores before it.
+  Rank rank{};
   Term condition = kTrue;
   /// A bit for each dimension along which it is done for every item. Along the others, it is done for those
   /// that the launch has threads for.

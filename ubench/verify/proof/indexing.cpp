@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "ubench/verify/symbolic/summary.hpp"
+
 namespace ubench::symbolic {
 
 Term item_symbol(Terms& terms, int dimension) {
@@ -11,6 +13,7 @@ Term item_symbol(Terms& terms, int dimension) {
 Indexing::Indexing(Terms& terms, const Family& family, const LaunchSymbols& launch,
                    std::vector<std::int64_t> tiles)
     : terms_(&terms), launch_(&launch), tiles_(std::move(tiles)) {
+  by_index_[own_thread(terms)] = kZero;
   for (int at = 0; at < dimensions(); ++at) {
     const DimensionTerms& own = launch.dimensions[at];
     const Range range{0, Wide{tile(at)} * family.most_threads[at] - 1};
@@ -22,8 +25,14 @@ Indexing::Indexing(Terms& terms, const Family& family, const LaunchSymbols& laun
 }
 
 Term Indexing::by_index(Term term) {
-  return terms_->rewritten(
-      term, trait::kThread | trait::kBlock, [](Term) { return std::nullopt; }, by_index_);
+  // What another lane has is not in terms of this thread's index, so nothing may look inside it again.
+  const auto close_lanes = [&](Term part) {
+    const Node& node = (*terms_)[part];
+    const bool is_of_others = node.kind == Kind::lane || node.kind == Kind::all_lanes;
+    return is_of_others ? std::optional(terms_->unknown(node.range, node.traits)) : std::nullopt;
+  };
+  return terms_->rewritten(term, trait::kThread | trait::kBlock | trait::kLane | trait::kAllLanes,
+                           close_lanes, by_index_);
 }
 
 /// What the sum would grow by if the index grew by a step.

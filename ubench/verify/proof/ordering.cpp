@@ -4,7 +4,7 @@ namespace ubench::symbolic {
 namespace {
 
 /// A swap that expects what it last saw, in a loop that does nothing else, waits for nobody.
-bool is_retry(const Terms& terms, const Summary& summary, int loop) {
+bool is_retry(Terms& terms, const Summary& summary, int loop) {
   const Node& definition = terms[summary.loops[loop].definition];
   const Event* swap = nullptr;
   for (const Event& event : summary.events) {
@@ -19,14 +19,64 @@ bool is_retry(const Terms& terms, const Summary& summary, int loop) {
     const Node& next = terms[definition.operands[at + 2]];
     if (definition.operands[at] == terms[swap->value].operands[0] && next.kind == Kind::result &&
         &summary.events.at(next.tag) == swap)
-      return terms.has(definition.operands[kGoesOn], trait::carried(definition.tag));
+      return terms.substituted(definition.operands[kGoesOn], definition.operands[at],
+                               definition.operands[at + 2]) == kFalse;
   }
   return false;
 }
 
+/// Whether a thread has done the first step for all its items before it does the second for any.
+bool comes_wholly_before(std::span<const Copy> first, std::span<const Copy> second) {
+  const auto share_loop = [](const Copy& one, const Copy& other) {
+    return std::ranges::find_first_of(one.loops, other.loops) != one.loops.end();
+  };
+  return std::ranges::all_of(first, [&](const Copy& one) {
+    return std::ranges::all_of(
+        second, [&](const Copy& other) { return one.event < other.event && !share_loop(one, other); });
+  });
+}
+
+/// Whether a third step is done for another item between two that are in lockstep.
+bool is_interrupted(std::span<const Copy> first, std::span<const Copy> second, std::span<const Copy> by) {
+  return !std::ranges::equal(first, second, [&](const Copy& one, const Copy& other) {
+    return std::ranges::none_of(by, [&](const Copy& between) {
+      return one.event < between.event && between.event < other.event &&
+             (between.shift != one.shift || between.loops != one.loops);
+    });
+  });
+}
+
+/// Whether these stores fill all that the load may read.
+bool reads_own_stores(Terms& terms, const HostValues& host, const Step& load, std::span<const Step> stores) {
+  constexpr std::int64_t kLargestArray = 4096;
+  const Term base = host.base_of(load.address).value();
+  const std::int64_t size = host.storage(base).allocated.end;
+  if (size > kLargestArray) return false;
+  std::vector<bool> is_stored(size);
+  for (const Step& store : stores) {
+    const bool always_comes = store.strided == load.strided &&
+                              !terms.has(store.condition, trait::kCounters | trait::kCarried) &&
+                              terms.both(load.condition, terms.negated(store.condition)) == kFalse;
+    if (!always_comes) continue;
+    // One word, or a loop of known length over neighbouring words.
+    const Term offset = terms.subtract(store.address, base);
+    const bool is_run = store.loops.size() == 1 && terms[store.loops[0]].kind == Kind::symbol &&
+                        terms.value_of(terms.add(offset, store.loops[0], -store.bytes));
+    if (!is_run && !(store.loops.empty() && terms.value_of(offset))) continue;
+    const Range reach = (terms[offset].range + Range{0, store.bytes - 1}).narrowed({0, size - 1});
+    for (Wide byte = reach.low; byte <= reach.high; ++byte) is_stored[static_cast<std::size_t>(byte)] = true;
+  }
+  const Range read =
+      (terms[terms.subtract(load.address, base)].range + Range{0, load.bytes - 1}).narrowed({0, size - 1});
+  for (Wide byte = read.low; byte <= read.high; ++byte) {
+    if (!is_stored[static_cast<std::size_t>(byte)]) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
-bool check_atomics_and_waits(const Terms& terms, const Summary& summary) {
+bool check_atomics_and_waits(Terms& terms, const Summary& summary) {
   bool retries = false;
   for (int number = 0; number < std::ssize(summary.loops); ++number) {
     const Term loop = summary.loops[number].definition;
@@ -49,44 +99,35 @@ bool check_atomics_and_waits(const Terms& terms, const Summary& summary) {
   return retries;
 }
 
-bool keep_order(std::span<const Copy> first, std::span<const Copy> second) {
-  const auto share_loop = [](const Copy& one, const Copy& other) {
-    return std::ranges::find_first_of(one.loops, other.loops) != one.loops.end();
-  };
-  const bool are_apart = std::ranges::all_of(first, [&](const Copy& one) {
-    return std::ranges::all_of(
-        second, [&](const Copy& other) { return one.event < other.event && !share_loop(one, other); });
-  });
-  return are_apart || std::ranges::equal(first, second, [](const Copy& one, const Copy& other) {
-           return one.event < other.event && one.shift == other.shift && one.loops == other.loops;
-         });
+void check_order(Terms& terms, Solver& solver, Indexing& indexing, std::span<const CopiedStep> steps) {
+  for (const CopiedStep& later : steps) {
+    for (const CopiedStep& earlier : std::span(steps.data(), &later)) {
+      const bool commute = (!later.step.writes() && !earlier.step.writes()) ||
+                           (later.step.reduction && later.step.name == earlier.step.name);
+      if (!commute && (later.moves || earlier.moves) && !comes_wholly_before(earlier.copies, later.copies) &&
+          !are_in_lockstep(terms, solver, indexing, earlier.copies, later.copies))
+        throw NotProved(Code::items_not_covered);
+    }
+  }
 }
 
-bool reads_own_stores(Terms& terms, const HostValues& host, const Step& load, std::span<const Step> before) {
-  constexpr std::int64_t kLargestArray = 4096;
-  const Term base = host.base_of(load.address).value();
-  const std::int64_t size = host.storage(base).allocated.end;
-  if (size > kLargestArray) return false;
-  std::vector<bool> is_stored(size);
-  for (const Step& store : before) {
-    const bool always_comes = store.kind == Event::Kind::store && host.base_of(store.address) == base &&
-                              store.strided == load.strided &&
-                              terms.both(load.condition, terms.negated(store.condition)) == kFalse;
-    if (!always_comes) continue;
-    // One word, or a loop of known length over neighbouring words.
-    const Term offset = terms.subtract(store.address, base);
-    const bool is_run = store.loops.size() == 1 && terms[store.loops[0]].kind == Kind::symbol &&
-                        terms.value_of(terms.add(offset, store.loops[0], -store.bytes));
-    if (!is_run && !(store.loops.empty() && terms.value_of(offset))) continue;
-    const Range reach = (terms[offset].range + Range{0, store.bytes - 1}).narrowed({0, size - 1});
-    for (Wide byte = reach.low; byte <= reach.high; ++byte) is_stored[static_cast<std::size_t>(byte)] = true;
+void check_local_memory(Terms& terms, Solver& solver, Indexing& indexing, const HostValues& host,
+                        std::span<const CopiedStep> steps) {
+  for (const CopiedStep& load : steps) {
+    if (load.step.kind != Event::Kind::load) continue;
+    std::vector<Step> stores;
+    for (const CopiedStep& store : std::span(steps.data(), &load)) {
+      const auto interrupts = [&](const CopiedStep& other) {
+        return other.step.writes() && is_interrupted(store.copies, load.copies, other.copies);
+      };
+      if (store.step.kind == Event::Kind::store &&
+          are_in_lockstep(terms, solver, indexing, store.copies, load.copies) &&
+          std::ranges::none_of(steps, interrupts))
+        stores.push_back(store.step);
+    }
+    if (!reads_own_stores(terms, host, load.step, stores))
+      throw NotProved({Code::items_may_conflict, "local memory"});
   }
-  const Range read =
-      (terms[terms.subtract(load.address, base)].range + Range{0, load.bytes - 1}).narrowed({0, size - 1});
-  for (Wide byte = read.low; byte <= read.high; ++byte) {
-    if (!is_stored[static_cast<std::size_t>(byte)]) return false;
-  }
-  return true;
 }
 
 bool has_choice_of_fusion(const Terms& terms, std::span<const Term> roots) {

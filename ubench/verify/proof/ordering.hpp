@@ -8,13 +8,21 @@ namespace ubench::symbolic {
 
 /// Throws NotProved for a loop that may wait for other threads, and for what depends on the order of atomics.
 /// Returns whether there is a loop that tries a compare-and-swap until it succeeds.
-bool check_atomics_and_waits(const Terms& terms, const Summary& summary);
+bool check_atomics_and_waits(Terms& terms, const Summary& summary);
 
-/// Whether every item gets the first step before the second, whichever copies do them.
-bool keep_order(std::span<const Copy> first, std::span<const Copy> second);
+struct CopiedStep {
+  Step step;
+  Copies copies;
+  bool moves = false;  ///< Which thread does it for an item depends on the launch.
+};
 
-/// Whether an item has itself stored all that this load of local memory may read.
-bool reads_own_stores(Terms& terms, const HostValues& host, const Step& load, std::span<const Step> before);
+/// Throws NotProved unless every item gets these accesses to one buffer in this order, whichever copies do
+/// them.
+void check_order(Terms& terms, Solver& solver, Indexing& indexing, std::span<const CopiedStep> steps);
+
+/// Throws NotProved unless all that an item loads from this local memory, it has itself stored.
+void check_local_memory(Terms& terms, Solver& solver, Indexing& indexing, const HostValues& host,
+                        std::span<const CopiedStep> steps);
 
 /// Whether ptxas has a choice of which products in these terms to fuse with a sum.
 bool has_choice_of_fusion(const Terms& terms, std::span<const Term> roots);

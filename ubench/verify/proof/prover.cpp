@@ -296,7 +296,7 @@ class Prover {
     std::vector<Members> groups;
     std::map<std::pair<Config, std::int64_t>, std::size_t> places;
     for (Candidate* one : open()) {
-      const Config key = has_one_code_ ? Config(one->config.block) : one->config;
+      const Config key = has_one_code_ && follow_launch_.empty() ? Config(one->config.block) : one->config;
       const std::size_t place = places.try_emplace({key, one->shared_bytes}, groups.size()).first->second;
       if (place == groups.size()) groups.emplace_back();
       groups[place].push_back(one);

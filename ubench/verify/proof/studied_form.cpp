@@ -18,6 +18,7 @@ StudiedForm::StudiedForm(Terms& terms, Solver& solver, std::shared_ptr<const Fam
       run_(std::move(run)),
       reading_(reading),
       most_(run_->family.most_threads) {
+  if (run_->summary.uses_shared && !run_->is_of_block) throw NotProved(Code::items_not_covered);
   for (std::size_t at = 0; at < most_.size(); ++at) most_[at] *= tiles[at];
   Indexing indexing(terms, run_->family, run_->launch, std::move(tiles));
   form_ = form_of(terms, solver, run_->host, run_->summary, indexing, reading);
@@ -55,13 +56,14 @@ IdleItems& StudiedForm::idle(int dimension, Steps which) {
   std::vector<Step> steps = form_.shares;
   for (const std::vector<Step>* some : {&form_.effects, &form_.reads}) {
     std::ranges::copy_if(*some, std::back_inserter(steps), [&](const Step& step) {
-      if (step.kind == Event::Kind::exchange || is_local(step)) return false;
+      if (step.kind == Event::Kind::exchange) return false;
+      if (is_local(step) && (which == Steps::effects || stays_inside(step))) return false;
       if (step.writes() || step.kind == Event::Kind::call) return true;
       // What does not depend on the item, a thread of the other launch does too.
       Traits traits =
           (*terms_)[step.address].traits | (*terms_)[step.value].traits | (*terms_)[step.condition].traits;
       for (const Term loop : step.loops) traits |= (*terms_)[loop].traits;
-      return which != Steps::effects && (traits & trait::item(dimension)) != 0 &&
+      return which != Steps::effects && (traits & (trait::item(dimension) | trait::kMutable)) != 0 &&
              (which == Steps::all || !readable(step));
     });
   }
@@ -77,10 +79,16 @@ std::optional<std::set<Assumption>> StudiedForm::readable(Term base, std::option
   return std::set<Assumption>{assume::Readable{storage.pointer, *reach}};
 }
 
+std::optional<std::set<Assumption>> StudiedForm::stays_inside(const Step& access) {
+  const std::optional<Term> base = run_->host.base_of(access.address);
+  if (!base || access.bytes == 0 ||
+      terms_->remainder(terms_->subtract(access.address, *base), terms_->constant(access.bytes)) != kZero)
+    return std::nullopt;
+  return readable(*base, reach_of(*terms_, access, *base, most_));
+}
+
 std::optional<std::set<Assumption>> StudiedForm::readable(const Step& load) {
-  const std::optional<Term> base = run_->host.base_of(load.address);
-  if (!base || load.kind != Event::Kind::load) return std::nullopt;
-  return readable(*base, reach_of(*terms_, load, *base, most_));
+  return load.kind == Event::Kind::load ? stays_inside(load) : std::nullopt;
 }
 
 const std::set<Assumption>& StudiedForm::all_readable() {

@@ -53,6 +53,8 @@ class StudiedForm {
 
   IdleItems& idle(int dimension, Steps which);
   std::optional<std::set<Assumption>> readable(Term base, std::optional<ByteRange> reach) const;
+  /// Inside its buffer, and aligned.
+  std::optional<std::set<Assumption>> stays_inside(const Step& access);
   bool is_local(const Step& step) const;
 
   Terms* terms_;

@@ -16,6 +16,8 @@ bool is_polling(const ptx::Instruction& access) {
 
 }  // namespace
 
+Term own_thread(Terms& terms) { return terms.symbol("own thread", {}, trait::kThread); }
+
 Term unchanging_load(Terms& terms, Term address, int bytes) {
   const Operation load{.name = fmt::format("load {}", bytes),
                        .bits = bytes == 0 ? 64 : std::min(8 * bytes, 64),
@@ -36,6 +38,7 @@ Event Thread::event_for(Event::Kind kind, std::string_view name) {
 Term Thread::result_of(Term operand, Traits traits) {
   std::vector<Term> operands{operand};
   operands.insert(operands.end(), counters.begin(), counters.end());
+  if (block_) operands.push_back(own_thread(*terms_));
   traits |= trait::kData | trait::kMutable;
   const int bytes = instruction_->kind() == ptx::OpcodeClass::load ? instruction_->access_bytes() : 8;
   return terms_->make({Kind::result,
@@ -80,6 +83,8 @@ Event Thread::atomic_event(Term address, std::span<const Term> values) {
   event.address = address;
   event.bytes = atomic.access_bytes();
   event.value = packed(values);
+  summary.reorders_sums =
+      summary.reorders_sums || (atomic.operation == ptx::Operation::add && !ptx::is_integer(atomic.type));
   if (atomic.vector_size == 1) event.reduction = reduction_by(*terms_, atomic.operation, atomic.type);
   if (compares && event.reduction)
     event.value = terms_->wrapped(values[0], 8 * event.bytes, ptx::is_signed(atomic.type), known());
@@ -104,9 +109,16 @@ void Thread::access_shared(std::optional<Term> base, Term address, std::span<con
   SharedMemory::Access access{
       *base, offset, bytes, path, instruction.has(ptx::Modifier::is_volatile), instruction.line};
   SharedMemory& shared = block_->shared();
+  const auto check_index = [&] {
+    if (shared.is_inside(access)) return;
+    Event event = event_for(Event::Kind::hazard, "index");
+    event.address = access.offset;
+    add(std::move(event));
+  };
   if (instruction.kind() == ptx::OpcodeClass::atomic) {
+    check_index();
     shared.reduce(access, atomic_event(address, values));
-    return write_parts(terms_->symbol("shared atomic", {}, trait::kOrder), "atomic");
+    return write_parts(terms_->unknown({}, trait::kOrder | trait::kThread), "atomic");
   }
   const std::vector<const ptx::Operand*> parts = results();
   for (std::size_t at = 0; at < std::max(parts.size(), values.size()); ++at) {
@@ -114,11 +126,7 @@ void Thread::access_shared(std::optional<Term> base, Term address, std::span<con
     if (!values.empty()) {
       shared.store(access, terms_->reduced(on_path(*terms_, values[at], path), 8 * bytes));
     } else if (parts[at]->is_register()) {
-      if (!shared.is_inside(access)) {
-        Event event = event_for(Event::Kind::hazard, "index");
-        event.address = access.offset;
-        add(std::move(event));
-      }
+      check_index();
       write(*parts[at], shared.load(access));
     }
   }

@@ -160,7 +160,7 @@ class IntegerInstruction {
     Terms& terms = *terms_;
     const bool is_remainder = instruction_->opcode == Opcode::rem;
     if (const auto& folding = launch_->folding;
-        folding && inputs_[0] == launch_->block_index[0] && value(1) == folding->columns)
+        folding && bits_ >= 32 && inputs_[0] == launch_->block_index[0] && value(1) == folding->columns)
       return is_remainder ? folding->column : folding->row;
     const Term a = value(0);
     const Term b = value(1);

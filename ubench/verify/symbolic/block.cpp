@@ -88,7 +88,7 @@ std::vector<Term> Block::exchange(const ptx::Instruction& instruction, std::span
         shuffle_source(instruction, lane - first, (*operands)[lane], (*controls)[lane]);
     in_range[lane] = source ? kOne : kZero;
     const int from = source.value_or(lane - first);
-    if ((named >> from & 1) != 0) values[lane] = lanes_.in_lane(value, first + from);
+    values[lane] = (named >> from & 1) != 0 ? lanes_.in_lane(value, first + from) : unset_value(*terms_);
   }
   const Term table = lanes_.table(std::move(values), path);
   return {table, terms_->negated(terms_->is_zero(lanes_.table(std::move(in_range), path)))};
@@ -117,7 +117,9 @@ std::optional<std::vector<Contribution>> Block::from_all_lanes(const Event& even
 
 /// A block that adds its total to one word does what its threads would by an atomic each.
 bool Block::add_as_atomics_of_all(Event event, Term base, Summary& summary) {
-  const bool is_part = event.kind == Event::Kind::store && host_->storage(base).is_per_block &&
+  // A narrower part overflows with ordinary data, and whoever adds the parts widens them first.
+  const bool is_part = event.kind == Event::Kind::store && event.bytes >= 4 &&
+                       host_->storage(base).is_per_block &&
                        event.address == terms_->add(base, launch_->block_index[0], event.bytes) &&
                        launch_->block_index[1] == kZero && launch_->block_index[2] == kZero &&
                        lanes_.active(event.path).size() == 1;
@@ -133,7 +135,8 @@ bool Block::add_as_atomics_of_all(Event event, Term base, Summary& summary) {
   const auto parts = from_all_lanes(event, *event.reduction, condition);
   if (!parts || (is_part && condition != kTrue)) return false;
   if (is_part) {
-    summary.combined_parts.insert(event.address = base);
+    summary.combined_parts[event.address = base] = event.bytes;
+    summary.reorders_sums = true;
     event.kind = Event::Kind::atomic;
     event.name = terms_->declare({fmt::format("parts of {} by {}", event.bytes, *event.reduction)});
   }
@@ -151,8 +154,12 @@ void Block::add(Event event, Summary& summary) {
     throw NotProved({Code::cooperation_not_proved, event.line});
   const bool is_exchanged = terms_->has(event.value, kFromOthers) || terms_->has(event.path, kFromOthers);
   if (is_exchanged && lanes_.active(event.path).empty()) return;
-  if (is_exchanged && is_global && event.reduction && shared_.takes_flush(event, *base)) return;
-  if (is_exchanged && is_global && add_as_atomics_of_all(event, *base, summary)) return;
+  if (is_exchanged && is_global &&
+      ((event.reduction && shared_.takes_flush(event, *base)) ||
+       add_as_atomics_of_all(event, *base, summary))) {
+    summary.spreads_atomics = true;
+    return;
+  }
   event.address = lanes_.without_tables(event.address, event.path);
   event.value = lanes_.without_tables(event.value, event.path);
   // A test on the path is made by the lanes that the rest of the path lets through.

@@ -23,7 +23,7 @@ Term when_unset(Terms& terms, Term term, Terms::Memo& memo) {
 
 }  // namespace
 
-Term unset_value(Terms& terms) { return terms.symbol("unset", Range::of_width(64, false), trait::kUnset); }
+Term unset_value(Terms& terms) { return terms.unknown(Range::of_width(64, false), trait::kUnset); }
 
 Term on_path(Terms& terms, Term term, Term path) {
   if (!terms.has(term, trait::kUnset)) return term;

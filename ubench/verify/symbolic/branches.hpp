@@ -7,6 +7,7 @@
 namespace ubench::symbolic {
 
 /// What a register or a word holds before anything is written to it.
+/// Each call gives another.
 Term unset_value(Terms& terms);
 
 /// Without its unset values, if the path takes no branch that has one.

@@ -1,6 +1,6 @@
 #include "ubench/verify/symbolic/host_values.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace ubench::symbolic {
 namespace {
@@ -11,8 +11,20 @@ using ptx::StateSpace;
 constexpr Range kAddresses{0, power_of_two(57)};
 constexpr Range kSharedAddresses{0, power_of_two(24)};
 
-std::string name_of(const ArgumentField& field) {
-  return fmt::format("{} {}+{}:{}", field.variable, field.argument, field.offset, field.bytes);
+/// Builds of one kernel may give a variable other values, or point it at variables that have.
+std::size_t contents_of(const ptx::Variable& variable, std::span<const ptx::Variable> all) {
+  if (variable.declaration == nullptr || variable.space == StateSpace::local) return 0;
+  const bool has_addresses =
+      std::ranges::any_of(variable.declaration->initial_values, [](const std::string& value) {
+        return value.find_first_not_of("0123456789abcdefABCDEFxXuU-+.") != std::string::npos;
+      });
+  std::string text;
+  for (const ptx::Variable& one : has_addresses ? all : std::span(&variable, 1)) {
+    if (one.declaration != nullptr && (one.space == StateSpace::global || one.space == StateSpace::constant))
+      text += fmt::format("{} {} {};", one.bytes, one.declaration->type,
+                          fmt::join(one.declaration->initial_values, ","));
+  }
+  return std::hash<std::string>()(text);
 }
 
 Wide sign_extended(std::uint64_t bits, int bytes) {
@@ -29,6 +41,11 @@ HostValues::HostValues(Terms& terms, const ptx::Function& function, MemoryImage 
       follow_launch_(std::move(follow_launch)),
       sizes_(std::move(sizes)) {}
 
+std::string HostValues::name_of(const ArgumentField& field) {
+  return fmt::format("{} {} {}+{}:{}", field.variable, contents_[field.variable], field.argument,
+                     field.offset, field.bytes);
+}
+
 Term HostValues::address_of(const ptx::Operand& named) {
   const bool is_parameter = named.kind == ptx::Operand::Kind::parameter;
   const ptx::Variable& variable =
@@ -44,8 +61,11 @@ Term HostValues::address_of(const ptx::Operand& named) {
                            : variable.is_module_scope         ? "variable " + variable.name
                                                               : fmt::format("variable {}", named.index);
   // Shared memory is the block's, so nothing that holds its address is the same in another launch.
-  const Term base = terms_->symbol(name, is_shared ? kSharedAddresses : kAddresses,
-                                   trait::kScalar | (is_shared ? trait::kBlock : 0));
+  const auto [contents, is_new] = contents_.try_emplace(storage.pointer.variable);
+  if (is_new && !is_parameter) contents->second = contents_of(variable, function_->variables);
+  const Term base =
+      terms_->symbol(fmt::format("{} {}", name, contents->second), is_shared ? kSharedAddresses : kAddresses,
+                     trait::kScalar | (is_shared ? trait::kBlock : 0));
   storage_.try_emplace(base, std::move(storage));
   return terms_->offset(base, named.offset);
 }

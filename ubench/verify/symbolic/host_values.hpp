@@ -49,6 +49,7 @@ class HostValues {
   const std::set<Assumption>& assumptions() const { return assumptions_; }
 
  private:
+  std::string name_of(const ArgumentField& field);
   Term pointer(const ArgumentField& field, const Relocation& target);
   Term scalar(const ArgumentField& field, Wide given);
   Wide initial_value(const ArgumentField& field) const;
@@ -59,6 +60,7 @@ class HostValues {
   std::set<std::size_t> follow_launch_;
   SizeRanges sizes_;
   std::map<Term, Storage> storage_;
+  std::map<std::string, std::size_t> contents_;  ///< By variable, a hash of its initial values.
   std::map<Term, Scalar> scalars_;
   std::set<Assumption> assumptions_;
 };

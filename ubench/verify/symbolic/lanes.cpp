@@ -223,6 +223,7 @@ Term Lanes::seen_from(Term term, int lane) {
   std::set<int> neighbours;
   const Index own = thread_index(block_, lane);
   const auto as_neighbour = [&](Term part) -> std::optional<Term> {
+    if ((*terms_)[part].kind == Kind::all_lanes) return part;
     if ((*terms_)[part].kind != Kind::lane) return std::nullopt;
     neighbours.insert((*terms_)[part].tag);
     if (neighbours.size() > kMostNeighbours) throw NotProved({Code::computed_otherwise, "a reduction"});

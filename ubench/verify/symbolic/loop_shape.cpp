@@ -81,8 +81,10 @@ std::optional<LoopShape> guess_loop_shape(Terms& terms, int height, std::vector<
       one.next = terms.rewritten(one.next, trait::carried(height), take_index, memo);
   }
   if (!has_guessed) return std::nullopt;
-  const LoopShape shape = find_loop_shape(
-      terms, height, registers, terms.rewritten(goes_on, trait::carried(height), take_index, memo), path);
+  LoopShape shape = find_loop_shape(terms, height, registers,
+                                    terms.rewritten(goes_on, trait::carried(height), take_index, memo), path);
+  // The steps will be checked, but the ranges would rest on the guess.
+  std::ranges::fill(shape.ranges, Range{});
   return shape.is_counted ? std::optional(shape) : std::nullopt;
 }
 

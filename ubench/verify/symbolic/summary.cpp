@@ -41,6 +41,11 @@ class Walker {
   }
 
   Summary run() {
+    for (const int reg : live_at(flow_->order.front())) {
+      const Term value = unset_value(*terms_);
+      thread_.registers[reg] =
+          terms_->is_condition(thread_.registers[reg]) ? terms_->condition(value) : value;
+    }
     walk(ptx::kNone, leaving_for(flow_->order.front(), kTrue));
     if (Block* block = thread_.block()) {
       for (Event& atomic : block->shared().finish()) thread_.add(std::move(atomic));
@@ -158,14 +163,15 @@ class Walker {
     Block* block = thread_.loops.empty() ? thread_.block() : nullptr;
     if (block != nullptr && (communicates || (reads_shared && block->shared().has_histogram())))
       return unroll(loop, std::move(entry));
-    for (Term& value : entry.values) value = with_trips_settled(*terms_, *solver_, value, entry.path);
-    const LoopShape shape = find_shape(loop, entry);
+    Edge settled = entry;
+    for (Term& value : settled.values) value = with_trips_settled(*terms_, *solver_, value, entry.path);
+    const LoopShape shape = find_shape(loop, settled);
     const bool follows_block =
         shape.is_counted && terms_->has(shape.trips->last, trait::kThread | trait::kShape | trait::kCounts);
     if (block != nullptr && reads_shared && !uses_global && follows_block &&
         block->lanes().column(shape.trips->last) != nullptr)
       return unroll(loop, std::move(entry));
-    return summarise_loop(loop, entry, shape);
+    return summarise_loop(loop, settled, shape);
   }
 
   Edges unroll(int loop, Edge entry) {

@@ -42,14 +42,18 @@ struct LoopSummary {
 struct Summary {
   std::vector<Event> events;
   std::vector<LoopSummary> loops;
-  bool uses_shared =
-      false;  ///< Or a barrier with a result. Unless a block was run, the events then prove nothing.
+  /// Or barriers that give a result, or that threads reach in different places. Unless a block was run, the
+  /// events then prove nothing.
+  bool uses_shared = false;
   bool uses_warps = false;
   bool has_fence = false;
   bool loops_over_barrier = false;  ///< Then the events' phases do not say what a barrier separates.
   bool reads_textures = false;
+  bool reorders_sums = false;
+  bool spreads_atomics = false;  ///< An atomic of each thread's stands for what the block adds at once.
   std::map<Term, ByteRange> table_reads{};  ///< By buffer: what every block reads, and that has no events.
-  std::set<Term> combined_parts{};          ///< Buffers whose part for each block has become one atomic.
+  /// Buffers whose part for each block has become one atomic, with the bytes of a part.
+  std::map<Term, int> combined_parts{};
 };
 
 /// One block's threads, whose communication is to be followed.
@@ -64,6 +68,8 @@ struct BlockSetting {
 Summary summarise(Terms& terms, Solver& solver, const KernelInfo& code, HostValues& host,
                   const LaunchSymbols& launch, const BlockSetting* block = nullptr);
 
+/// In a block, an operand of every `result`: two threads may get two answers from one address.
+Term own_thread(Terms& terms);
 /// The result of a load from memory that nobody writes.
 Term unchanging_load(Terms& terms, Term address, int bytes);
 

@@ -169,6 +169,10 @@ class Terms {
   Term constant(Wide value);
   /// The same name and range give the same symbol.
   Term symbol(const std::string& name, Range range, Traits traits);
+  /// A symbol that equals no other.
+  Term unknown(Range range, Traits traits) {
+    return intern({Kind::symbol, --unknowns_, {}, {}, range, traits});
+  }
   int declare(const Operation& operation);
   const Operation& operation(int tag) const { return operations_[tag]; }
   int integer_operation(Algebra algebra) {
@@ -258,6 +262,7 @@ class Terms {
   std::map<std::array<Term, 3>, Term> decided_;
   std::unordered_map<std::uint64_t, Term> given_;
   std::unordered_map<Term, std::vector<Literal>> implied_;
+  int unknowns_ = 0;
   std::size_t work_ = 0;
   std::size_t most_work_ = SIZE_MAX;
 };

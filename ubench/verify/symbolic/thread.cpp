@@ -15,8 +15,8 @@ Thread::Thread(Terms& terms, Solver& solver, const ptx::Function& function, Host
     : terms_(&terms), solver_(&solver), function_(&function), host_(&host), launch_(&launch) {
   if (block != nullptr) block_.emplace(terms, host, launch, *block);
   const Term value = unset_value(terms);
-  const Term test = terms.condition(terms.symbol("unset predicate", {}, trait::kUnset));
-  for (const ptx::Type type : function.registers) registers.push_back(type == ptx::Type::pred ? test : value);
+  for (const ptx::Type type : function.registers)
+    registers.push_back(type == ptx::Type::pred ? terms.condition(value) : value);
 }
 
 void Thread::not_followed(std::string_view what) const { throw NotProved({Code::not_followed, what}); }
@@ -176,9 +176,11 @@ void Thread::synchronise() {
   ++phase_;
   if (block_ && (has_result || !loops.empty())) throw NotProved({Code::cooperation_not_proved, barrier.line});
   if (block_) return block_->shared().barrier(path, barrier.line);
-  summary.uses_shared = summary.uses_shared || has_result;
+  const bool is_split = terms_->both(path, terms_->negated(passed_barriers_)) != kFalse;
+  if (!is_trial && terms_->has(path, trait::kThread)) passed_barriers_ = path;
+  summary.uses_shared = summary.uses_shared || has_result || (is_split && !is_trial);
   add(event_for(Event::Kind::hazard, "barrier"));
-  write_parts(terms_->symbol("vote of a block", {}, trait::kBlock), "vote");
+  write_parts(terms_->unknown({}, trait::kBlock), "vote");
 }
 
 void Thread::exchange() {

@@ -62,6 +62,7 @@ class Thread {
   std::optional<Block> block_;
   const ptx::Instruction* instruction_ = nullptr;
   Term guard_ = kTrue;
+  Term passed_barriers_ = kTrue;  ///< A thread that has missed a barrier must not come to another.
   int phase_ = 0;
   std::unordered_map<const ptx::Instruction*, std::vector<int>> operations_;
 };
