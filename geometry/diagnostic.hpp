@@ -71,7 +71,6 @@ enum class Code : std::uint8_t {
   depends_on_order,
   never_stored,
   zeros_hide_work,
-  decided_by_memory,
   not_followed,
   reference_races,
   reference_fails,
@@ -225,7 +224,6 @@ enum class Code : std::uint8_t {
   share_was_small,
 
   // Why it is not changed.
-  writes_variables,
   capture_is_partial,
   other_device,
   graphs_are_edited,

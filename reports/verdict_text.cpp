@@ -41,7 +41,7 @@ std::string phrase_for(const assume::Readable& readable) {
 }
 
 std::string phrase_for(const assume::PartsCombined& parts) {
-  return fmt::format("the host combines the blocks' parts in {}", describe(parts.pointer));
+  return fmt::format("the host combines the blocks' parts in {}, in their own type", describe(parts.pointer));
 }
 
 std::vector<std::string> assumptions_of(const LaunchVerdict& verdict) {

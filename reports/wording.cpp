@@ -132,8 +132,6 @@ std::string_view sentence_for(Code code) {
       return "the reference has a race, so it may work by luck";
     case reference_fails:
       return "the reference fails in the trace";
-    case decided_by_memory:
-      return "a size or a branch follows device memory, which may differ at another launch";
     case too_long_to_check:
       return "comparing it with the reference would take too long";
     case not_checked:
@@ -421,8 +419,6 @@ std::string_view sentence_for(Code code) {
       return "none of these {} launch shapes takes 1% of the GPU's time";
     case share_was_small:
       return "its share was not yet known to matter when it ran; name it with --kernel";
-    case writes_variables:
-      return "it writes a __device__ variable, which a replay neither restores nor compares";
     case capture_is_partial:
       return "it reaches memory that its capture lacks";
     case other_device:

@@ -82,11 +82,9 @@ TEST_CASE("Equal pointers and readable bytes are checked, and no plan combines p
   CHECK(!are_met({assume::PartsCombined{kOne}}, launch.parameters, state));
 }
 
-TEST_CASE("Pointers in memory, variables and textures are found") {
+TEST_CASE("Pointers in memory and textures are found") {
   CHECK(influence_of("chases").loads_pointers);
   CHECK(!influence_of("sparse_rows").loads_pointers);
-  CHECK(influence_of("adds_to_variable").writes_variables);
-  CHECK(!influence_of("mode_in_constant").writes_variables);
   CHECK(influence_of("samples").uses_textures);
   for (const auto& [name, bytes] : {std::pair{"bound_through_shared", 4}, {"indexes_parameter", 32}}) {
     const std::vector<ParameterUse> uses = influence_of(name).uses;

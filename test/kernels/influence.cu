@@ -8,7 +8,6 @@ struct Settings {
 };
 
 __constant__ int mode;
-__device__ float total;
 
 extern "C" __global__ void plain(float* out, Settings settings, float beta, int offset, float limit) {
   const int i = blockIdx.x * blockDim.x + threadIdx.x;
@@ -35,7 +34,6 @@ extern "C" __global__ void mode_in_constant(float* out) {
 }
 
 extern "C" __global__ void chases(float** rows) { rows[blockIdx.x][threadIdx.x] = 1; }
-extern "C" __global__ void adds_to_variable(const float* in) { atomicAdd(&total, in[threadIdx.x]); }
 extern "C" __global__ void samples(float* out, cudaTextureObject_t texture) {
   *out = tex1Dfetch<float>(texture, 0);
 }

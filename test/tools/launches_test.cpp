@@ -1,66 +1,14 @@
 // What `recommend` offers for kernels whose grid does not simply follow the block, or that some blocks get
 // wrong.
 
-#include <fmt/format.h>
-
-#include <nlohmann/json.hpp>
-
-#include "test/support/catch.hpp"
-#include "test/support/private_cache.hpp"
-#include "test/support/run.hpp"
+#include "test/support/offers.hpp"
 #include "test/support/scratch.hpp"
-#include "ubench/base/json.hpp"
 
-namespace ubench::test {
+namespace ubench::test::offers {
 namespace {
-
-/// `line` is a file of test/kernels, a kernel, its arguments, and then flags.
-ProcessResult command(const std::string& verb, const std::string& line) {
-  use_private_cache();
-  const std::vector<std::string_view> words = split(line, " ");
-  std::string full = fmt::format("{} {} --kernel {}", verb, words.at(0), words.at(1));
-  bool has_flags = false;
-  for (const std::string_view word : std::span(words).subspan(2)) {
-    has_flags = has_flags || word.starts_with("--");
-    full += fmt::format(" {}{}", has_flags ? "" : "--arg ", word);
-  }
-  return run_line(full, source_dir() / "test/kernels");
-}
-
-ProcessResult recommendation(const std::string& line) { return command("recommend --model h100", line); }
-
-Json parsed(const ProcessResult& result) {
-  INFO(result.err);
-  REQUIRE(result.status == 0);
-  return Json::parse(result.out);
-}
-
-Json answer(const std::string& line) { return parsed(recommendation(line + " --json --top 100000")); }
-
-struct Offer {
-  int x, y;
-  std::int64_t columns, rows, shared_bytes;
-};
-
-/// Checks every launch that is offered, and returns how many there are.
-std::size_t check_offers(const Json& found, bool (*is_right)(const Offer&)) {
-  for (const Json& launch : found["ranking"]) {
-    INFO(launch.dump());
-    CHECK(is_right({launch["block"][0], launch["block"][1], launch["grid"][0], launch["grid"][1],
-                    launch["shared_bytes"]}));
-  }
-  CHECK(found["best"]["block"] == found["ranking"][0]["block"]);
-  return found["ranking"].size();
-}
 
 bool is_two_power(int number) { return (number & (number - 1)) == 0; }
 std::int64_t cdiv(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
-
-struct Case {
-  std::string line;
-  std::size_t fewest;  ///< Of the launches that are offered.
-  bool (*is_right)(const Offer&);
-};
 
 // clang-format off
 const std::vector<Case>& cases() {
@@ -374,4 +322,4 @@ TEST_CASE("A job's block macros may be one text, as on the command line") {
 }
 
 }  // namespace
-}  // namespace ubench::test
+}  // namespace ubench::test::offers

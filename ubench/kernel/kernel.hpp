@@ -57,6 +57,8 @@ struct Kernel {
   Assembly assembly{};
   /// Of its buffers. Successive launches take them in turn, so that none finds its data in L2.
   int buffer_sets = 1;
+  /// The blocks that each point of a grid stands for: a cluster under `__block_size__`.
+  Shape grid_unit{};
 
   int block_rank() const { return rule.block_rank > 0 ? rule.block_rank : extent.rank; }
   friend bool operator==(const Kernel&, const Kernel&) = default;

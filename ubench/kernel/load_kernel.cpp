@@ -106,7 +106,11 @@ BuiltKernel build_kernel(const KernelJob& job, const DeviceLimits& limits, Shape
   memory_image(kernel.arguments, kernel.symbols);  // It checks the pointers between arguments.
   kernel.resources.max_threads = entry.max_threads;
   kernel.resources.required_block = entry.required_block;
-  kernel.resources.cluster = entry.cluster;
+  if (entry.grid_counts_clusters) {
+    kernel.grid_unit = entry.cluster.value_or(Shape{});
+  } else {
+    kernel.resources.cluster = entry.cluster;
+  }
   BuiltKernel built = assemble_kernel(std::move(kernel), file, module.target, job.nvcc_options, limits);
   if (job.registers) built.kernel.resources.registers = *job.registers;
   return built;

@@ -131,7 +131,9 @@ class Viewer {
 
   void set_extent() {
     const auto unfolded = [&](const Config& config) {
-      return setting_->layout.unfolded(grid_of(kernel_->rule, kernel_->extent, config), config);
+      const Grid grid = grid_of(kernel_->rule, kernel_->extent, config);
+      const Shape unit = kernel_->grid_unit;
+      return setting_->layout.unfolded({grid.x * unit.x, grid.y * unit.y, grid.z * unit.z}, config);
     };
     const Grid grid = unfolded(config_);
     const Grid shipped = unfolded(setting_->reference);

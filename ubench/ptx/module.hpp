@@ -72,6 +72,7 @@ struct PtxFunction {
   std::vector<std::size_t> scopes{0};  ///< For each pair of braces, the one around it. The body's own is 0.
   std::size_t directives_begin = 0;    ///< After the parameters, in the module's text.
   std::size_t body_begin = 0;
+  bool grid_counts_clusters = false;
   bool uses_clusters = false;  ///< By any directive.
   std::vector<std::string> directives_not_understood{};
 

@@ -161,6 +161,7 @@ class Parser {
   void function_directive(PtxFunction& owner) {
     const std::string_view directive = lexer_.take();
     if (directive.find("cluster") != std::string_view::npos) owner.uses_clusters = true;
+    if (directive == ".blocksareclusters") owner.grid_counts_clusters = true;
     if (directive == ".maxntid") {
       // A bound may exceed what any device launches.
       const Shape bound = thread_counts(INT32_MAX);

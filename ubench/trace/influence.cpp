@@ -14,7 +14,7 @@ using UseSet = std::bitset<kUseBits>;
 
 /// What a register's value may be made of.
 struct Taint {
-  enum Kind : unsigned { kLoaded = 1, kLoadedAddress = 2, kVariable = 4, kGeometry = 8 };
+  enum Kind : unsigned { kLoaded = 1, kLoadedAddress = 2, kGeometry = 4 };
 
   UseSet uses;
   unsigned kinds = 0;
@@ -75,8 +75,6 @@ class InfluenceFinder {
     for (const auto& [number, bits] : program_.constants) {
       const int region = program_.memory.region_of(bits);
       if (parameters_.contains(region)) addresses_[number] = bits;
-      if (region != AddressSpace::kStray && program_.memory[region].space == Space::global)
-        taints_[number].kinds = Taint::kVariable;
     }
     std::vector<int> writers(program_.registers);
     for (const Step& step : program_.steps) {
@@ -163,8 +161,6 @@ class InfluenceFinder {
     if (step.swaps_if_equal) compared_ |= merged(std::span(step.inputs).subspan(1)).uses;
     if (step.space != Space::global && step.space != Space::generic) return;
     found_.loads_pointers = found_.loads_pointers || (address.kinds & Taint::kLoadedAddress) != 0;
-    found_.writes_variables =
-        found_.writes_variables || (step.op != Op::load && (address.kinds & Taint::kVariable) != 0);
     for (std::size_t bit = 0; bit < std::min(found_.uses.size(), kUseBits); ++bit) {
       if (!address.uses[bit]) continue;
       // The compiler moves floats as plain bits where it can.

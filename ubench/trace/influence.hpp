@@ -19,7 +19,6 @@ struct ParameterUse {
 struct Influence {
   std::vector<ParameterUse> uses;
   bool loads_pointers = false;  ///< From global memory. A 64-bit index looks the same.
-  bool writes_variables = false;
   bool uses_textures = false;
 };
 

@@ -65,8 +65,6 @@ bool BlockMemory::is_inside(int region, std::uint64_t address, int bytes, bool w
   }
   const std::int64_t outside = std::max(-offset, offset + bytes - room);
   if (outside <= 0 && offset % bytes == 0) return true;
-  if (rules_.imagined_length != 0 && (*space_)[region].buffer) return true;
-  if (outside > 0 && !rules_.bounds_per_block && rules_.per_block.contains(region)) return true;
   report(outside <= 0 ? Code::misaligned
          : writes     ? Code::wrote_outside
                       : Code::reads_outside,
@@ -112,10 +110,7 @@ TaggedValue BlockMemory::initial(int region, std::uint64_t address, int bytes, T
   if (region == AddressSpace::kShared) return garbage(address);
   // Arrays in local memory are often copied whole, the unset parts too.
   if (region == AddressSpace::kLocal) return {};
-  std::uint64_t bits = low_bytes(space_->read(address, bytes), bytes);
-  // As lengths or as offsets, these make a first row of that length.
-  if (rules_.imagined_length != 0 && std::ranges::count(rules_.bounding_buffers, region) > 0)
-    bits = low_bytes((address / bytes % 4 + 1) * rules_.imagined_length, bytes);
+  const std::uint64_t bits = low_bytes(space_->read(address, bytes), bytes);
   if ((*space_)[region].is_parameter) return {bits};
   return {bits, tags::kSet | tags::input(address + mix_bits(address_tag))};
 }

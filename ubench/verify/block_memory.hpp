@@ -9,10 +9,7 @@ struct MemoryRules {
   std::int64_t dynamic_shared_bytes = 0;
   std::vector<bool> may_write;  ///< By region.
   std::set<int> per_block;      ///< Regions whose size follows the launch.
-  bool bounds_per_block = true;
-  std::uint64_t garbage = 0;  ///< Tells this launch's undefined values from another's.
-  std::int64_t imagined_length = 0;
-  std::vector<int> bounding_buffers;
+  std::uint64_t garbage = 0;    ///< Tells this launch's undefined values from another's.
   std::vector<ReachedRange>* ranges = nullptr;
 };
 

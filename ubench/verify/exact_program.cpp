@@ -167,8 +167,7 @@ std::vector<PointerOrigin> provenances(const Program& program) {
 
 /// The registers that `add_seeds` names for some step, and all that they are computed from.
 template <class Seeds>
-std::vector<bool> sources_of(const Program& program, Seeds add_seeds, bool through_accesses,
-                             bool through_selects = true) {
+std::vector<bool> sources_of(const Program& program, Seeds add_seeds, bool through_selects) {
   std::vector<std::vector<const Step*>> writers(program.registers);
   std::vector<int> open;
   for (const Step& step : program.steps) {
@@ -184,7 +183,7 @@ std::vector<bool> sources_of(const Program& program, Seeds add_seeds, bool throu
     for (const Step* writer : writers[number]) {
       if (writer->op == Op::select && !through_selects) {
         open.push_back(writer->inputs.back());
-      } else if (through_accesses || !writer->is_access()) {
+      } else {
         open.insert(open.end(), writer->inputs.begin(), writer->inputs.end());
       }
     }
@@ -192,41 +191,19 @@ std::vector<bool> sources_of(const Program& program, Seeds add_seeds, bool throu
   return found;
 }
 
-void find_bounds(ExactProgram& exact, std::span<const PointerOrigin> held) {
-  const Program& program = exact.program;
-  // A bound is often loaded by one thread, and handed to the others in shared memory.
-  const std::vector<bool> bounds = sources_of(
-      program,
-      [](const Step& step, std::vector<int>& seeds) {
-        if (step.op == Op::compare && !is_float(step.type))
-          seeds.insert(seeds.end(), step.inputs.begin(), step.inputs.end());
-        if (step.op == Op::store && step.needed)
-          seeds.insert(seeds.end(), step.inputs.begin() + 1, step.inputs.end());
-      },
-      false);
-  exact.is_loaded.assign(program.registers, false);
-  for (const Step& step : program.steps) {
-    for (const int result : step.results) {
-      exact.is_loaded[result] = exact.writers[result] == 1 && (step.op == Op::load || step.shuffles);
-      const int region = step.op == Op::load && bounds[result] ? held[step.inputs[0]].region : kNone;
-      if (region < 0 || exact.may_write[region] || std::ranges::count(exact.bounding_buffers, region) > 0)
-        continue;
-      if (const auto& buffer = program.memory[region].buffer;
-          buffer && !is_float(buffer->type) && size_of(buffer->type) == size_of(step.type))
-        exact.bounding_buffers.push_back(region);
-    }
-  }
-}
-
-void find_uses(ExactProgram& exact, std::span<const PointerOrigin> held) {
+void find_uses(ExactProgram& exact) {
   const Program& program = exact.program;
   const auto add_uses = [](const Step& step, std::vector<int>& seeds) {
     if (step.op >= Op::load) seeds.insert(seeds.end(), step.inputs.begin(), step.inputs.end());
     if (step.guard != kNone) seeds.push_back(step.guard);
   };
   exact.is_used = sources_of(program, add_uses, true);
-  exact.is_surely_used = sources_of(program, add_uses, true, false);
-  find_bounds(exact, held);
+  exact.is_surely_used = sources_of(program, add_uses, false);
+  exact.is_loaded.assign(program.registers, false);
+  for (const Step& step : program.steps) {
+    for (const int result : step.results)
+      exact.is_loaded[result] = exact.writers[result] == 1 && (step.op == Op::load || step.shuffles);
+  }
   for (const ptx::Sources sources : program.sources) exact.varies.push_back(sources != 0);
 }
 
@@ -266,8 +243,6 @@ ExactProgram::ExactProgram(const Kernel& kernel, const std::vector<Argument>& ar
     for (const int input : step.inputs) is_read[input] = true;
     if (step.guard != kNone) is_read[step.guard] = true;
     for (const int result : step.results) writers[result] += step.guard == kNone ? 1 : 2;
-    has_effects = has_effects || form == Form::trap || form == Form::unsupported ||
-                  (step.is_access() && step.op != Op::load && step.space != Space::local);
     threads_cooperate = threads_cooperate || form == Form::block_barrier || form == Form::warp_wide ||
                         form == Form::matrix || (form == Form::unsupported && !calls(step, "vprintf")) ||
                         form == Form::special_register || step.space == Space::shared;
@@ -278,12 +253,8 @@ ExactProgram::ExactProgram(const Kernel& kernel, const std::vector<Argument>& ar
   find_releases(*this);
   const std::vector<PointerOrigin> held = provenances(program);
   find_stored_buffers(*this, held);
-  find_uses(*this, held);
+  find_uses(*this);
   for (int region = 0; region < program.memory.regions(); ++region) {
-    const Bytes& contents = program.memory[region].contents;
-    if (program.memory[region].is_parameter)
-      parameters_hash = mix_bits(
-          parameters_hash + hash_bytes({reinterpret_cast<const char*>(contents.data()), contents.size()}));
     if (program.memory[region].buffer && kernel.rule.arguments.contains(program.memory[region].argument))
       per_block.push_back(region);
   }

@@ -48,11 +48,8 @@ struct ExactProgram {
   std::vector<bool> is_loaded;             ///< By register: it only ever holds what a load or a shuffle gave.
   std::vector<int> writers;                ///< By register, how many steps write it.
   std::vector<bool> may_write;             ///< By region.
-  std::vector<int> bounding_buffers;  ///< Regions of integers that are only read, and that reach a branch.
-  std::vector<int> per_block;         ///< Regions whose size follows the launch.
-  bool has_effects = false;           ///< It may store to global memory, trap, or do what is not followed.
-  std::uint64_t parameters_hash = 0;
-  bool threads_cooperate = false;  ///< Through shared memory, barriers or warp-wide instructions.
+  std::vector<int> per_block;              ///< Regions whose size follows the launch.
+  bool threads_cooperate = false;          ///< Through shared memory, barriers or warp-wide instructions.
 };
 
 }  // namespace ubench

@@ -227,7 +227,13 @@ void read_layout(Problem& problem) {
 }
 
 void infer_rule(Problem& problem, const KernelJob& job, const DeviceLimits& limits) {
-  RuleWriter(problem, job, limits).run();
+  const Shape unit = problem.kernel().grid_unit;
+  if (unit == Shape{} || job.reference_grid) return RuleWriter(problem, job, limits).run();
+  LaunchRule rule = problem.kernel().rule;
+  for (int axis = 0; axis < job.extent.rank; ++axis)
+    rule.grid.push_back(
+        fmt::format("cdiv({}, {}*{})", kExtentNames.at(axis), unit[axis], kAxisNames.at(axis)));
+  problem.set_rule(rule, job.extent);
 }
 
 }  // namespace ubench

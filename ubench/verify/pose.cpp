@@ -176,15 +176,4 @@ void settle_problem(Problem& problem, const KernelJob* job, const DeviceLimits& 
 
 void judge_again(Problem& problem, std::span<const Config> configs) { revise_verdicts(problem, configs); }
 
-Problem judge_launches(KernelJob job, const DeviceLimits& limits, std::span<const Config> launches) {
-  job.shapes = to_string(job.reference.value());
-  job.blocks = blocks_of(launches);
-  Problem problem = make_problem(job, limits);
-  problem.is_judged = true;
-  find_rule(problem, &job, limits);
-  problem.space.clear();
-  give_verdicts(problem, limits, launches, job.seeks_counterexamples);
-  return problem;
-}
-
 }  // namespace ubench

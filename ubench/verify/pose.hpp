@@ -16,7 +16,4 @@ void settle_problem(Problem& problem, const KernelJob* job, const DeviceLimits& 
 /// Gives these launches, which there was no time to judge, as much as if the user had named them.
 void judge_again(Problem& problem, std::span<const Config> configs);
 
-/// The job with a verdict on these launches alone, each of which names its grid. The job has a reference.
-Problem judge_launches(KernelJob job, const DeviceLimits& limits, std::span<const Config> launches);
-
 }  // namespace ubench

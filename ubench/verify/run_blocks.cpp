@@ -277,10 +277,7 @@ Effects run_blocks(const ExactProgram& exact, const BlockRun& run) {
                      {run.shared_bytes,
                       exact.may_write,
                       {exact.per_block.begin(), exact.per_block.end()},
-                      !run.is_imagined,
                       mix_bits(run.tolerated == nullptr ? 1 : 2),
-                      run.imagined_length,
-                      exact.bounding_buffers,
                       run.ranges},
                      effects.faults);
   ComparedValues compared;

@@ -15,10 +15,6 @@ struct BlockRun {
   double budget = 0;          ///< In operations on single lanes.
   /// If set, any other fault ends the run.
   const Faults* tolerated = nullptr;
-  /// The grid is not one that would be launched, so buffers that follow it have no bounds.
-  bool is_imagined = false;
-  /// If not 0, the program's bounding buffers hold multiples of this, and no buffer has bounds.
-  std::int64_t imagined_length = 0;
   /// If set, only the thread with this index runs, for a kernel whose threads do not cooperate.
   std::optional<Index> lone_thread{};
   /// If set, it has one for each region, and they are widened by every access.

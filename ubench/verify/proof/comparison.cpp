@@ -165,7 +165,7 @@ Outcome LaunchComparison::judge(const Grid& grid, Shape block) {
   }
   const FamilyRun& run = tried_->run();
   for (const auto& [base, bytes] : run.summary.combined_parts) {
-    if (run.host.storage(base).allocated.end < grid.x * bytes)
+    if (run.host.storage(base).allocated.end != grid.x * bytes)
       return Diagnostic(Code::follows_thread_count, name_of(0));
   }
   const Shape shipped = as_box(shipped_block_);

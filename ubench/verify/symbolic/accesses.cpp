@@ -30,7 +30,7 @@ Event Thread::event_for(Event::Kind kind, std::string_view name) {
           .name = terms_->declare({std::string(name), 64}),
           .path = path,
           .loops = loops,
-          .phase = phase_,
+          .phase = phase,
           .line = instruction_->line};
 }
 
@@ -109,6 +109,7 @@ void Thread::access_shared(std::optional<Term> base, Term address, std::span<con
   SharedMemory::Access access{
       *base, offset, bytes, path, instruction.has(ptx::Modifier::is_volatile), instruction.line};
   SharedMemory& shared = block_->shared();
+  shared.check_alignment(access, instruction.access_bytes());
   const auto check_index = [&] {
     if (shared.is_inside(access)) return;
     Event event = event_for(Event::Kind::hazard, "index");

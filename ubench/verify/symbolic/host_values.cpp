@@ -11,9 +11,10 @@ using ptx::StateSpace;
 constexpr Range kAddresses{0, power_of_two(57)};
 constexpr Range kSharedAddresses{0, power_of_two(24)};
 
-/// Builds of one kernel may give a variable other values, or point it at variables that have.
+/// Builds of one kernel may give a variable another size or other values, or point it at variables that have.
 std::size_t contents_of(const ptx::Variable& variable, std::span<const ptx::Variable> all) {
-  if (variable.declaration == nullptr || variable.space == StateSpace::local) return 0;
+  if (variable.space == StateSpace::local) return variable.bytes;
+  if (variable.declaration == nullptr) return 0;
   const bool has_addresses =
       std::ranges::any_of(variable.declaration->initial_values, [](const std::string& value) {
         return value.find_first_not_of("0123456789abcdefABCDEFxXuU-+.") != std::string::npos;
@@ -62,7 +63,8 @@ Term HostValues::address_of(const ptx::Operand& named) {
                                                               : fmt::format("variable {}", named.index);
   // Shared memory is the block's, so nothing that holds its address is the same in another launch.
   const auto [contents, is_new] = contents_.try_emplace(storage.pointer.variable);
-  if (is_new && !is_parameter) contents->second = contents_of(variable, function_->variables);
+  if ((is_new || !variable.is_module_scope) && !is_parameter)
+    contents->second = contents_of(variable, function_->variables);
   const Term base =
       terms_->symbol(fmt::format("{} {}", name, contents->second), is_shared ? kSharedAddresses : kAddresses,
                      trait::kScalar | (is_shared ? trait::kBlock : 0));

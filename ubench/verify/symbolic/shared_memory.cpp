@@ -71,6 +71,15 @@ bool SharedMemory::is_inside(const Access& access) {
          Range{0, size_of(access.base) - access.bytes}.holds(terms_->bounds(access.offset, access.path));
 }
 
+void SharedMemory::check_alignment(const Access& access, int bytes) {
+  const Term rest = terms_->remainder(access.offset, terms_->constant(bytes));
+  if (rest == kZero) return;
+  const Lanes::Column* rests = lanes_->column(rest);
+  if (rests == nullptr ||
+      std::ranges::any_of(lanes_->active(access.path), [&](int lane) { return (*rests)[lane] != 0; }))
+    give_up_at(access.line);
+}
+
 Term SharedMemory::read(const Access& access, const Word& from, Term condition) {
   if (arrays_[access.base].scattered.empty()) return on_path(*terms_, from.value, condition);
   const Term bin = terms_->symbol(fmt::format("bin {} {}", access.base, from.offset),
@@ -119,14 +128,16 @@ void SharedMemory::store(const Access& access, Term value) {
   if (offsets == nullptr || !arrays_[access.base].scattered.empty()) give_up_at(access.line);
   value = lanes_->simplified(value, access.path);
   const std::vector<Term>& conditions = lanes_->conditions(access.path);
-  std::unordered_map<std::int64_t, Term> stored;
+  std::unordered_map<std::int64_t, std::pair<Term, Visit>> stored;  // With the write before this one.
   for (const int lane : lanes_->active(access.path)) {
     Word& to = word(access, (*offsets)[lane]);
     const Term own = lanes_->in_lane(value, lane);
     // Lanes that store to one word at once must agree.
-    if (const auto [entry, is_first] = stored.try_emplace(to.offset, own); !is_first) {
-      if (entry->second != own) give_up_at(access.line);
-      to.visits[static_cast<int>(Use::write)].barriers = -1;
+    Visit& written = to.visits[static_cast<int>(Use::write)];
+    if (const auto [entry, is_first] = stored.try_emplace(to.offset, own, written); !is_first) {
+      if (entry->second.first != own || !is_ordered(entry->second.second, access, lane))
+        give_up_at(access.line);
+      written.barriers = -1;
       visit(to, Use::write, access, kSeveral);
     } else {
       visit(to, Use::write, access, lane);

@@ -23,6 +23,8 @@ class SharedMemory {
 
   /// Whether it is known to stay inside its array.
   bool is_inside(const Access& access);
+  /// A vector is accessed by its elements, but must be aligned as a whole.
+  void check_alignment(const Access& access, int bytes);
   Term load(const Access& access);
   void store(const Access& access, Term value);
   /// `atomic` has the value, the reduction and the loops.

@@ -292,6 +292,7 @@ class Walker {
     const Edge start = start_of_trip(loop, entry, shape, carried);
     const std::size_t number = thread_.summary.loops.size();
     const Term facts = std::exchange(thread_.facts, terms_->both(thread_.facts, trips.fact));
+    const int phase = thread_.phase;
     Edges exits = walk_trip(loop, start, shape.counter);
     thread_.facts = facts;
     const Edge back = merged(std::move(exits[header]));
@@ -299,6 +300,8 @@ class Walker {
 
     std::vector<Term> parts{terms_->given(back.path, start.path), shape.counter, trips.may_run,
                             shape.is_counted ? kTrue : kFalse};
+    if (thread_.phase != phase && !thread_.is_trial && terms_->has(parts[kGoesOn], trait::kThread))
+      thread_.passed_barriers = kFalse;
     for (const auto& [at, symbol] : carried)
       parts.insert(parts.end(),
                    {symbol, on_path(*terms_, entry.values[at], entry.path),

@@ -173,11 +173,11 @@ void Thread::synchronise() {
       barrier.inputs[0] != Operand::of_integer(0))
     not_followed("a named or counted barrier");
   summary.loops_over_barrier = summary.loops_over_barrier || !loops.empty();
-  ++phase_;
+  ++phase;
   if (block_ && (has_result || !loops.empty())) throw NotProved({Code::cooperation_not_proved, barrier.line});
   if (block_) return block_->shared().barrier(path, barrier.line);
-  const bool is_split = terms_->both(path, terms_->negated(passed_barriers_)) != kFalse;
-  if (!is_trial && terms_->has(path, trait::kThread)) passed_barriers_ = path;
+  const bool is_split = terms_->both(path, terms_->negated(passed_barriers)) != kFalse;
+  if (!is_trial && terms_->has(path, trait::kThread)) passed_barriers = path;
   summary.uses_shared = summary.uses_shared || has_result || (is_split && !is_trial);
   add(event_for(Event::Kind::hazard, "barrier"));
   write_parts(terms_->unknown({}, trait::kBlock), "vote");
@@ -189,7 +189,7 @@ void Thread::exchange() {
   summary.uses_warps = true;
   if (block_) {
     if (!loops.empty()) throw NotProved({Code::cooperation_not_proved, instruction.line});
-    ++phase_;
+    ++phase;
     if (instruction.opcode == Opcode::bar_warp) {
       if (!block_->names_whole_warps(inputs.at(0), path))
         throw NotProved({Code::cooperation_not_proved, instruction.line});

@@ -24,6 +24,8 @@ class Thread {
   Term facts = kTrue;      ///< They follow from the path, and bound the loops' indices.
   std::vector<int> loops;  ///< Those that are being summarised.
   std::vector<Term> counters;
+  int phase = 0;                 ///< How often threads have communicated.
+  Term passed_barriers = kTrue;  ///< A thread that has missed a barrier must not come to another.
   bool is_unrolling = false;
   bool is_trial = false;  ///< The events will be dropped.
   Summary summary;
@@ -62,8 +64,7 @@ class Thread {
   std::optional<Block> block_;
   const ptx::Instruction* instruction_ = nullptr;
   Term guard_ = kTrue;
-  Term passed_barriers_ = kTrue;  ///< A thread that has missed a barrier must not come to another.
-  int phase_ = 0;
+
   std::unordered_map<const ptx::Instruction*, std::vector<int>> operations_;
 };
 
