@@ -12,6 +12,7 @@ struct Copy {
   std::vector<int> loops;      ///< Those loops, by their numbers in the summary.
   Traits foreign = 0;          ///< What marks a test that is not the item's.
   int event = 0;
+  std::vector<int> all_loops{};  ///< Of the summary, around the event.
 };
 
 using Copies = std::vector<Copy>;

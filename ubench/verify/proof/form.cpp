@@ -27,13 +27,6 @@ struct Placed {
   Rank rank{};
 };
 
-/// An item's accesses to one buffer so far.
-struct History {
-  std::map<int, int> writes;  ///< By phase.
-  int changes = 0;
-  const Event* last = nullptr;
-};
-
 class FormBuilder {
  public:
   FormBuilder(Terms& terms, Solver& solver, const HostValues& host, const Summary& summary,
@@ -151,33 +144,14 @@ class FormBuilder {
     for (const int loop : event.loops)
       placed.loops.push_back({by_index(summary_->loops[loop].definition), loop});
     find_shift(placed);
-    const auto [last_phase, is_first] = phases_.try_emplace(placed.base, event.phase, 0);
-    if (last_phase->second.first != event.phase)
-      last_phase->second = {event.phase, last_phase->second.second + 1};
     form_.has_phases = form_.has_phases || event.phase > 0;
+    Ranks& ranks = ranks_[placed.base];
+    const int phase = ranks.phase_of(event);
     if (!is_mere_read(placed)) {
-      form_.orders_effects = form_.orders_effects || (event.is_access() && last_phase->second.second > 0);
-      placed.rank = rank_of(placed, last_phase->second.second);
+      form_.orders_effects = form_.orders_effects || (event.is_access() && phase > 0);
+      placed.rank = ranks.add(summary_->events[position], placed.shift, schedule_of(placed).loops);
     }
     placed_.push_back(std::move(placed));
-  }
-
-  Rank rank_of(const Placed& placed, int phase) {
-    const Event& event = summary_->events[placed.position];
-    const std::vector<int> over_items = schedule_of(placed).loops;
-    History& history = histories_[{placed.base, placed.shift, over_items}];
-    const Event* last = std::exchange(history.last, &event);
-    const bool is_change = last != nullptr && last->name != event.name;
-    const auto is_shared = [&](int loop) {
-      return last != nullptr && (is_change || event.kind == Event::Kind::store) &&
-             std::ranges::count(last->loops, loop) > std::ranges::count(over_items, loop);
-    };
-    const int shared_loops = static_cast<int>(std::ranges::count_if(event.loops, is_shared));
-    history.changes += is_change ? 1 : 0;
-    const Rank rank = event.reduction ? Rank{0, history.changes, shared_loops}
-                                      : Rank{phase, history.writes[phase], shared_loops};
-    history.writes[phase] += event.kind == Event::Kind::load ? 0 : 1;
-    return rank;
   }
 
   std::vector<Placed> terms_of(const Placed& whole, int reduction) {
@@ -261,7 +235,8 @@ class FormBuilder {
     Copy copy{.shift = placed.shift,
               .counters = std::vector(placed.shift.size(), kZero),
               .foreign = kOfLaunch,
-              .event = placed.position};
+              .event = placed.position,
+              .all_loops = placed.event.loops};
     for (int at = 0; at < std::ssize(placed.shift); ++at) {
       if (placed.shift[at] != kZero) copy.foreign |= trait::count(at);
       for (const Around& loop : placed.loops) {
@@ -457,10 +432,8 @@ class FormBuilder {
   Reading reading_;
   Form form_;
   std::set<std::optional<Term>> written_;
-  std::vector<Placed> placed_;  ///< By event.
-  std::map<std::optional<Term>, std::pair<int, int>>
-      phases_;  ///< By buffer: the last, and how many came before it.
-  std::map<std::tuple<std::optional<Term>, Shift, std::vector<int>>, History> histories_;
+  std::vector<Placed> placed_;                  ///< By event.
+  std::map<std::optional<Term>, Ranks> ranks_;  ///< By buffer.
   Terms::Memo totals_;
   std::map<Shift, Terms::Memo> to_items_;
   bool has_several_copies_ = false;

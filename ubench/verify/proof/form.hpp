@@ -3,19 +3,11 @@
 // proof/: from what a thread does to whether two launches do the same.
 
 #include "ubench/verify/proof/indexing.hpp"
+#include "ubench/verify/proof/ranks.hpp"
 #include "ubench/verify/symbolic/solver.hpp"
 #include "ubench/verify/symbolic/summary.hpp"
 
 namespace ubench::symbolic {
-
-/// An access's place among those of its item to one buffer.
-struct Rank {
-  int phase = 0;
-  int writes = 0;        ///< Before it. For a commutative atomic, how often the kind of access has changed.
-  int shared_loops = 0;  ///< The item's own loops that are around it, and around the access before it.
-
-  friend auto operator<=>(const Rank&, const Rank&) = default;
-};
 
 /// An event as it is done for an item, in terms that say nothing of the launch.
 struct Step {
@@ -56,7 +48,8 @@ struct Form {
 };
 
 enum class Reading : std::uint8_t {
-  /// Each thread is an item, and its events stay as they are. Nothing is assumed of memory.
+  /// Each thread is an item, and its events stay as they are. Nothing is assumed of memory. Results are
+  /// named by position, so such a form can be compared with no other.
   verbatim,
   /// Each thread is an item, and buffers that are not stored to are taken to stay as they are.
   by_thread,

@@ -36,11 +36,20 @@ bool comes_wholly_before(std::span<const Copy> first, std::span<const Copy> seco
   });
 }
 
-/// Whether a third step is done for another item between two that are in lockstep.
+/// The loops around both, other than those over the first one's items.
+std::ptrdiff_t own_loops_shared(const Copy& one, const Copy& other) {
+  return std::ranges::count_if(one.all_loops, [&](int loop) {
+    return std::ranges::count(other.all_loops, loop) > std::ranges::count(one.loops, loop);
+  });
+}
+
+/// Whether a third step is done for another item between two that are in lockstep, or between two trips of
+/// the second.
 bool is_interrupted(std::span<const Copy> first, std::span<const Copy> second, std::span<const Copy> by) {
   return !std::ranges::equal(first, second, [&](const Copy& one, const Copy& other) {
     return std::ranges::none_of(by, [&](const Copy& between) {
-      return one.event < between.event && between.event < other.event &&
+      return ((one.event < between.event && between.event < other.event) ||
+              own_loops_shared(other, between) > 0) &&
              (between.shift != one.shift || between.loops != one.loops);
     });
   });
@@ -120,7 +129,10 @@ void check_local_memory(Terms& terms, Solver& solver, Indexing& indexing, const 
       const auto interrupts = [&](const CopiedStep& other) {
         return other.step.writes() && is_interrupted(store.copies, load.copies, other.copies);
       };
-      if (store.step.kind == Event::Kind::store &&
+      const auto has_ended = [](const Copy& one, const Copy& other) {
+        return own_loops_shared(one, other) == 0;
+      };
+      if (store.step.kind == Event::Kind::store && std::ranges::equal(store.copies, load.copies, has_ended) &&
           are_in_lockstep(terms, solver, indexing, store.copies, load.copies) &&
           std::ranges::none_of(steps, interrupts))
         stores.push_back(store.step);

@@ -6,7 +6,7 @@
 namespace ubench::symbolic {
 namespace {
 
-// In terms, of which about five million are made in a second.
+// In terms, of which one or two million are made in a second.
 constexpr std::size_t kWorkForFamilies = 3'000'000;
 constexpr std::size_t kWorkForSingleBlocks = 2'000'000;
 /// Blocks with a partial warp are seldom the fastest, so they are tried only while little is spent.
@@ -143,11 +143,10 @@ class Prover {
 
   /// Calls `use` with each form that the run has, while it returns true.
   template <class Use>
-  void for_each_form(const std::shared_ptr<const FamilyRun>& run, const Config& sample,
+  void for_each_form(const std::shared_ptr<const FamilyRun>& run, const Config& sample, Reading simplest,
                      const Members& members, const Use& use) {
     const auto tilings = likely_tiles(problem_->layout, run->family.scheme, sample);
-    std::vector<std::pair<Reading, std::vector<std::int64_t>>> ways{
-        {run->is_of_block ? Reading::by_thread : Reading::verbatim, tilings[0]}};
+    std::vector<std::pair<Reading, std::vector<std::int64_t>>> ways{{simplest, tilings[0]}};
     for (const auto& tiles : tilings) ways.emplace_back(Reading::by_item, tiles);
     bool goes_on = true;
     for (auto way = ways.begin(); way != ways.end() && goes_on; ++way)
@@ -232,7 +231,7 @@ class Prover {
 
   void prove_members(const Level& level, Family family, Members members) {
     if (problem_->layout.is_folded) fold(level, family, members);
-    for_each_form(run_family(shipped_, level, std::move(family)), shipped_.config, members,
+    for_each_form(run_family(shipped_, level, std::move(family)), shipped_.config, Reading::verbatim, members,
                   [&](std::unique_ptr<StudiedForm> form) {
                     has_family_form_ = has_family_form_ || form->form().counts == 0;
                     results_.strided_items = std::max(results_.strided_items, form->strided_items());
@@ -275,8 +274,8 @@ class Prover {
 
   void judge_single_block(const Level& level, const Scheme& scheme, Method method, const Members& all,
                           const Members& own, const Forms& shipped) {
-    for_each_form(run_single_block(level, scheme, method, all, own), own.front()->config, own,
-                  [&](std::unique_ptr<StudiedForm> form) {
+    for_each_form(run_single_block(level, scheme, method, all, own), own.front()->config, Reading::by_thread,
+                  own, [&](std::unique_ptr<StudiedForm> form) {
                     for (const std::unique_ptr<StudiedForm>& other : shipped) {
                       if (other->reading() != form->reading()) continue;
                       LaunchComparison comparison(*other, shipped_.config.block,
@@ -312,8 +311,8 @@ class Prover {
     Forms shipped;
     shipped_.outcome = Diagnostic(Code::not_checked);
     attempt(all, [&] {
-      for_each_form(run_single_block(level, scheme, method, all, {&shipped_}), shipped_.config, all,
-                    [&](std::unique_ptr<StudiedForm> form) {
+      for_each_form(run_single_block(level, scheme, method, all, {&shipped_}), shipped_.config,
+                    Reading::by_thread, all, [&](std::unique_ptr<StudiedForm> form) {
                       shipped.push_back(std::move(form));
                       return true;
                     });

@@ -204,6 +204,9 @@ void Thread::access_at(Term address, std::span<const Term> values) {
   }
   if (instruction.kind() == ptx::OpcodeClass::load) return load_global(base, address);
   if (instruction.kind() == ptx::OpcodeClass::atomic) {
+    // It is atomic only among the threads that share a block, or a cluster.
+    if (instruction.has(ptx::Modifier::cta) || instruction.has(ptx::Modifier::cluster))
+      not_followed(instruction.spelling);
     const Term result = result_of(address, trait::kOrder);
     add(atomic_event(address, values));
     for (const ptx::Operand* part : results()) write(*part, result);

@@ -311,12 +311,15 @@ class Walker {
     if (thread_.block() != nullptr && !thread_.is_trial)
       definition = thread_.block()->lanes().simplified(definition, entry.path);
     const LoopSummary& summary = thread_.summary.loops[number] = {definition, trips.last};
-    if (!shape.trips) {
+    // A count that has wrapped, as `n - i` does past the guard, is as good as no end.
+    const bool may_wrap = trips.most > INT32_MAX && terms_->has(trips.last, trait::kThread | trait::kBlock) &&
+                          !terms_->has(trips.last, trait::kCounts);
+    if (!shape.trips || may_wrap) {
       thread_.add({Event::Kind::hazard,
                    terms_->declare({"loop"}),
                    entry.path,
                    kZero,
-                   definition,
+                   shape.trips ? trips.last : definition,
                    0,
                    {},
                    thread_.loops,
