@@ -143,20 +143,18 @@ void check_local_memory(Terms& terms, Solver& solver, Indexing& indexing, const 
 }
 
 bool has_choice_of_fusion(const Terms& terms, std::span<const Term> roots) {
-  const auto may_fuse = [&](Term term, bool as_product) {
-    if (terms[term].kind != Kind::operation) return false;
-    const Operation& operation = terms.operation(terms[term].tag);
-    return operation.may_fuse && (operation.algebra == Algebra::float_product) == as_product;
+  const auto is = [&](Term term, Fusion fusion) {
+    return terms[term].kind == Kind::operation && terms.operation(terms[term].tag).fusion == fusion;
   };
   bool has_choice = false;
   std::map<Term, std::pair<int, bool>> uses;  // Of each product: how many, and whether one is a sum.
   terms.visit(roots, ~Traits{0}, [&](Term term) {
     int products = 0;
     for (const Term operand : terms[term].operands) {
-      if (!may_fuse(operand, true)) continue;
+      if (!is(operand, Fusion::product)) continue;
       auto& [count, is_summed] = uses[operand];
-      is_summed = is_summed || may_fuse(term, false);
-      has_choice = has_choice || (++count > 1 && is_summed) || (++products > 1 && may_fuse(term, false));
+      is_summed = is_summed || is(term, Fusion::sum);
+      has_choice = has_choice || (++count > 1 && is_summed) || (++products > 1 && is(term, Fusion::sum));
     }
     return !has_choice;
   });

@@ -229,35 +229,48 @@ class Prover {
            std::ranges::all_of(family.scheme, is_usual);
   }
 
+  /// The items that a launch must have: those of the extent if that needs no reference, else the reference's.
+  Counts needed_items(StudiedForm& form, const Level& level) {
+    const Counts shipped = form.counts_of(shipped_.grid, shipped_.config.block);
+    if (!effort_.seeks_race_freedom || uses_warps_) return shipped;
+    const auto is_race_free = [&](const Counts& counts) {
+      const auto found =
+          LaunchComparison(form, shipped_.config.block, counts, form, level.extents).race_freedom();
+      if (!results_.race_freedom) results_.race_freedom = found;
+      return found != nullptr;
+    };
+    Counts in_extent = shipped;
+    for (std::size_t at = 0; at < shipped.size(); ++at) {
+      const std::vector<int>& axes = form.run().family.scheme[at].axes;
+      if (axes.size() == 1) in_extent[at] = std::min(shipped[at], problem_->kernel().extent[axes[0]]);
+    }
+    if (follows_extent_alone(form) && is_race_free(in_extent)) {
+      results_.needs_reference = false;
+      return in_extent;
+    }
+    if (!results_.race_freedom) is_race_free(shipped);
+    return shipped;
+  }
+
+  /// Returns whether another form might prove more, which it can only on the count of threads.
+  bool judge_family(const Level& level, StudiedForm& form, const Members& members) {
+    has_family_form_ = has_family_form_ || form.form().counts == 0;
+    results_.strided_items = std::max(results_.strided_items, form.strided_items());
+    LaunchComparison comparison(form, shipped_.config.block, needed_items(form, level), form, level.extents);
+    for (Candidate* member : members) {
+      if (member->is_open() && member != &shipped_)
+        note(*member, comparison.judge(member->grid, member->config.block));
+    }
+    return std::ranges::any_of(members, [&](const Candidate* one) {
+      const auto* cause = std::get_if<Diagnostic>(&one->outcome);
+      return one != &shipped_ && cause != nullptr && cause->code != Code::splits_warps;
+    });
+  }
+
   void prove_members(const Level& level, Family family, Members members) {
     if (problem_->layout.is_folded) fold(level, family, members);
     for_each_form(run_family(shipped_, level, std::move(family)), shipped_.config, Reading::verbatim, members,
-                  [&](std::unique_ptr<StudiedForm> form) {
-                    has_family_form_ = has_family_form_ || form->form().counts == 0;
-                    results_.strided_items = std::max(results_.strided_items, form->strided_items());
-                    Counts needed = form->counts_of(shipped_.grid, shipped_.config.block);
-                    const bool is_free = follows_extent_alone(*form);
-                    for (std::size_t at = 0; is_free && at < needed.size(); ++at) {
-                      const std::vector<int>& axes = form->run().family.scheme[at].axes;
-                      if (axes.size() == 1)
-                        needed[at] = std::min(needed[at], problem_->kernel().extent[axes[0]]);
-                    }
-                    LaunchComparison comparison(*form, shipped_.config.block, needed, *form, level.extents);
-                    for (Candidate* member : members) {
-                      if (member->is_open() && member != &shipped_)
-                        note(*member, comparison.judge(member->grid, member->config.block));
-                    }
-                    if (effort_.seeks_race_freedom && !uses_warps_ && (is_free || !results_.race_freedom)) {
-                      const std::shared_ptr<const Proof> found = comparison.race_freedom();
-                      if (!results_.race_freedom) results_.race_freedom = found;
-                      if (is_free && found) results_.needs_reference = false;
-                    }
-                    // Another form can only gain on the count of threads.
-                    return std::ranges::any_of(members, [&](const Candidate* one) {
-                      const auto* cause = std::get_if<Diagnostic>(&one->outcome);
-                      return one != &shipped_ && cause != nullptr && cause->code != Code::splits_warps;
-                    });
-                  });
+                  [&](std::unique_ptr<StudiedForm> form) { return judge_family(level, *form, members); });
   }
 
   std::shared_ptr<const FamilyRun> run_single_block(const Level& level, const Scheme& scheme, Method method,

@@ -313,6 +313,12 @@ std::optional<Term> of_predicates(Terms& terms, Opcode opcode, std::span<const T
   }
 }
 
+Fusion fusion_of(const ptx::Instruction& instruction) {
+  if (ptx::is_integer(instruction.type) || instruction.rounding != ptx::Rounding::none) return Fusion::none;
+  if (instruction.opcode == Opcode::mul) return Fusion::product;
+  return instruction.is({Opcode::add, Opcode::sub}) ? Fusion::sum : Fusion::none;
+}
+
 Algebra algebra_of(const ptx::Instruction& instruction) {
   const bool is_plain = ptx::is_float(instruction.type) && !ptx::is_packed(instruction.type) &&
                         instruction.modifiers.are_among({Modifier::ftz}) &&
@@ -371,8 +377,7 @@ int uninterpreted(Terms& terms, const ptx::Instruction& instruction, int result,
   }
   const Algebra algebra = algebra_of(instruction);
   const bool is_summed = algebra != Algebra::none && algebra != Algebra::float_extreme;
-  return terms.declare({name, std::min(bits, 64), algebra,
-                        is_summed && instruction.rounding == ptx::Rounding::none, traits,
+  return terms.declare({name, std::min(bits, 64), algebra, fusion_of(instruction), traits,
                         is_summed ? float_sum(terms, instruction.type) : -1});
 }
 

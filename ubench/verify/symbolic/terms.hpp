@@ -111,11 +111,14 @@ enum class Algebra : std::uint8_t {
   float_product,
 };
 
+/// ptxas may contract a sum and a product that have no `.rn`.
+enum class Fusion : std::uint8_t { none, sum, product };
+
 struct Operation {
   std::string name;  ///< Equal names are equal functions.
   int bits = 0;      ///< Of its result, which is not negative.
   Algebra algebra = Algebra::none;
-  bool may_fuse = false;  ///< A sum or a product without `.rn`, which ptxas may contract.
+  Fusion fusion = Fusion::none;
   Traits traits = 0;
   int sum = -1;  ///< For the last three algebras: the float_sum that it is part of.
   Wide (*compute)(Wide a, Wide b, int bits) = nullptr;  ///< For one of integers that indices are made with.
