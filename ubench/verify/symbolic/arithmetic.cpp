@@ -53,7 +53,8 @@ class IntegerInstruction {
       case Opcode::bit_not:
         return tidied(terms.offset(terms.scaled(inputs_[0], -1), -1));
       case Opcode::abs:
-        return terms.extreme(Kind::maximum, value(0), terms.scaled(value(0), -1));
+        return terms.extreme(Kind::maximum,
+                             terms.extreme(Kind::maximum, value(0), terms.scaled(value(0), -1)), kZero);
       case Opcode::min:
       case Opcode::max:
         return terms.extreme(instruction_->opcode == Opcode::min ? Kind::minimum : Kind::maximum, value(0),
@@ -320,6 +321,9 @@ Fusion fusion_of(const ptx::Instruction& instruction) {
 }
 
 Algebra algebra_of(const ptx::Instruction& instruction) {
+  if (instruction.opcode == Opcode::cvt && instruction.result_type == ptx::Type::f64 &&
+      instruction.type == ptx::Type::f32 && instruction.modifiers.are_among({Modifier::ftz}))
+    return Algebra::float_widening;
   const bool is_plain = ptx::is_float(instruction.type) && !ptx::is_packed(instruction.type) &&
                         instruction.modifiers.are_among({Modifier::ftz}) &&
                         instruction.rounding <= ptx::Rounding::rn;

@@ -132,7 +132,10 @@ bool Block::add_as_atomics_of_all(Event event, Term base, Summary& summary) {
       terms_->has(event.address, trait::kThread | trait::kExchanged))
     return false;
   Term condition = kTrue;
-  const auto parts = from_all_lanes(event, *event.reduction, condition);
+  const Term whole = event.value;
+  const std::optional<int> narrow = widened_sum(*terms_, *event.reduction, whole);
+  if (narrow) event.value = (*terms_)[whole].operands[0];
+  const auto parts = from_all_lanes(event, narrow.value_or(*event.reduction), condition);
   if (!parts || (is_part && condition != kTrue)) return false;
   if (is_part) {
     summary.combined_parts[event.address = base] = event.bytes;
@@ -141,7 +144,8 @@ bool Block::add_as_atomics_of_all(Event event, Term base, Summary& summary) {
     event.name = terms_->declare({fmt::format("parts of {} by {}", event.bytes, *event.reduction)});
   }
   event.path = condition;
-  event.value = reduced_by(*terms_, *event.reduction, *parts);
+  event.value = reduced_by(*terms_, narrow.value_or(*event.reduction), *parts);
+  if (narrow) event.value = terms_->with_operands(whole, {event.value});
   summary.events.push_back(std::move(event));
   return true;
 }

@@ -21,6 +21,18 @@ Term when_unset(Terms& terms, Term term, Terms::Memo& memo) {
   return memo[term] = condition;
 }
 
+/// Peeled trips leave a choice among their numbers, which is the remainder that they test.
+std::optional<Term> as_remainder(Terms& terms, Solver& solver, Term choice) {
+  std::optional<Term> rest;
+  terms.visit({terms[choice].operands.data(), 1}, trait::kCounts, [&](Term part) {
+    if (!rest && terms[part].kind == Kind::remainder && terms[part].range == terms[choice].range) rest = part;
+    return !rest;
+  });
+  return rest && !solver.may_hold({}, {terms.negated(terms.is_zero(terms.subtract(choice, *rest)))})
+             ? rest
+             : std::nullopt;
+}
+
 }  // namespace
 
 Term unset_value(Terms& terms) { return terms.unknown(Range::of_width(64, false), trait::kUnset); }
@@ -64,6 +76,8 @@ Term with_trips_settled(Terms& terms, Solver& solver, Term term, Term path) {
                  : std::optional(part);
     // Whether an unrolled loop has a remainder is open on every path.
     const bool is_open = terms[terms[node.operands[0]].operands[0]].kind == Kind::zero;
+    if (const std::optional<Term> rest = is_open ? as_remainder(terms, solver, part) : std::nullopt)
+      return rest;
     for (int branch = 1; branch <= 2 && !is_open; ++branch) {
       const Term other = branch == 1 ? terms.negated(node.operands[0]) : node.operands[0];
       if (!solver.may_hold({path}, {other}))

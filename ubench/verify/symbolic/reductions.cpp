@@ -38,9 +38,13 @@ class Flattener {
                              algebra_ == Algebra::bit_or || algebra_ == Algebra::bit_xor);
   }
 
-  Term part_of_sum(std::string_view name, std::vector<Term> operands) const {
+  int part_of_sum(std::string_view name) const {
     const Operation& sum = terms_->operation(reduction_);
-    return terms_->apply(terms_->declare({std::string(name) + sum.name, sum.bits}), std::move(operands));
+    return terms_->declare({std::string(name) + sum.name, sum.bits});
+  }
+
+  Term part_of_sum(std::string_view name, std::vector<Term> operands) const {
+    return terms_->apply(part_of_sum(name), std::move(operands));
   }
 
   bool open_operation(const Contribution& part, Contributions& open) const {
@@ -74,7 +78,9 @@ class Flattener {
 
   bool open_control(const Contribution& part, Contributions& all) {
     const Kind kind = (*terms_)[part.value].kind;
-    if (!follows_control_ || (kind != Kind::choice && kind != Kind::after)) return false;
+    if (!follows_control_) return false;
+    if (kind != Kind::choice && kind != Kind::after)
+      return open_guarded_product(part, all) || open_widening(part, all);
     if (!opened_.contains(part.value)) {
       const std::vector<Term>& operands = (*terms_)[part.value].operands;
       opened_[part.value] = kind == Kind::choice ? of_branch(operands[0], operands[1], operands[2])
@@ -118,7 +124,61 @@ class Flattener {
     std::ranges::set_difference(other, one, std::back_inserter(only_other));
     add_under(all, only_one, condition);
     add_under(all, only_other, terms_->negated(condition));
-    return all;
+    return with_cases_joined(std::move(all));
+  }
+
+  /// One value that counts on either of two paths is one contribution.
+  Contributions with_cases_joined(Contributions parts) const {
+    Contributions joined;
+    std::multimap<Term, std::size_t> by_value;
+    for (Contribution& part : parts) {
+      const auto [first, last] = by_value.equal_range(part.value);
+      const auto same = std::find_if(first, last, [&](const auto& entry) {
+        const Contribution& other = joined[entry.second];
+        return other.times == part.times && other.loops == part.loops &&
+               terms_->both(other.condition, part.condition) == kFalse;
+      });
+      if (same != last) {
+        joined[same->second].condition = terms_->either(joined[same->second].condition, part.condition);
+      } else {
+        by_value.emplace(part.value, joined.size());
+        joined.push_back(std::move(part));
+      }
+    }
+    return joined;
+  }
+
+  /// A product of values that are zero unless one condition holds, as past a guard, counts only if it does.
+  bool open_guarded_product(const Contribution& part, Contributions& all) {
+    const Node& node = (*terms_)[part.value];
+    const bool is_product = algebra_ == Algebra::integer_sum
+                                ? node.kind == Kind::product
+                                : node.kind == Kind::operation && node.tag == part_of_sum("product in ");
+    if (!is_product) return false;
+    std::optional<Term> guard;
+    std::vector<Term> factors;
+    for (const Term factor : node.operands) {
+      const Node& choice = (*terms_)[factor];
+      if (choice.kind != Kind::choice || (choice.operands[1] != kZero && choice.operands[2] != kZero))
+        return false;
+      const bool is_negated = choice.operands[1] == kZero;
+      const Term own = is_negated ? terms_->negated(choice.operands[0]) : choice.operands[0];
+      if (std::exchange(guard, own).value_or(own) != own) return false;
+      factors.push_back(choice.operands[is_negated ? 2 : 1]);
+    }
+    all.push_back({terms_->with_operands(part.value, std::move(factors)), part.times, guard.value()});
+    return true;
+  }
+
+  /// A sum of floats that is widened, to be added to others, is a sum of widened terms.
+  bool open_widening(const Contribution& part, Contributions& all) {
+    const std::optional<int> narrow = widened_sum(*terms_, reduction_, part.value);
+    if (!narrow) return false;
+    for (Contribution& inner : contributions_to(*terms_, *narrow, (*terms_)[part.value].operands[0])) {
+      inner.value = terms_->with_operands(part.value, {inner.value});
+      all.push_back(std::move(inner));
+    }
+    return true;
   }
 
   /// What a trip adds to the carried value, if that is all that becomes of the value.
@@ -167,9 +227,19 @@ std::optional<int> reduction_of(Terms& terms, Term term) {
   if (node.kind == Kind::sum) return terms.integer_operation(Algebra::integer_sum);
   if (node.kind == Kind::minimum) return terms.integer_operation(Algebra::integer_minimum);
   if (node.kind == Kind::maximum) return terms.integer_operation(Algebra::integer_maximum);
-  if (node.kind != Kind::operation || terms.operation(node.tag).algebra == Algebra::none) return std::nullopt;
+  const Algebra algebra = node.kind == Kind::operation ? terms.operation(node.tag).algebra : Algebra::none;
+  if (algebra == Algebra::none || algebra == Algebra::float_widening) return std::nullopt;
   const int sum = terms.operation(node.tag).sum;
   return sum >= 0 ? sum : node.tag;
+}
+
+std::optional<int> widened_sum(const Terms& terms, int reduction, Term term) {
+  if (terms[term].kind != Kind::operation) return std::nullopt;
+  const Operation& applied = terms.operation(terms[term].tag);
+  const Operation& sum = terms.operation(reduction);
+  const bool widens = applied.algebra == Algebra::float_widening && sum.algebra == Algebra::float_sum &&
+                      sum.bits == applied.bits;
+  return widens ? std::optional(applied.sum) : std::nullopt;
 }
 
 bool is_idempotent(const Operation& reduction) {

@@ -16,6 +16,8 @@ struct Contribution {
 
 /// The tag of the reduction that the term's outermost operation belongs to.
 std::optional<int> reduction_of(Terms& terms, Term term);
+/// If the term widens a float to be part of this sum: the sum of the narrower type.
+std::optional<int> widened_sum(const Terms& terms, int reduction, Term term);
 bool is_idempotent(const Operation& reduction);
 
 /// The values that this reduction combines into the term, in any grouping, without zeros that change nothing.

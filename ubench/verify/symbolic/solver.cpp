@@ -9,7 +9,7 @@ namespace ubench::symbolic {
 namespace {
 
 /// In Z3's resource units, of which it takes about ten million a second. Most questions need under 50,000.
-constexpr unsigned kMostSteps = 2'000'000;
+constexpr unsigned kMostSteps = 4'000'000;
 constexpr unsigned kStepsPerTerm = 4;
 /// What it takes to set a question up, in terms.
 constexpr std::size_t kQuestionCost = 3000;

@@ -109,6 +109,7 @@ enum class Algebra : std::uint8_t {
   float_difference,
   float_fused,
   float_product,
+  float_widening,
 };
 
 /// ptxas may contract a sum and a product that have no `.rn`.
@@ -120,7 +121,7 @@ struct Operation {
   Algebra algebra = Algebra::none;
   Fusion fusion = Fusion::none;
   Traits traits = 0;
-  int sum = -1;  ///< For the last three algebras: the float_sum that it is part of.
+  int sum = -1;  ///< For the last four algebras: the float_sum of its operands' type.
   Wide (*compute)(Wide a, Wide b, int bits) = nullptr;  ///< For one of integers that indices are made with.
 };
 
