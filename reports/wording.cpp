@@ -82,7 +82,7 @@ std::string_view sentence_for(Code code) {
     case wrong_output:
       return "wrong output: {} differs from the reference block's";
     case computed_otherwise:
-      return "it computes {} in another way, which the trace cannot show to be the same";
+      return "it computes {} in another way, which is not shown to be the same";
     case follows_launch:
       return "what a thread does at line {} of the PTX depends on the launch, and not on its global index "
              "alone";
@@ -127,7 +127,7 @@ std::string_view sentence_for(Code code) {
     case zeros_hide_work:
       return "{} holds only zeros, and decides what threads do; give it realistic contents";
     case not_followed:
-      return "the trace does not follow {:.60}";
+      return "the proof does not follow {:.70}";
     case reference_races:
       return "the reference has a race, so it may work by luck";
     case reference_fails:

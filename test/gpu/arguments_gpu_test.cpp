@@ -76,6 +76,7 @@ __global__ void k(float* out) {
   job.block_macros = {"THREADS"};
   job.shapes = "32,64";
   job.reference = Shape{32, 1, 1};
+  job.accepts_tested = true;  // No proof knows where `table` points.
   const TuneResult result = tune(job, {.counters = CounterScope::none},
                                  cuda_rigs(job, 0, CacheState::back_to_back), search_exhaustively);
   CHECK(result.sweep.kernels.at(0).find({64, 1, 1}) != nullptr);

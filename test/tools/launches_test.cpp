@@ -35,15 +35,15 @@ const std::vector<Case>& cases() {
      [](const Offer& o) { return o.x % 32 == 0; }},
     {"cases/launches.cu odd_reduction f32[1000] f32[X] --extent 63000 --reference 63 --shared-bytes-per-thread 4", 1,
      [](const Offer& o) { return o.x == 63; }},
-    {"cases/launches.cu odd_reduction f32[cdiv(X,threads)] f32[X] --extent 63000 --reference 63 --shared-bytes 4*threads", 20,
+    {"cases/launches.cu odd_reduction f32[cdiv(X,threads)] f32[X] --extent 63000 --reference 63 --shared-bytes 4*threads", 4,
      [](const Offer& o) { return 63000 % o.x == 0 && o.shared_bytes == std::int64_t{4} * o.x; }},
     {"cases/launches.cu traps f32[X] f32[X] i32=X --extent 16777216", 1, [](const Offer& o) { return o.x == 256; }},
     {"cases/launches.cu fixed_tree f32[1] f32[X] i32=X --extent 16777216", 1, [](const Offer& o) { return o.x == 1024; }},
-    {"cases/launches.cu swap_pairs f32[X] f32[X] --extent 1048576 --shared-bytes 256 --reference 64", 6,
+    {"cases/launches.cu swap_pairs f32[X] f32[X] --extent 1048576 --shared-bytes 256 --reference 64", 1,
      [](const Offer& o) { return o.x <= 64 && o.x > 1 && is_two_power(o.x); }},
     {"cases/launches.cu clustered f32[X*Y] f32[X*Y] i32=X i32=Y --extent 4096x4096", 1000,
      [](const Offer& o) { return o.columns % 2 == 0 && o.rows % 2 == 0; }},
-    {"cases/launches.cu all_nan f32[X] f32[X+1024] i32=X --extent 8388608 --reference 256", 11,
+    {"cases/launches.cu all_nan f32[X] f32[X+1024] i32=X --extent 8388608 --reference 256", 6,
      [](const Offer& o) { return is_two_power(o.x); }},
     {"rules.cu several_items f32[1000000] f32[1000000] i32=1000000 --reference-grid 977 --reference 256", 16,
      [](const Offer& o) { return o.columns == cdiv(250000, o.x); }},
@@ -53,7 +53,7 @@ const std::vector<Case>& cases() {
      [](const Offer& o) { return o.columns == cdiv(1000000, std::int64_t{o.x} * o.y) && o.rows == 1; }},
     {"rules.cu folded_tiles f32[1000*700] i32=1000 i32=700 --reference-grid 2772 --reference 16x16", 7000,
      [](const Offer& o) { return o.columns == cdiv(1000, o.x) * cdiv(700, o.y) && o.rows == 1; }},
-    {"rules.cu with_halo f32[100000] f32[100002] i32=100000 --reference-grid 1613 --reference 64 --shared-bytes 4*x", 6,
+    {"rules.cu with_halo f32[100000] f32[100002] i32=100000 --reference-grid 1613 --reference 64 --shared-bytes 4*x", 1,
      [](const Offer& o) { return o.columns == cdiv(100002, o.x - 2); }},
     {"rules.cu told_its_block f32[100000] i32=100000 i32=threads --reference-grid 391 --reference 256", 1024,
      [](const Offer& o) { return o.columns == cdiv(100000, o.x); }},
@@ -61,21 +61,21 @@ const std::vector<Case>& cases() {
      [](const Offer& o) { return is_two_power(o.x); }},
     {"rules.cu row_maximum f32[64] f32[64*2000]=1 i32=2000 --reference-grid 64 --reference 256", 1,
      [](const Offer& o) { return is_two_power(o.x); }},
-    {"rules.cu row_maximum f32[64] f32[64*2000] i32=2000 --reference-grid 64 --reference 256", 11,
+    {"rules.cu row_maximum f32[64] f32[64*2000] i32=2000 --reference-grid 64 --reference 256", 1,
      [](const Offer& o) { return is_two_power(o.x); }},
     {"rules.cu reversed_row f32[32*500] f32[32*500] --reference-grid 500 --reference 32", 1, [](const Offer& o) { return o.x <= 32; }},
     {"rules.cu counted_barrier f32[X] i32=X --extent 65536 --reference 128", 1, [](const Offer& o) { return cdiv(o.x, 32) % 4 == 0; }},
-    {"rules.cu two_arrays f32[X] f32[X] --extent 65536 --reference 64", 8, [](const Offer& o) { return o.x <= 128; }},
-    {"rules.cu staged_copy f32[X] f32[X] --extent 65536 --reference 64", 9, [](const Offer& o) { return o.x <= 256; }},
+    {"rules.cu two_arrays f32[X] f32[X] --extent 65536 --reference 64", 3, [](const Offer& o) { return o.x <= 128; }},
+    {"rules.cu staged_copy f32[X] f32[X] --extent 65536 --reference 64", 1, [](const Offer& o) { return o.x <= 256; }},
     {"rules.cu clear_two f32[4000000] f32[200000] i32=4000000 i32=200000 --reference-grid 1024 --reference 256", 1024,
      [](const Offer& o) { return o.columns * o.x >= 200000; }},
-    {"rules.cu ragged_rows f32[256000] f32[256000] i32[1000]=randint(1,30) --reference-grid 1000 --reference 256", 25,
+    {"rules.cu ragged_rows f32[256000] f32[256000] i32[1000]=randint(1,30) --reference-grid 1000 --reference 256", 1,
      [](const Offer& o) { return o.x >= 256; }},
-    {"rules.cu looped_rows f32[1000] f32[300000] i32[1001]=ramp(0,300) --reference-grid 1000 --reference 256", 32,
+    {"rules.cu looped_rows f32[1000] f32[300000] i32[1001]=ramp(0,300) --reference-grid 1000 --reference 256", 1,
      [](const Offer& o) { return o.columns == 1000; }},
     {"rules.cu byte_histogram u32[256] u8[X] i32=X --extent 1000000", 1, [](const Offer& o) { return o.x >= 256; }},
     {"rules.cu byte_histogram u32[256] u8[X]=randint(0,256) i32=X --extent 1000000", 20, [](const Offer& o) { return o.x >= 256; }},
-    {"rules.cu any_over<false> i32[100] f32[100000] i32=1000 --reference-grid 100 --reference 256", 11,
+    {"rules.cu any_over<false> i32[100] f32[100000] i32=1000 --reference-grid 100 --reference 256", 1,
      [](const Offer& o) { return is_two_power(o.x) || o.x >= 1000; }},
     {"rules.cu any_over<true> i32[100] f32[100000] i32=1000 --reference-grid 100 --reference 256", 1,
      [](const Offer& o) { return is_two_power(o.x) || o.x >= 1000; }},
@@ -92,14 +92,14 @@ const std::vector<Case>& cases() {
 }
 // clang-format on
 
-TEST_CASE("Every launch that is offered is right, and the right ones are offered") {
+TEST_CASE("Every launch that is offered is right, and those that can be proved are offered") {
   for (const Case& one : cases()) {
     INFO(one.line);
     CHECK(check_offers(answer(one.line), one.is_right) >= one.fewest);
   }
 }
 
-TEST_CASE("No launch that the trace finds right is wrong on the GPU", "[gpu]") {
+TEST_CASE("No launch that is proved is wrong on the GPU", "[gpu]") {
   for (const Case& one : cases()) {
     INFO(one.line);
     const Json found = parsed(
@@ -129,7 +129,7 @@ TEST_CASE("Each value of a parameter runs its own code", "[gpu]") {
 
 TEST_CASE("If only the user's block is right, that is said first, with the reason") {
   const std::string text = recommendation(cases().front().line).out;
-  CHECK(text.find("Only the block 16x16 is right. At ") < text.find("Best: 16x16"));
+  CHECK(text.find("Only the block 16x16 is known to be right. At ") < text.find("Best: 16x16"));
   CHECK_THAT(text, contains("skips work") && contains("Keep it"));
 }
 

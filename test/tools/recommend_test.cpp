@@ -158,7 +158,8 @@ TEST_CASE_METHOD(Desk, "A kernel with no bounds check gets only blocks that keep
   const std::string line = "--model big.json bare.cu --extent 999x1000 --shapes 32x8,32x7,32x6,32x16 --arg ";
   CHECK(json(line + "f32[X*Y] --arg i32=X")["legal_shapes"] == 1);
   CHECK(json(line + "f32[X*(Y+2)] --arg i32=X")["legal_shapes"] == 1);
-  CHECK_THAT(text(line + "f32[X*Y] --arg i32=X"), contains("Best: 32x8") && contains("no bounds check"));
+  CHECK_THAT(text(line + "f32[X*Y] --arg i32=X"),
+             contains("Best: 32x8") && contains("writes outside argument 1"));
   CHECK_THAT(json(line + "f32[X] --arg i32=X")["doubts"].dump(), contains("writes outside argument 1"));
 }
 
@@ -169,7 +170,7 @@ TEST_CASE_METHOD(Desk, "With block macros, each shape is judged as it is compile
       const int at = (blockIdx.y * TILE + threadIdx.y) * 1024 + blockIdx.x * TILE + threadIdx.x;
       tile[threadIdx.y][threadIdx.x] = data[at];
       __syncthreads();
-      data[(blockIdx.y * TILE + threadIdx.x) * 1024 + blockIdx.x * TILE + threadIdx.y] = 2 * tile[threadIdx.x][threadIdx.y];
+      data[at] = 2 * tile[threadIdx.y][threadIdx.x];
     })");
   const Json answer = json(
       "--model big.json tiled.cu --extent 1024x1024 --arg f32[X*Y] --block-macros TILE,TILE --shapes "

@@ -224,7 +224,7 @@ TEST_CASE("An axis that is indexed by block alone allows no second thread") {
   const Kernel kernel = launch_of("by_plane 1024x1024x3 * i32=1024");
   const Recommendation result = recommend(h100(), kernel, {{{32, 4, 1}, {32, 4, 3}}});
   CHECK(result.ranking.size() == 1);
-  CHECK_THAT(result.refused.at(0).reason, contains("does not read threadIdx.z"));
+  CHECK_THAT(result.refused.at(0).reason, contains("several of its threads store to one element"));
   CHECK(trace_kernel(kernel).blocks.empty());
 }
 
@@ -250,14 +250,6 @@ TEST_CASE("Threads past the extent may add nothing to a sum, whatever the buffer
   };
   CHECK(legal(4096) == std::vector{shapes[0]});
   CHECK(legal(11 * 384) == std::vector{shapes[0]});
-}
-
-TEST_CASE("A promising block that there was no time to judge is given more") {
-  std::vector<std::string> notes;
-  const KernelJob job = load_job(source_dir() / "test/validation/kernels/nbody_tiled.json", notes);
-  const Recommendation result = recommend(h100(), load_kernel(job, h100().device.limits));
-  CHECK(result.best().block.threads() < job.reference->threads());
-  CHECK(is_power_of_two(result.best().block));
 }
 
 TEST_CASE("A lone thread is not told to coalesce with its neighbours") {

@@ -70,8 +70,8 @@ std::vector<const Refusal*> commonest_objection(std::span<const Refusal> refused
       groups[refusal.reason].push_back(&refusal);
   }
   const auto most = std::ranges::max_element(groups, {}, [](const auto& group) {
-    return std::pair(
-        group.second.front()->code != Code::not_checked,
+    return std::tuple(
+        gives_wrong_results(group.second.front()->code), group.second.front()->code != Code::not_checked,
         std::ranges::count_if(group.second, [](const Refusal* one) { return is_warp_multiple(one->block); }));
   });
   return most == groups.end() ? std::vector<const Refusal*>{} : most->second;
@@ -81,7 +81,8 @@ std::vector<const Refusal*> commonest_objection(std::span<const Refusal> refused
 
 Adviser::Adviser(const Model& model, const Kernel& kernel, const RecommendOptions& options)
     : model_(&model),
-      assessor_(model, problem_for(kernel, options, model.device.limits), options.full_extent) {
+      assessor_(model, problem_for(kernel, options, model.device.limits), options.full_extent),
+      is_users_kernel_(kernel.origin.job != nullptr) {
   rank();
   state_findings();
   best_ = assessor_.traced_at(config_of(result_.best()));
@@ -138,16 +139,13 @@ void Adviser::state_findings() {
   if (objections.empty() ||
       std::ranges::count(result_.ranking, best, &Prediction::block) < std::ssize(result_.ranking))
     return;
-  const auto is_open = [](const Refusal& one) {
-    return is_unproven(one.code) && is_warp_multiple(one.block) &&
-           (is_power_of_two(one.block) || one.code == Code::too_long_to_check);
-  };
   const Refusal& example = **std::ranges::min_element(objections, {}, [&](const Refusal* one) {
     return std::pair(!is_power_of_two(one->block), distance(one->block, best));
   });
-  result_.findings.push_back(text_of(
-      std::ranges::any_of(result_.refused, is_open) ? Code::only_one_is_shown_right : Code::only_one_is_right,
-      to_string(best, rank), to_string(example.block, rank), example.reason));
+  result_.findings.push_back(text_of(std::ranges::any_of(result_.refused, is_unproven, &Refusal::code)
+                                         ? Code::only_one_is_shown_right
+                                         : Code::only_one_is_right,
+                                     to_string(best, rank), to_string(example.block, rank), example.reason));
 }
 
 void Adviser::explain() {
@@ -178,7 +176,13 @@ void Adviser::explain() {
   const auto stores = [](const AccessGroup& group) {
     return group.kind == AccessKind::store || group.kind == AccessKind::atomic;
   };
-  if (problem().is_judged && std::ranges::none_of(trace.groups, stores))
+  const auto stores_by_block = [](const BlockSample& block) {
+    return block.requests[static_cast<std::size_t>(AccessKind::store)].requests +
+               block.requests[static_cast<std::size_t>(AccessKind::atomic)].requests >
+           0;
+  };
+  if (is_users_kernel_ && std::ranges::none_of(trace.groups, stores) &&
+      std::ranges::none_of(trace.blocks, stores_by_block))
     result_.doubts.push_back(text_of(Code::nothing_written));
   if (const std::optional<FitQuality>& fit = model_->predictor->fit; fit && fit->probes < kEnoughProbes)
     result_.doubts.push_back(text_of(Code::few_probes, fit->probes));

@@ -23,6 +23,7 @@ class Adviser {
 
   const Model* model_;
   Assessor assessor_;
+  bool is_users_kernel_;  ///< A probe may store nothing on purpose.
   std::shared_ptr<const TracedKernel> best_;
   Recommendation result_;
 };

@@ -96,7 +96,7 @@ __global__ void move_taps(const float* from, float* to, int channels) {
 
 // A warp moves a channel's taps. Later it shifts them in place, which counts on its lock step.
 PROGRAM(overlap) {
-  const int channels = 128 * scale;
+  const int channels = 128 * (scale < 512 ? scale : 512);  // A grid has under 65,536 rows.
   float* from = on_device(pattern<float>(32 * channels));
   float* to = goes_on() ? from + channels : on_device(std::vector<float>(32 * channels));
   for (int step = 0; step < 3; ++step) move_taps<<<dim3(1, channels / 2), dim3(32, 2)>>>(from, to, channels);

@@ -1,0 +1,532 @@
+// Kernels that look as if other launches computed the same, and for which some do not.
+
+#include <cuda_fp16.h>
+
+#ifndef B
+#define B 256
+#endif
+
+__constant__ float inverse = 1.f / B;
+__device__ const float weights[4] = {1.f / B, 2.f / B, 3.f / B, 4.f / B};
+
+template <class T>
+__device__ void sum_tree(T* s) {
+  __syncthreads();
+  for (unsigned k = blockDim.x / 2; k > 0; k /= 2) {
+    if (threadIdx.x < k) s[threadIdx.x] += s[threadIdx.x + k];
+    __syncthreads();
+  }
+}
+
+// An atomic that adds nothing still needs its address.
+__global__ void zero_atomic(const float* in, float* out, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  atomicAdd(&out[i], i < n ? in[i] : 0.f);
+}
+
+// An item reads words of a local array that an earlier item may have left.
+__global__ void local_partial(const float* in, const int* sel, float* out, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  const int s = gridDim.x * blockDim.x;
+  float buf[8] = {};
+
+#pragma unroll 1
+  for (int j = i; j < n; j += s) {
+    int m = sel[j];
+    float v = in[j];
+
+#pragma unroll 1
+    for (int k = 0; k < 8; ++k)
+      if (!(m >> k & 256)) buf[k] = v;
+
+#pragma unroll 1
+    for (int k = 0; k < 8; ++k)
+      if (!(m >> k & 256)) out[j * 8 + k] = buf[(k + m) & 7];
+  }
+}
+
+// The second loop reads what the last item of the first has left.
+__global__ void local_two_loops(const float* in, const int* sel, float* out, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  const int s = gridDim.x * blockDim.x;
+  volatile float buf[2];
+
+#pragma unroll 1
+  for (int j = i; j < n; j += s) {
+    float v = in[j];
+    buf[0] = v;
+    buf[1] = v * v;
+  }
+
+#pragma unroll 1
+  for (int j = i; j < n; j += s) out[j] = buf[sel[j] & 1];
+}
+
+// The array is read while it is still being filled.
+__global__ void ring(const float* in, const int* lag, float* out, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  const int s = gridDim.x * blockDim.x;
+  float buf[8] = {};
+
+#pragma unroll 1
+  for (int j = i; j < n; j += s) {
+    float t = 0;
+    int d = lag[j];
+#pragma unroll 1
+    for (int k = 0; k < 8; ++k) {
+      buf[k] = in[j * 8 + k];
+      t += buf[(k - d) & 7];
+    }
+    out[j] = t;
+  }
+}
+
+// The second round reads what the items of the first have left.
+__global__ void rounds(const float* in, const int* sel, float* out, int n, int r) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  const int s = gridDim.x * blockDim.x;
+  float buf[4] = {};
+
+#pragma unroll 1
+  for (int q = 0; q < r; ++q) {
+    if (i < 32) out[q * 32 + i] = buf[sel[i] & 3];
+#pragma unroll 1
+    for (int j = i; j < n; j += s) buf[sel[j] & 3] = in[j];
+  }
+}
+
+// Extra threads load at an index that passes through local memory.
+__global__ void local_hides_index(const float* in, const int* sel, float* out, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  int at[4];
+  for (int k = 0; k < 4; ++k) at[k] = i * 4 + k;
+  float v = *(const volatile float*)&in[at[sel[0] & 3]];
+  if (i < n) out[i] = v;
+}
+
+// Extra threads store past a local array.
+__global__ void local_overrun(const int* sel, float* out, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  volatile float buf[64];
+  buf[i / 64] = 1.f;
+  buf[0] = 2.f;
+  if (i < n) out[i] = buf[sel[i] & 1 ? i / 64 : 0];
+}
+
+// Past the guard, the count of trips wraps.
+__global__ void discount(const float* in, float* out, size_t n, float g) {
+  size_t i = blockIdx.x * (size_t)blockDim.x + threadIdx.x;
+  float t = 1;
+  for (size_t k = 0; k < n - i; ++k) t *= g;
+  if (i < n) out[i] = in[i] * t;
+}
+
+// A rare zero makes the result follow threadIdx.
+__global__ void rare_zero(const float* in, float* out, int n, int m, unsigned seed) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i >= n) return;
+  int v = i + 1;
+  float t = 0;
+
+#pragma unroll 1
+  for (int k = 0; k < m; ++k) {
+    if (v < 1) t += threadIdx.x;
+    t += in[v];
+    v = (k ^ seed) == 77777 ? 0 : ((k ^ i) & 3) + 1;
+  }
+  out[i] = t;
+}
+
+// Which store comes last follows threadIdx.
+__global__ void cross_order(volatile int* out, const int* f, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  const int s = gridDim.x * blockDim.x;
+  bool c = threadIdx.x < 16;
+
+#pragma unroll 1
+  for (int j = i; j < n; j += s) {
+    int g = f[j];
+    if (c) out[j] = 1;
+    asm volatile("" ::: "memory");
+    if (!c) out[j] = g + 1;
+  }
+
+#pragma unroll 1
+  for (int j = i; j < n; j += s) {
+    int g = f[j];
+    if (!c) out[j] = 1;
+    asm volatile("" ::: "memory");
+    if (c) out[j] = g + 1;
+  }
+}
+
+// Each item is scaled by the largest of its thread's.
+__global__ void tile_maximum(const float* in, float* out, int n) {
+  int b = blockIdx.x * blockDim.x * 4 + threadIdx.x;
+  float t = 0;
+
+#pragma unroll 1
+  for (int k = 0; k < 4; ++k) {
+    int j = b + k * blockDim.x;
+    if (j < n) t = fmaxf(t, in[j]);
+  }
+
+#pragma unroll 1
+  for (int k = 0; k < 4; ++k) {
+    int j = b + k * blockDim.x;
+    if (j < n) out[j] = in[j] / fmaxf(t, 100.f);
+  }
+}
+
+// Each loop tests what it carries from its own last item.
+__global__ void sibling_loops(const int* a, const int* b, int* out, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  const int s = gridDim.x * blockDim.x;
+  int p = 0, q = 0;
+
+#pragma unroll 1
+  for (int j = i; j < n; j += s) {
+    if (p > 100) out[j] = 1;
+    p = a[j];
+  }
+
+#pragma unroll 1
+  for (int j = i; j < n; j += s) {
+    if (q <= 100) out[j] = 1;
+    q = b[j];
+  }
+}
+
+// Two loads of one word have a strided store between them.
+__global__ void changed_copy(int* a, const int* b, int* who, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  const int s = gridDim.x * blockDim.x;
+  int old = a[i];
+
+#pragma unroll 1
+  for (int j = i; j < n; j += s) a[j] = b[j];
+  who[i] = a[i] != old ? (int)blockIdx.x : -1;
+}
+
+// The atomic holds only within a block.
+__global__ void block_atomic(const int* in, int* out, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) atomicAdd_block(&out[i / 64], in[i]);
+}
+
+// With no reference, threads past the extent store too.
+__global__ void padding(const int* p, int* o, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  o[i + p[i]] = i < n ? 1 : -1;
+}
+
+// A constant follows the block.
+__global__ void macro_constant(const float* in, float* out) {
+  int i = blockIdx.x * B + threadIdx.x;
+  out[i] = in[i] * inverse;
+}
+
+// A table follows the block.
+__global__ void macro_table(const int* in, float* out) {
+  int i = blockIdx.x * B + threadIdx.x;
+  out[i] = weights[in[i] & 3];
+}
+
+// A local array shrinks as the block grows.
+__global__ void macro_local_size(const int* in, float* out) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  float a[2048 / B];
+  int n = in[i] & 7;
+#pragma unroll 1
+  for (int k = 0; k <= n; ++k) a[k] = k * 1.5f;
+  out[i] = a[n / 2];
+}
+
+// Larger blocks have the atomics in the other order.
+template <int kThreads>
+__global__ void atomic_order(const int* in, int* out, int n) {
+  int i = blockIdx.x * kThreads + threadIdx.x;
+  if (i >= n) return;
+  int v = in[i];
+  if (kThreads <= 64) {
+    atomicAdd(&out[i], v);
+    atomicMin(&out[i], 1000);
+  } else {
+    atomicMin(&out[i], 1000);
+    atomicAdd(&out[i], v);
+  }
+}
+
+// Larger blocks split the loop between two stores.
+template <int kThreads>
+__global__ void fission(const int* in, int* out, int n) {
+  int i = blockIdx.x * kThreads + threadIdx.x;
+  if (i >= n) return;
+  int v = in[i];
+  int* p = out + i * 9;
+  if (kThreads <= 64) {
+#pragma unroll 1
+    for (int k = 0; k < 8; ++k) {
+      ((volatile int*)p)[k] = 0;
+      ((volatile int*)p)[k + 1] = v;
+    }
+  } else {
+#pragma unroll 1
+    for (int k = 0; k < 8; ++k) ((volatile int*)p)[k] = 0;
+#pragma unroll 1
+    for (int k = 0; k < 8; ++k) ((volatile int*)p)[k + 1] = v;
+  }
+}
+
+// Larger blocks split the loop between two loads.
+template <int kThreads>
+__global__ void fission_of_loads(volatile int* a, int* o, int* p, int n) {
+  int i = blockIdx.x * kThreads + threadIdx.x;
+  if (i >= n) return;
+  volatile int* r = a + i * 9;
+  if (kThreads <= 64) {
+#pragma unroll 1
+    for (int k = 0; k < 8; ++k) {
+      r[k] = 0;
+      o[i * 8 + k] = r[8];
+      p[i * 8 + k] = r[k + 1];
+    }
+  } else {
+#pragma unroll 1
+    for (int k = 0; k < 8; ++k) {
+      r[k] = 0;
+      o[i * 8 + k] = r[8];
+    }
+#pragma unroll 1
+    for (int k = 0; k < 8; ++k) p[i * 8 + k] = r[k + 1];
+  }
+}
+
+// Larger blocks keep the value from the other side of a store.
+template <int kThreads>
+__global__ void tags(volatile int* a, const volatile int* c, int* o, int n) {
+  int i = blockIdx.x * kThreads + threadIdx.x;
+  if (i >= n) return;
+  int u, v;
+  if (kThreads <= 64) {
+    c[0];
+    c[1];
+    u = a[i];
+    a[i] = 0;
+    v = a[i];
+    o[i] = u;
+  } else {
+    u = a[i];
+    a[i] = 0;
+    v = a[i];
+    c[0];
+    c[1];
+    o[i] = v;
+  }
+}
+
+// Packed floats are added in any order.
+__global__ void half_atomic(const __half2* in, __half2* out, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) atomicAdd(out, in[i]);
+}
+
+// ptxas may fuse the loop and its tail differently.
+__global__ void half2_block(const __half2* __restrict__ a, __half2* __restrict__ o, const __half2 s,
+                            const __half2 t, const __half2 u, int n) {
+  int i = threadIdx.x, g = blockDim.x, b = blockIdx.x * 1024;
+  for (; i + g < 1024; i += 2 * g) {
+    o[b + i] = __hadd2(__hmul2(u, t), __hmul2(a[b + i], s));
+    o[b + i + g] = __hadd2(__hmul2(u, t), __hmul2(a[b + i + g], s));
+  }
+  if (i < 1024) o[b + i] = __hadd2(__hmul2(u, t), __hmul2(a[b + i], s));
+}
+
+// Every thread takes the value of its block's first.
+__global__ void plain_bcast(const float* in, float* out) {
+  __shared__ float s[1024];
+  const int t = threadIdx.x;
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  s[t] = in[i];
+  __syncthreads();
+  out[i] = in[i] - s[0];
+}
+
+// The same, by way of local memory.
+__global__ void local_bcast(const float* in, float* out, int m) {
+  __shared__ float s[1024];
+  const int t = threadIdx.x;
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  float a[8];
+  for (int k = 0; k < 8; ++k) a[k] = in[i * 8 + k];
+  s[t] = a[m & 7];
+  __syncthreads();
+  out[i] = s[0];
+}
+
+// The same, by way of a shuffle.
+__global__ void shfl_bcast(const float* in, float* out) {
+  __shared__ float s;
+  const int t = threadIdx.x;
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  float v = __shfl_sync(~0u, in[i], 5);
+  if (t == 0) s = v;
+  __syncthreads();
+  out[i] = s;
+}
+
+// Idle threads add the first value again.
+__global__ void pad_with_first(const float* in, float* out, int w) {
+  __shared__ float s[1024], first;
+  int t = threadIdx.x;
+  float x = t < w ? in[blockIdx.x * w + t] : 0.f;
+  if (t == 0) first = x;
+  __syncthreads();
+  float f = first;
+  s[t] = t < w ? x : f;
+  sum_tree(s);
+  if (t == 0) out[blockIdx.x] = s[0];
+}
+
+// Threads read the bins before their one block adds to them.
+__global__ void hist_snapshot(const int* in, unsigned* g, unsigned* before) {
+  __shared__ unsigned h[16];
+  const int t = threadIdx.x;
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (t < 16) h[t] = 0;
+  __syncthreads();
+  int b = in[i] & 15;
+  before[i] = g[b];
+  atomicAdd(&h[b], 1);
+  __syncthreads();
+  if (t < 16) atomicAdd(&g[t], h[t]);
+}
+
+// One block clears the total before it adds to it.
+__global__ void zero_then_add(const int* in, int* total) {
+  __shared__ int s[1024];
+  const int t = threadIdx.x;
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  s[t] = in[i];
+  sum_tree(s);
+  if (i == 0) *total = 0;
+  if (t == 0) atomicAdd(total, s[0]);
+}
+
+// The first block's part is cleared.
+__global__ void part_dropped(const int* in, int* parts) {
+  __shared__ int s[1024];
+  const int t = threadIdx.x;
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  s[t] = in[i];
+  sum_tree(s);
+  if (t == 0) parts[blockIdx.x] = s[0];
+  if (i == 0) parts[0] = 0;
+}
+
+// A count of 256 does not fit its part.
+__global__ void part_count_u8(const float* in, unsigned char* parts) {
+  __shared__ int s[1024];
+  const int t = threadIdx.x;
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  s[t] = in[i] > 0;
+  sum_tree(s);
+  if (t == 0) parts[blockIdx.x] = s[0];
+}
+
+// Two atomics return two values.
+__global__ void two_tickets(int* out) {
+  __shared__ int s[1024];
+  const int t = threadIdx.x;
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  s[t] = 0;
+  int a = atomicAdd(&s[t], t), b = atomicAdd(&s[t], 1);
+  out[i] = b - a;
+}
+
+// A swap that waits for every thread needs all blocks to be resident.
+__global__ void cas_barrier(unsigned* count, float* out, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  atomicAdd(count, 1);
+  unsigned old = 0, seen;
+  do {
+    seen = old;
+    old = atomicCAS(count, seen, seen);
+  } while (old != seen || old < n);
+  out[i] = 1;
+}
+
+// Lanes near the end are a trip apart.
+__global__ void ballot_backwards(const float* in, unsigned* out, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  int step = gridDim.x * blockDim.x;
+  if (i >= n) return;
+#pragma unroll 1
+  for (int k = (n - 1 - i) / step; k >= 0; --k) out[i + k * step] = __ballot_sync(~0u, in[i + k * step] > 0);
+}
+
+// A block's total decides whether it does its rows.
+__global__ void total_in_guard(const int* in, int* out, int rows) {
+  __shared__ int s[1024];
+  int t = threadIdx.x;
+  s[t] = blockIdx.x < 4 && t < 256 ? in[blockIdx.x * 256 + t] : 0;
+  sum_tree(s);
+  if (t == 0 && s[0] > 0)
+#pragma unroll 1
+    for (int r = blockIdx.x; r < rows; r += gridDim.x) out[r] = 1;
+}
+
+// Two words that nobody wrote need not be equal.
+__global__ void unset_equal(int* out) {
+  __shared__ int s[1024];
+  const int t = threadIdx.x;
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  s[t] = 7;
+  __syncthreads();
+  out[i] = s[100] == s[200];
+}
+
+// A buffer that follows the block is read at a fixed place.
+__global__ void small_block_buffer(const float* in, float* out, const float* w) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  out[i] = in[i] * w[i & 255];
+}
+
+// The vectors lie behind a word for each warp.
+__global__ void vec_misaligned_warps(const float4* in, float* out, int mode) {
+  extern __shared__ float4 raw[];
+  const int t = threadIdx.x;
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  float4* v = (float4*)((float*)raw + blockDim.x / 32);
+  if (mode) v[t] = in[i];
+  __syncthreads();
+  if (mode) {
+    float4 x = v[t];
+    out[i] = x.x + x.y + x.z + x.w;
+  }
+}
+
+// Only a warp's barrier lies between the clearing and the setting.
+__global__ void flag_race(int* out, int a, int b) {
+  __shared__ int f;
+  int t = threadIdx.x, r = blockIdx.x;
+  if (t == 0) f = 0;
+  __syncwarp();
+  if ((t == 0 & a > 0) | (t == blockDim.x - 1 & b > 0)) f = 1;
+  __syncthreads();
+  if (t == 0) out[r] = f;
+}
+
+// Threads leave a loop over a barrier at different trips.
+__global__ void do_barrier_then(const int* len, const float* a, float* o) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  int k = 0;
+  float x = a[i];
+#pragma unroll 1
+  do {
+    x = x * x + 1;
+    __syncthreads();
+  } while (++k < len[i / 256]);
+  __syncthreads();
+  o[i] = x;
+}

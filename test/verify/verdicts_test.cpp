@@ -1,0 +1,179 @@
+// Launches that agree with the reference on most data, or in most blocks, are not offered.
+
+#include "test/support/offers.hpp"
+#include "test/support/scratch.hpp"
+#include "ubench/kernel/job.hpp"
+#include "ubench/model/bundled.hpp"
+#include "ubench/verify/pose.hpp"
+
+namespace ubench::test::offers {
+namespace {
+
+Json as_written(const std::string& line) { return answer(line + " --variants none"); }
+
+TEST_CASE("A launch that differs only rarely is not offered") {
+  // clang-format off
+  const std::vector<Case> all{
+    {"verdicts.cu point_source f32[1<<22] f32[1<<22]=0 i32=X i32=Y i32=600 i32=300 f32=50 --extent 2048x2048 --reference 16x16", 1,
+     [](const Offer& o) { return o.x == 16 && o.y == 16; }},
+    {"verdicts.cu marker_blocks f32[1<<22] f32[1<<22]=0 i32=X --extent 4194304 --reference 64", 1,
+     [](const Offer& o) { return o.x == 64; }},
+    {"verdicts.cu despike_given f32[1<<22]=uniform(0,100.0005) f32[1<<22]=0 i32=X --extent 4194304 --reference 64", 1,
+     [](const Offer& o) { return o.x == 64; }},
+    {"verdicts.cu ghost_outlet f32[2049*2048] f32[2049*2048]=0 i32=2048 i32=2048 i32=400 i32=600 --reference-grid 129x128 --reference 16x16", 1,
+     [](const Offer& o) { return o.width() > 2048; }},
+    {"verdicts.cu delay_line f32[1<<22] f32[Y] i32=Y --extent 32x131072 --reference 32x8", 1,
+     [](const Offer& o) { return o.x % 32 == 0; }},
+    {"verdicts.cu int_partials u32[X]=randint(0,67108864) u64[1]=0 i32=X --extent 4194304 --reference 64", 1,
+     [](const Offer& o) { return o.x <= 64; }},
+    {"verdicts.cu spike_queue f32[1<<22] f32[1<<22]=0 i32=X --extent 4194304 --reference 64", 1,
+     [](const Offer& o) { return o.x <= 64; }},
+    {"verdicts.cu skip_empty_tiles f32[1<<22] f32[1<<22]=0 i32=X --extent 4194304 --reference 64", 1,
+     [](const Offer& o) { return o.x == 64; }},
+    {"verdicts.cu zero_seed f32[1<<22]=0 i32=X u32=0 --extent 4194304 --reference 64", 1,
+     [](const Offer& o) { return o.x == 64; }},
+    {"verdicts.cu tone_curve u16[X]=randint(0,256) f32[1024] f32[1<<22]=0 i32=X --extent 4194304 --reference 1024", 1,
+     [](const Offer& o) { return o.x == 1024; }},
+    {"verdicts.cu nan_flag f32[1<<22] f32[1<<22]=0 i32[X]=0 i32=X --extent 4194304 --reference 64", 1,
+     [](const Offer& o) { return o.x == 64; }},
+    {"verdicts.cu rowsum u32[2048*2048]=randint(0,2000000000) u64[2048]=0 i32=2048 --reference-grid 2048 --reference 1024", 1,
+     [](const Offer& o) { return o.x == 1024; }},
+    {"verdicts.cu gridlines f32[X*Y] i32=X i32=Y --extent 4000x3000 --reference 32x8", 1,
+     [](const Offer& o) { return o.width() == 4000; }},
+    {"verdicts.cu skip_one f32[1<<24] i32=16777216 i32=123457 --reference-grid 65536 --reference 256", 1,
+     [](const Offer& o) { return o.width() >= 1 << 24; }},
+    {"verdicts.cu async_mirror f32[X] f32[X] i32=X --extent 16777216 --reference 64", 1,
+     [](const Offer& o) { return o.x == 64; }},
+    {"near_misses.cu zero_atomic f32[4096] f32[4096]=0 i32=X --extent 4096 --reference 64", 11,
+     [](const Offer& o) { return o.width() == 4096; }},
+    {"near_misses.cu local_partial f32[4096] i32[4096]=0 f32[32768]=0 i32=4096 --reference-grid 16 --reference 64", 11,
+     [](const Offer& o) { return o.width() == 1024; }},
+    {"near_misses.cu local_two_loops f32[4096]=1 i32[4096]=0 f32[4096]=0 i32=4096 --reference-grid 16 --reference 64", 11,
+     [](const Offer& o) { return o.width() == 1024; }},
+    {"near_misses.cu ring f32[32768] i32[4096]=0 f32[4096]=0 i32=4096 --reference-grid 16 --reference 64", 11,
+     [](const Offer& o) { return o.width() == 1024; }},
+    {"near_misses.cu rounds f32[4096] i32[4096]=0 f32[4096]=0 i32=4096 i32=2 --reference-grid 16 --reference 64", 11,
+     [](const Offer& o) { return o.width() == 1024; }},
+    {"near_misses.cu local_hides_index f32[16384] i32[4096]=0 f32[4096]=0 i32=X --extent 4096 --reference 64", 11,
+     [](const Offer& o) { return o.width() == 4096; }},
+    {"near_misses.cu local_overrun i32[4096]=0 f32[4096]=0 i32=X --extent 4096 --reference 64", 11,
+     [](const Offer& o) { return o.width() == 4096; }},
+    {"near_misses.cu discount f32[4096] f32[4096]=0 u64=X f32=0.5 --extent 4096 --reference 64", 11,
+     [](const Offer& o) { return o.width() == 4096; }},
+    {"near_misses.cu rare_zero f32[4100] f32[4096]=0 i32=X i32=8 u32=1 --extent 4096 --reference 64", 1,
+     [](const Offer& o) { return o.x == 64; }},
+    {"near_misses.cu cross_order i32[4096]=0 i32[4096]=0 i32=4096 --reference-grid 16 --reference 64", 1,
+     [](const Offer& o) { return o.x == 64; }},
+    {"near_misses.cu tile_maximum f32[4096] f32[4096]=0 i32=4096 --reference-grid 16 --reference 64", 1,
+     [](const Offer& o) { return o.x == 64; }},
+    {"near_misses.cu sibling_loops i32[4096]=0 i32[4096]=0 i32[4096]=0 i32=4096 --reference-grid 16 --reference 64", 11,
+     [](const Offer& o) { return o.width() == 1024; }},
+    {"near_misses.cu changed_copy i32[4096]=0 i32[4096]=0 i32[4096]=0 i32=4096 --reference-grid 16 --reference 64", 1,
+     [](const Offer& o) { return o.x == 64; }},
+    {"near_misses.cu block_atomic i32[4096]=0 i32[4096]=0 i32=X --extent 4096 --reference 64", 1,
+     [](const Offer& o) { return o.x % 64 == 0; }},
+    {"near_misses.cu padding i32[32768]=0 i32[32768]=0 i32=X --extent 4128", 1,
+     [](const Offer& o) { return o.width() == 4352; }},
+    {"near_misses.cu macro_constant f32[X] f32[X]=0 --extent 4096 --reference 256 --block-macros B --shapes 128,256,512", 1,
+     [](const Offer& o) { return o.x == 256; }},
+    {"near_misses.cu macro_table i32[X] f32[X]=0 --extent 4096 --reference 256 --block-macros B --shapes 128,256,512", 1,
+     [](const Offer& o) { return o.x == 256; }},
+    {"near_misses.cu macro_local_size i32[X]=0 f32[X]=0 --extent 4096 --reference 256 --block-macros B --shapes 128,256,512", 1,
+     [](const Offer& o) { return o.x <= 256; }},
+    {"near_misses.cu atomic_order<{threads}> i32[4096]=0 i32[4096]=0 i32=X --extent 4096 --reference 64 --shapes 32,64,128", 2,
+     [](const Offer& o) { return o.x <= 64; }},
+    {"near_misses.cu fission<{threads}> i32[4096]=0 i32[36864]=0 i32=X --extent 4096 --reference 64 --shapes 32,64,128", 2,
+     [](const Offer& o) { return o.x <= 64; }},
+    {"near_misses.cu fission_of_loads<{threads}> i32[36864]=0 i32[32768]=0 i32[32768]=0 i32=X --extent 4096 --reference 64 --shapes 32,64,128", 2,
+     [](const Offer& o) { return o.x <= 64; }},
+    {"near_misses.cu tags<{threads}> i32[4096]=0 i32[4096]=0 i32[4096]=0 i32=X --extent 4096 --reference 64 --shapes 32,64,128", 2,
+     [](const Offer& o) { return o.x <= 64; }},
+    {"near_misses.cu plain_bcast f32[X] f32[X]=0 --extent 4096 --reference 256 --shapes pow2", 1,
+     [](const Offer& o) { return o.x == 256; }},
+    {"near_misses.cu local_bcast f32[8*X] f32[X]=0 i32=3 --extent 4096 --reference 256 --shapes pow2", 1,
+     [](const Offer& o) { return o.x == 256; }},
+    {"near_misses.cu shfl_bcast f32[X] f32[X]=0 --extent 4096 --reference 32 --shapes pow2", 1,
+     [](const Offer& o) { return o.x == 32; }},
+    {"near_misses.cu pad_with_first f32[64*200] f32[64]=0 i32=200 --reference-grid 64 --reference 256 --shapes pow2", 1,
+     [](const Offer& o) { return o.x == 256; }},
+    {"near_misses.cu hist_snapshot i32[X]=randint(0,16) u32[16] u32[X]=0 --extent 256 --reference 256 --shapes pow2", 1,
+     [](const Offer& o) { return o.columns == 1; }},
+    {"near_misses.cu zero_then_add i32[X] i32[1]=0 --extent 256 --reference 256 --shapes pow2", 1,
+     [](const Offer& o) { return o.columns == 1; }},
+    {"near_misses.cu part_dropped i32[X] i32[cdiv(X,threads)]=0 --extent 4096 --reference 256 --shapes pow2", 1,
+     [](const Offer& o) { return o.x == 256; }},
+    {"near_misses.cu part_count_u8 f32[X] u8[cdiv(X,threads)]=0 --extent 4096 --reference 128 --shapes pow2", 1,
+     [](const Offer& o) { return o.x <= 128; }},
+    {"near_misses.cu two_tickets i32[X]=0 --extent 4096 --reference 256 --shapes pow2", 1,
+     [](const Offer& o) { return o.x == 256; }},
+    {"near_misses.cu cas_barrier u32[1]=0 f32[X]=0 i32=X --extent 262144 --reference 256 --shapes pow2", 1,
+     [](const Offer& o) { return o.x >= 64; }},
+    {"near_misses.cu ballot_backwards f32[5000] u32[5000]=0 i32=5000 --reference-grid 4 --reference 256 --shapes pow2", 6,
+     [](const Offer& o) { return o.width() == 1024; }},
+    {"near_misses.cu total_in_guard i32[1024] i32[4096]=0 i32=4096 --reference-grid 132 --reference 256 --shapes pow2 --param g=132,264 --grid g", 1,
+     [](const Offer& o) { return o.columns == 132; }},
+    {"near_misses.cu unset_equal i32[X]=0 --extent 4096 --reference 256 --shapes pow2", 3,
+     [](const Offer& o) { return o.x >= 256; }},
+    {"near_misses.cu small_block_buffer f32[X] f32[X]=0 f32[threads] --extent 4096 --reference 256 --shapes pow2", 1,
+     [](const Offer& o) { return o.x >= 256; }},
+    {"near_misses.cu vec_misaligned_warps f32[4*X] f32[X]=0 i32=0 --extent 4096 --reference 256 --shapes pow2 --shared-bytes 16*x+128", 4,
+     [](const Offer& o) { return o.x >= 128 || o.x < 32; }},
+    {"near_misses.cu flag_race i32[64]=0 i32=0 i32=0 --reference-grid 64 --reference 32 --shapes pow2", 5,
+     [](const Offer& o) { return o.x <= 32; }},
+    {"near_misses.cu do_barrier_then i32[16]=2 f32[X]=0 f32[X]=0 --extent 4096 --reference 256 --shapes pow2", 1,
+     [](const Offer& o) { return o.x <= 256; }},
+  };
+  // clang-format on
+  for (const Case& one : all) {
+    INFO(one.line);
+    CHECK(check_offers(as_written(one.line), one.is_right) >= one.fewest);
+  }
+}
+
+TEST_CASE("A poor launch of a kernel that suits others is improved on") {
+  const std::string line =
+      GENERATE("saxpy f32[1<<22] f32[1<<22] i32=X f32=2 --extent 4194304 --reference 32",
+               "red_black f32[1<<22] i32=X i32=Y i32=1 --extent 2048x2048 --reference 32x8",
+               "moves_params f32[1<<22] f32[1<<22] i32=X --extent 4194227 --reference 32",
+               "outer f32[X] f32[Y] f32[1<<22]=0 i32=X i32=Y --extent 2048x2048 --reference 8x8",
+               "lut u8[X]=randint(0,256) f32[256] f32[1<<22]=0 i32=X --extent 4194304 --reference 32",
+               "warp_sum f32[1<<22] f32[1]=0 i32=4194304 --reference-grid 64 --reference 32",
+               "counted f32[1<<22] f32[1<<22] i64=4194304 --reference-grid 64 --reference 256",
+               "flip u8[2000000000] i32=2000000000 --reference-grid 64 --reference 256");
+  INFO(line);
+  CHECK(as_written("verdicts.cu " + line)["keep_reference"] == false);
+}
+
+TEST_CASE("A launch that may change the last bits says so") {
+  const std::string line =
+      GENERATE("near_misses.cu half_atomic f16[8192] f16[2]=0 i32=X --extent 4096 --reference 64",
+               "near_misses.cu half2_block f16[8192] f16[8192] {f16=1,f16=1} {f16=1,f16=1} {f16=1,f16=1} "
+               "i32=1024 --reference 256 --reference-grid 4 --grid 4");
+  const Json found = as_written(line + " --block 96");
+  CHECK(found["ranking"].at(0)["is_bit_exact"] == false);
+}
+
+TEST_CASE("A block that there was no time to judge is proved when it is asked about again") {
+  use_private_cache();
+  std::vector<std::string> notes;
+  Problem problem = pose_problem(load_job(source_dir() / "test/validation/kernels/frame_error.json", notes),
+                                 load_model("h100").device.limits);
+  const Config config(Shape{24, 7, 1});
+  REQUIRE(problem.why_unproven(config).value().code == Code::not_checked);
+  judge_again(problem, {&config, 1});
+  CHECK(problem.proved.contains(config));
+}
+
+TEST_CASE("Under __block_size__ the grid counts clusters") {
+  const Scratch folder;
+  const auto source = folder.write("k.cu", R"(
+    __global__ void __block_size__((256, 1, 1), (2, 1, 1)) k(float* out, int n) {
+      const int i = blockIdx.x * blockDim.x + threadIdx.x;
+      if (i < n) out[i] = 1;
+    })");
+  const Json found = as_written(source.string() + " k f32[X] i32=X --extent 1536");
+  CHECK(check_offers(found, [](const Offer& o) { return o.x == 256 && o.columns == 3; }) == 1);
+}
+
+}  // namespace
+}  // namespace ubench::test::offers
