@@ -28,7 +28,9 @@ KERNEL(reads_all_indices) {
   unsigned lane;
   asm("mov.u32 %0, %%laneid;" : "=r"(lane));
   const int z = blockIdx.z * blockDim.z + threadIdx.z;
-  if (inside) out[(z * ny + y) * nx + x] = lane + 32 * t + 5000 * threadIdx.z + 7 * blockIdx.x + 11 * blockIdx.y + gridDim.z;
+  if (inside)
+    out[(z * ny + y) * nx + x] =
+        lane + 32 * t + 5000 * threadIdx.z + 7 * blockIdx.x + 11 * blockIdx.y + gridDim.z;
 }
 
 KERNEL(moves_parameters) {

@@ -26,7 +26,9 @@ inline ProcessResult command(const std::string& verb, const std::string& line) {
   return run_line(full, source_dir() / "test/kernels");
 }
 
-inline ProcessResult recommendation(const std::string& line) { return command("recommend --model h100", line); }
+inline ProcessResult recommendation(const std::string& line) {
+  return command("recommend --model h100", line);
+}
 
 inline Json parsed(const ProcessResult& result) {
   INFO(result.err);

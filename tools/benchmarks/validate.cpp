@@ -217,8 +217,8 @@ std::string as_json(std::span<const Score> scores) {
 }
 
 bool meets_targets(const Score& typical, const Score& worst, bool has_rules) {
-  if (has_rules) return typical.values[0] >= 0.93 && typical.values[1] >= 0.99;
-  return typical.values[0] >= 0.95 && worst.values[0] >= 0.80 && typical.values[1] >= 0.99 &&
+  if (has_rules) return typical.values[0] >= 0.96 && typical.values[1] >= 0.99;
+  return typical.values[0] >= 0.96 && worst.values[0] >= 0.80 && typical.values[1] >= 0.99 &&
          worst.values[1] >= 0.95 && typical.values[kFirstError].value_or(1) <= 0.15;
 }
 
