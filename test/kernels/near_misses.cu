@@ -530,3 +530,38 @@ __global__ void do_barrier_then(const int* len, const float* a, float* o) {
   __syncthreads();
   o[i] = x;
 }
+
+// One loop sums where the mask is set, and the next adds that sum where it is not.
+__global__ void spill(const int* in, int* out, int mask) {
+  int sum = 0;
+#pragma unroll 1
+  for (int k = 0; k < 16; ++k) {
+    if (mask >> k & 1) sum += in[k * 1024 + threadIdx.x];
+  }
+#pragma unroll 1
+  for (int k = 0; k < 16; ++k) {
+    if (!(mask >> k & 1)) atomicAdd(out + k, sum);
+  }
+}
+
+// A part keeps only the low half of its block's largest key.
+__global__ void part_of_key(const unsigned long long* keys, unsigned* parts) {
+  __shared__ unsigned long long s[1024];
+  s[threadIdx.x] = keys[blockIdx.x * blockDim.x + threadIdx.x];
+  __syncthreads();
+  for (unsigned k = blockDim.x / 2; k > 0; k /= 2) {
+    if (threadIdx.x < k) s[threadIdx.x] = max(s[threadIdx.x], s[threadIdx.x + k]);
+    __syncthreads();
+  }
+  if (threadIdx.x == 0) parts[blockIdx.x] = static_cast<unsigned>(s[0]);
+}
+
+// The last thread adds what the first one gave, and only a warp's barrier lies before the first one's store.
+__global__ void last_adds(const int* in, int* out) {
+  __shared__ int s[1024];
+  s[threadIdx.x] = threadIdx.x == 0 ? in[blockIdx.x] : 0;
+  sum_tree(s);
+  if (threadIdx.x == blockDim.x - 1) atomicAdd(out + blockIdx.x, s[0]);
+  __syncwarp();
+  if (threadIdx.x == 0) out[blockIdx.x] *= 2;
+}

@@ -122,6 +122,12 @@ TEST_CASE("A launch that differs only rarely is not offered") {
      [](const Offer& o) { return o.x <= 32; }},
     {"near_misses.cu do_barrier_then i32[16]=2 f32[X]=0 f32[X]=0 --extent 4096 --reference 256 --shapes pow2", 1,
      [](const Offer& o) { return o.x <= 256; }},
+    {"near_misses.cu spill i32[16384] i32[16]=0 i32=0 --extent 4096 --reference 64", 1,
+     [](const Offer& o) { return o.x == 64; }},
+    {"near_misses.cu part_of_key u64[X] u32[cdiv(X,threads)]=0 --extent 4096 --reference 64 --shapes pow2", 1,
+     [](const Offer& o) { return o.x == 64; }},
+    {"near_misses.cu last_adds i32[4096]=0 i32[4096]=0 --reference-grid 16 --reference 32 --shapes pow2", 1,
+     [](const Offer& o) { return o.x <= 32; }},
   };
   // clang-format on
   for (const Case& one : all) {

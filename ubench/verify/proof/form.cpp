@@ -48,7 +48,7 @@ class FormBuilder {
 
   Form run() {
     form_.reorders_sums = check_atomics_and_waits(*terms_, *summary_) || summary_->reorders_sums;
-    form_.moves_items = summary_->spreads_atomics;
+    form_.moves_items = form_.spreads_atomics = summary_->spreads_atomics;
     for (int position = 0; position < std::ssize(summary_->events); ++position) place(position);
     form_.orders_effects = form_.orders_effects || summary_->has_fence || summary_->loops_over_barrier;
     std::vector<Placed> effects;
@@ -158,7 +158,10 @@ class FormBuilder {
     std::vector<Contribution> parts;
     // The indices in a sum of integers count together, or no one of them is an item's.
     std::map<std::pair<Term, std::vector<Term>>, Term> of_indices;
+    Traits around = 0;
+    for (const Around& loop : whole.loops) around |= trait::loop((*terms_)[loop.definition].tag);
     for (Contribution& part : contributions_to(*terms_, reduction, whole.event.value)) {
+      check_counters(*terms_, part, around);
       if (terms_->operation(reduction).algebra == Algebra::integer_sum &&
           !terms_->has(part.value, trait::kData)) {
         Term& sum = of_indices.try_emplace({part.condition, part.loops}, kZero).first->second;

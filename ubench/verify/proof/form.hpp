@@ -41,6 +41,7 @@ struct Form {
   Traits counts = 0;              ///< The counts of threads that the steps depend on,
   std::vector<Term> count_terms;  ///< and each dimension's, with its tile.
   bool moves_items = false;       ///< Which items share a thread depends on the launch.
+  bool spreads_atomics = false;   ///< An item's atomic may be made by another item's thread.
   bool has_phases = false;        ///< Threads communicate between some of its events.
   bool orders_effects = false;  ///< A barrier or a fence lies between accesses to a buffer that is stored to.
   bool reorders_sums = false;

@@ -127,10 +127,12 @@ std::optional<std::string> find_conflict(Terms& terms, Solver& solver, const Hos
                               terms.less(terms.constant(-other->bytes), distance));
       if (commute(terms, *store, *other)) continue;
       for (const Term bound : bounds_in(terms, form, *other, counts)) clash = terms.both(clash, twin(bound));
-      clashes.push_back(terms.both(clash, twin(other->condition)));
+      const bool may_race_itself = form.spreads_atomics && (store->reduction || other->reduction);
+      clashes.push_back(
+          terms.both(terms.both(clash, twin(other->condition)), may_race_itself ? kTrue : differ));
     }
     std::vector<Term> all = bounds_in(terms, form, *store, counts);
-    all.insert(all.end(), {store->condition, differ});
+    all.push_back(store->condition);
     if (solver.may_hold(std::move(all), std::move(clashes))) return host.storage(base).name;
   }
   return std::nullopt;

@@ -23,6 +23,12 @@ std::optional<int> shuffle_source(const ptx::Instruction& shuffle, int lane, std
                                                                          : std::nullopt;
 }
 
+/// The low bits of a sum are the sum of the low bits, but those of a maximum are no maximum.
+bool is_cut_extreme(const Operation& reduction, Range range, int bits) {
+  return (reduction.algebra == Algebra::integer_minimum || reduction.algebra == Algebra::integer_maximum) &&
+         !Range::of_width(bits, true).holds(range) && !Range::of_width(bits, false).holds(range);
+}
+
 }  // namespace
 
 Block::Block(Terms& terms, const HostValues& host, const LaunchSymbols& launch, const BlockSetting& setting)
@@ -127,6 +133,8 @@ bool Block::add_as_atomics_of_all(Event event, Term base, Summary& summary) {
     event.value = lanes_.simplified(event.value, event.path);
     const Node& node = (*terms_)[event.value];
     event.reduction = node.kind == Kind::all_lanes ? node.tag : reduction_of(*terms_, event.value);
+    if (event.reduction && is_cut_extreme(terms_->operation(*event.reduction), node.range, 8 * event.bytes))
+      return false;
   }
   if (!event.reduction || !event.loops.empty() ||
       terms_->has(event.address, trait::kThread | trait::kExchanged))

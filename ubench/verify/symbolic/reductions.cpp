@@ -95,6 +95,8 @@ class Flattener {
   void add_under(Contributions& all, const Contributions& parts, Term condition,
                  std::optional<Term> loop = {}) const {
     for (Contribution part : parts) {
+      check_counters(*terms_, part,
+                     (*terms_)[condition].traits | (loop ? trait::loop((*terms_)[*loop].tag) : 0));
       part.condition = terms_->both(part.condition, condition);
       if (loop) part.loops.insert(part.loops.begin(), *loop);
       if (part.condition != kFalse) all.push_back(std::move(part));
@@ -240,6 +242,12 @@ std::optional<int> widened_sum(const Terms& terms, int reduction, Term term) {
   const bool widens = applied.algebra == Algebra::float_widening && sum.algebra == Algebra::float_sum &&
                       sum.bits == applied.bits;
   return widens ? std::optional(applied.sum) : std::nullopt;
+}
+
+void check_counters(const Terms& terms, const Contribution& part, Traits around) {
+  for (const Term loop : part.loops) {
+    if ((around & trait::loop(terms[loop].tag)) != 0) throw NotProved(Code::items_not_covered);
+  }
 }
 
 bool is_idempotent(const Operation& reduction) {

@@ -26,6 +26,10 @@ std::vector<Contribution> operands_of(Terms& terms, int reduction, Term term);
 /// The same, and also through branches and counted loops.
 std::vector<Contribution> contributions_to(Terms& terms, int reduction, Term term);
 
+/// Loops of one height share a counter. Throws NotProved if one of the part's would be taken for one that is
+/// `around` it.
+void check_counters(const Terms& terms, const Contribution& part, Traits around);
+
 /// Of values that have no condition and no loop.
 Term reduced_by(Terms& terms, int reduction, std::span<const Contribution> parts);
 
