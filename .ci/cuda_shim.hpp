@@ -47,7 +47,8 @@ std::common_type_t<A, B> max(A, B);
 template <class T>
 T atomicCAS(T*, std::type_identity_t<T>, std::type_identity_t<T>);
 template <class T>
-cudaError_t cudaMemcpyToSymbol(const T&, const void*, size_t);
+cudaError_t cudaMemcpyToSymbol(const T&, const void*, size_t, size_t = 0,
+                               cudaMemcpyKind = cudaMemcpyHostToDevice);
 template <class T>
 cudaError_t cudaMemcpyFromSymbol(void*, const T&, size_t);
 

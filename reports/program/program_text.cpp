@@ -41,6 +41,7 @@ std::string warning_lines(const ProgramProfile& profile) {
 
 std::string captured_text(const LaunchGroup& group) {
   std::vector<std::string> numbers;
+  numbers.reserve(group.captures.size());
   for (const CapturedLaunch& launch : group.captures) numbers.push_back(std::to_string(launch.number));
   return numbers.empty() ? "no: " + group.obstacle
                          : (numbers.size() > 1 ? "launches " : "launch ") + join(numbers);

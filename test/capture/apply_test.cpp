@@ -37,7 +37,7 @@ TEST_CASE("A size in a __constant__ variable is followed through copies from the
 
 TEST_CASE("Launches whose buffers overlap are left alone, with the cause") {
   const Workplace shell;
-  const auto reach = GENERATE(std::optional<ByteRange>(), std::optional(ByteRange{0, 31 * 128 * 4}));
+  const auto reach = GENERATE(std::optional<ByteRange>(), std::optional(ByteRange{0, 31L * 128 * 4}));
   write_plan(shell, "overlap", {{4, 4, 1}, {8, 32, 1}},
              {assume::Apart{{{1, "", 0, 8}, reach}, {{{0, "", 0, 8}, reach}}}});
   CHECK(shell.applied("overlap")["entries"][0]["changed"] == 3);
@@ -50,7 +50,7 @@ TEST_CASE("A pointer just before its allocation may read that, and no more") {
   const Workplace shell;
   const std::int64_t end = GENERATE(4 * 4097, 4 * 4098);
   write_plan(shell, "one_based", {{16, 1, 1}, {256, 1, 1}}, {assume::Readable{{0, "", 0, 8}, {4, end}}});
-  CHECK(shell.applied("one_based", kLaterRun)["entries"][0]["changed"] == (end == 4 * 4097 ? 3 : 0));
+  CHECK(shell.applied("one_based", kLaterRun)["entries"][0]["changed"] == (end == 4L * 4097 ? 3 : 0));
 }
 
 TEST_CASE("A program that reads a changed node and gives it other arguments gets its own launch back") {

@@ -143,17 +143,18 @@ TEST_CASE("The CMake function compiles with all of a target's flags, again when 
     return result.status == 0 ? "" : result.out + result.err;
   };
   const auto built_launch = [&] {
-    REQUIRE(cmake({"--build", "build", "--target", "app_launches/k.hpp"}) == "");
+    REQUIRE(cmake({"--build", "build", "--target", "app_launches/k.hpp"}).empty());
     return launches_from(read_file(folder.path() / "build/app_launches/k.hpp"), {"by_extent(gpu, 4194304)"})
         .at(0);
   };
   REQUIRE(
       cmake({"-B", "build", "-G", "Ninja", "-DCMAKE_BUILD_TYPE=Release", "-DPROGRAM=" + program().string(),
-             "-DFUNCTION=" + (source_dir() / "ubench/cmake/launch_header.cmake").string()}) == "");
+             "-DFUNCTION=" + (source_dir() / "ubench/cmake/launch_header.cmake").string()})
+          .empty());
   CHECK(built_launch() == "65536 of 64");
   folder.write("my headers/bound.h", "#define BOUND 128\n");
   CHECK(built_launch() == "32768 of 128");
-  REQUIRE(cmake({"-B", "build", "-DMORE=-Xptxas=-O1"}) == "");
+  REQUIRE(cmake({"-B", "build", "-DMORE=-Xptxas=-O1"}).empty());
   CHECK_THAT(cmake({"--build", "build", "--target", "app_launches/k.hpp"}),
              contains("is compiled with -Xptxas -O1"));
 }

@@ -236,7 +236,7 @@ TEST_CASE("An argument may be stored and loaded in pieces of different widths") 
       ".func (.param .b32 r) f(.param .b8 p[8]) { .reg .b32 %v<3>; ld.param.u32 %v0, [p]; shr.u32 %v0, %v0, "
       "16;"
       "ld.param.u16 %v1, [p+6]; mad.lo.u32 %v2, %v0, 10, %v1; st.param.b32 [r], %v2; ret; }");
-  CHECK(Stores(kernel, 1).offsets[0] == std::vector<std::int64_t>{4 * 24});
+  CHECK(Stores(kernel, 1).offsets[0] == std::vector<std::int64_t>{4L * 24});
 }
 
 TEST_CASE("Malformed or oversized PTX is refused with its cause") {

@@ -38,7 +38,7 @@ constexpr std::array<OutputMark, 12> kOutputMarks{{
     {OutputKind::workload, "{\n  \"workload\": \"gemm\",\n  \"device\": "},
     {OutputKind::workload, "{\n  \"workload\": \"cslm\",\n  \"device\": "},
     {OutputKind::csv, "device,kernel,block_x,block_y,block_z,threads,grid_x,grid_y,grid_z,time_us,samples,"},
-    {OutputKind::tuner_results, "{\n", "\"written_by\": \"ubench\""},
+    {OutputKind::tuner_results, "{\n", R"("written_by": "ubench")"},
 }};
 
 bool is_earlier_output(const fs::path& file, OutputKind kind) {

@@ -33,6 +33,7 @@ struct RankedBlocks {
 Config shipped_in(const Problem& problem) {
   if (problem.reference || problem.assumed_reference) return problem.judged_by();
   std::vector<Config> right;
+  right.reserve(problem.proved.size());
   for (const auto& [config, proof] : problem.proved) right.push_back(config);
   return nearest_to_usual(right, problem.kernel().block_rank());
 }
@@ -60,13 +61,12 @@ std::vector<Shape> reserves_from(const RankedBlocks& ranked, bool needs_whole_bl
   std::ranges::stable_sort(others, blocks.end(), std::greater{}, &Shape::threads);
   if (needs_whole_blocks) blocks.erase(others, blocks.end());
   std::vector<Shape> kept;
-  for (const Shape block : blocks) {
-    const auto serves_as_well = [&](Shape other) {
-      return (needs_whole_blocks ? covers(block, other) : covers(other, block)) &&
-             holds_as_widely(ranked, other, block);
+  for (const Shape candidate : blocks) {
+    const auto serves_as_well = [&](Shape earlier) {
+      return (needs_whole_blocks ? covers(candidate, earlier) : covers(earlier, candidate)) &&
+             holds_as_widely(ranked, earlier, candidate);
     };
-    if (std::ranges::none_of(kept, serves_as_well)) kept.push_back(block);
-    if (kept.size() == kMostReserves && !ranked.proofs.empty()) break;
+    if (std::ranges::none_of(kept, serves_as_well)) kept.push_back(candidate);
   }
   return kept;
 }

@@ -27,7 +27,7 @@ enum Source : Sources {
   kThreadState = 1U << 13,
 };
 
-inline constexpr Sources all_axes(Source source) { return source * 7U; }
+constexpr Sources all_axes(Source source) { return source * 7U; }
 inline constexpr Sources kVariesInBlock = all_axes(kTid) | kThreadState;
 
 /// Of what the instruction reads other than registers.

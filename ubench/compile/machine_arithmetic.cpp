@@ -25,7 +25,7 @@ class ByteCursor {
   template <class Record>
   Record take() {
     Record record{};
-    if (rest_.size() >= sizeof record) std::memcpy(&record, rest_.data(), sizeof record);
+    if (rest_.size() >= sizeof record) rest_.copy(reinterpret_cast<char*>(&record), sizeof record);
     skip(sizeof record);
     return record;
   }
@@ -48,14 +48,14 @@ class ByteCursor {
 /// The line at each address where it changes, from the first sequence of a DWARF 2 line program.
 std::map<std::int64_t, int> lines_by_address(std::string_view table) {
   enum Command : std::uint8_t {
-    kExtended,
-    kCopy,
-    kAdvanceAddress,
-    kAdvanceLine,
-    kSetFile,
-    kSetColumn,
+    kExtended = 0,
+    kCopy = 1,
+    kAdvanceAddress = 2,
+    kAdvanceLine = 3,
+    kSetFile = 4,
+    kSetColumn = 5,
     kAddConstant = 8,
-    kAddFixed
+    kAddFixed = 9
   };
   constexpr std::size_t kLengthAndVersion = 6;
   constexpr std::string_view kEndOfSequence = "\x01";
@@ -63,7 +63,7 @@ std::map<std::int64_t, int> lines_by_address(std::string_view table) {
   ByteCursor program(table, kLengthAndVersion + sizeof(std::uint32_t) + header.take<std::uint32_t>());
   const std::int64_t unit = header.take<std::uint8_t>();
   header.skip(1);
-  const std::int64_t line_base = std::make_signed_t<char>(header.take<char>());
+  const std::int64_t line_base = (header.take<std::uint8_t>() ^ 0x80) - 0x80;  // It is signed.
   const std::int64_t line_range = std::max<int>(header.take<std::uint8_t>(), 1);
   const int first_special = header.take<std::uint8_t>();
   std::map<std::int64_t, int> lines;

@@ -78,8 +78,8 @@ void append_member(Aligned& whole, const Aligned& member) {
 std::string formula_of(std::string_view size) {
   std::string formula;
   bool names_side = false;
-  for (std::size_t at = 0; at < size.size(); ++at) {
-    const auto letter = static_cast<unsigned char>(size[at]);
+  for (const char given : size) {
+    const auto letter = static_cast<unsigned char>(given);
     const std::string_view before = trim(formula);
     const auto last = static_cast<unsigned char>(before.empty() ? ' ' : before.back());
     const bool is_side = letter >= 'x' && letter <= 'z' && std::islower(last) == 0;

@@ -156,7 +156,7 @@ std::string describe(const Variant& variant) {
 }
 
 std::string launch_code(const Variant& variant) {
-  const std::string divided =
+  std::string divided =
       fmt::format("  sides[{0}] = detail::cdiv(sides[{0}], {1});\n", variant.axis, variant.factor);
   if (variant.coarsening != Coarsening::strided) return divided;
   return divided + fmt::format("  words[{}] = static_cast<unsigned>(sides[{}]);\n", kStepWord, variant.axis);

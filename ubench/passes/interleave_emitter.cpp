@@ -54,7 +54,7 @@ class Interleaver::Emitter {
     std::vector<Variable>& variables = out_->function().variables;
     if (copy == 0 || variables[index].space != StateSpace::local) return index;
     const auto [entry, is_new] = variables_.try_emplace({index, copy}, static_cast<int>(variables.size()));
-    if (is_new) variables.emplace_back(Variable(variables[index])).is_module_scope = false;
+    if (is_new) variables.emplace_back(variables[index]).is_module_scope = false;
     return entry->second;
   }
 

@@ -19,6 +19,14 @@ void add_faults(Faults& all, const Faults& more) {
   for (const auto& [fault, bytes] : more) all[fault] = std::max(all[fault], bytes);
 }
 
+/// Where a block's items are spread over the whole grid, no few blocks of two launches have the same.
+bool do_blocks_correspond(const Layout& layout, const Grid& one, const Grid& other) {
+  return std::ranges::all_of(std::array{0, 1, 2}, [&](int axis) {
+    const GridAxis& use = layout.axes[axis];
+    return !use.reads_size || (use.is_fixed() && one[axis] == other[axis]);
+  });
+}
+
 }  // namespace
 
 CounterexampleSearch::CounterexampleSearch(const Problem& problem, const Config& reference)
@@ -109,13 +117,7 @@ Judgement CounterexampleSearch::run(const Config& config, double budget) const {
                                : kDecodingCost * static_cast<double>(tried.exact->forms.size())};
   if (layout_->is_folded && tried.grid.blocks() != resolve(*problem_, config).grid.blocks())
     return {Code::not_checked};
-  // Where a block's items are spread over the whole grid, no few blocks of two launches have the same.
-  bool blocks_correspond = true;
-  for (int axis = 0; axis < 3; ++axis) {
-    const GridAxis& use = layout_->axes[axis];
-    blocks_correspond = blocks_correspond &&
-                        (!use.reads_size || (use.is_fixed() && tried.grid[axis] == reference_.grid[axis]));
-  }
+  const bool blocks_correspond = do_blocks_correspond(*layout_, reference_.grid, tried.grid);
   const std::vector<SharedWindow> windows = windows_for(tried, budget);
   // The start of one block often shows a fault, for far less than a window costs.
   if (cost_of(windows) > kCheapCheck || !blocks_correspond) {

@@ -131,9 +131,9 @@ __global__ void add_up(const float* in, float* total, int n) {
 
 // Small integers add up alike in any order.
 PROGRAM(float_sum) {
-  const int n = 8192 * scale;
+  const int n = 8192 * (scale < 256 ? scale : 256);  // The total stays under 2^24.
   float* in = on_device(pattern<float>(n, 3));
-  float* total = on_device<float>({0});
+  auto* total = on_device<float>({0});
   for (int step = 0; step < 3; ++step) add_up<<<64, 64>>>(in, total, n);
   print_checksum(total, 1);
 }
@@ -218,8 +218,8 @@ PROGRAM(graph_memory) {
 PROGRAM(graph_node_edited) {
   int n = 4096 * scale;
   float* out = on_device(std::vector<float>(n));
-  cudaGraph_t graph =
-      graph_of([&](cudaStream_t stream) { write_indices<<<n / 64, 64, 0, stream>>>(out, n / 4); });
+  cudaGraph_t graph = graph_of(
+      [&]([[maybe_unused]] cudaStream_t stream) { write_indices<<<n / 64, 64, 0, stream>>>(out, n / 4); });
   if (goes_on()) {
     CUgraphNode node = nullptr;
     std::size_t count = 1;

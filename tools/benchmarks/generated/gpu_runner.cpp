@@ -106,6 +106,7 @@ class GpuRunner final : public Runner {
       return {runs.size(), Output{{}, fmt::format("it or a launch beside it failed in {}", failure.what())}};
     }
     std::vector<Output> outputs;
+    outputs.reserve(runs.size());
     for (std::size_t at = 0; at < runs.size(); ++at)
       outputs.push_back(slot.output(std::span(memory).subspan(at * slot.words.size(), slot.words.size())));
     return outputs;

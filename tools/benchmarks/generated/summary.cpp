@@ -44,6 +44,7 @@ void print_findings(std::span<const Outcome> outcomes, bool with_missed) {
   for (const Outcome& outcome : outcomes) {
     const GeneratedKernel kernel = generate_kernel(outcome.seed);
     std::vector<std::string> lines;
+    lines.reserve(outcome.differences.size() + 1);
     for (const std::string& difference : outcome.differences) lines.push_back("differs: " + difference);
     if (!outcome.failure.empty()) lines.push_back("failed: " + outcome.failure);
     if (!outcome.unscored.empty())

@@ -53,6 +53,8 @@ CUgraph graph_being_captured(CUstream stream) {
   return status == CU_STREAM_CAPTURE_STATUS_ACTIVE ? graph : nullptr;
 }
 
-void OutsideStreamCapture::exchange() { UBENCH_DRIVER(cuThreadExchangeStreamCaptureMode)(&mode_); }
+OutsideStreamCapture::OutsideStreamCapture() : exchange_(UBENCH_DRIVER(cuThreadExchangeStreamCaptureMode)) {
+  exchange_(&mode_);
+}
 
 }  // namespace ubench

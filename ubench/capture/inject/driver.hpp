@@ -49,14 +49,13 @@ CUgraph graph_being_captured(CUstream stream);
 /// they say that they are no part of it.
 class OutsideStreamCapture {
  public:
-  OutsideStreamCapture() { exchange(); }
+  OutsideStreamCapture();
   OutsideStreamCapture(const OutsideStreamCapture&) = delete;
   OutsideStreamCapture& operator=(const OutsideStreamCapture&) = delete;
-  ~OutsideStreamCapture() { exchange(); }
+  ~OutsideStreamCapture() { exchange_(&mode_); }
 
  private:
-  void exchange();
-
+  CUresult (*exchange_)(CUstreamCaptureMode*);
   CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
 };
 

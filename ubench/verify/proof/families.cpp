@@ -66,7 +66,7 @@ std::vector<std::vector<std::int64_t>> likely_tiles(const Layout& layout, const 
     const std::size_t before = all.size();
     for (std::int64_t tile = std::min(most, kMostTile); tile > 1; --tile) {
       for (std::size_t other = before; most % tile == 0 && other-- > 0 && all.size() < kMostTilings;)
-        all.emplace_back(std::vector(all[other]))[at] = tile;
+        all.emplace_back(all[other])[at] = tile;
     }
   }
   return all;
@@ -135,7 +135,8 @@ ExtentRange extent_range(const Problem& problem) {
   for (const Argument& argument : kernel.arguments)
     for_each_buffer(argument, [&](const Buffer& buffer) { elements = std::max(elements, buffer.count); });
   const auto room = static_cast<std::uint64_t>(std::max<std::int64_t>(most_elements / elements, 1));
-  const int rank = std::max((extent.x > 1) + (extent.y > 1) + (extent.z > 1), 1);
+  const int rank =
+      std::max(3 - static_cast<int>(std::ranges::count(Index{extent.x, extent.y, extent.z}, 1)), 1);
   const std::int64_t growth = std::int64_t{1} << ((std::bit_width(room) - 1) / rank);
   const auto grown = [&](int axis) { return extent[axis] > 1 ? extent[axis] * growth : 1; };
   ExtentRange range{extent, {grown(0), grown(1), grown(2), extent.rank}};

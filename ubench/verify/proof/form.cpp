@@ -224,7 +224,7 @@ class FormBuilder {
     return terms_->symbol(fmt::format("total {} of {}", reduction, fmt::join(names, ", ")), {}, traits);
   }
 
-  Traits strided_items(const Step& step) const { return Traits{step.strided} * trait::item(0); }
+  static Traits strided_items(const Step& step) { return Traits{step.strided} * trait::item(0); }
 
   Traits traits_of(const Step& step) const {
     Traits traits =
@@ -370,7 +370,7 @@ class FormBuilder {
       if (copy.foreign == trait::kBlock || (traits_of(bare) & copy.foreign) != 0) return std::nullopt;
       foreign |= copy.foreign & (kOfLaunch | trait::kCounts);
     }
-    const std::optional<Step> step =
+    std::optional<Step> step =
         moves(copies) ? covered_step(*terms_, *solver_, *indexing_, copies) : copies[0].step;
     if (!step || (traits_of(*step) & foreign) != 0) return std::nullopt;
     // A warp's lanes must be at neighbouring items in each trip.

@@ -56,7 +56,8 @@ std::optional<ByteRange> reach_of(Terms& terms, const Step& step, Term base, con
   return ByteRange{static_cast<std::int64_t>(range.low), static_cast<std::int64_t>(range.high) + step.bytes};
 }
 
-IdleItems::IdleItems(Terms& terms, Solver& solver, std::span<const Step> steps, int dimension, Counts counts)
+IdleItems::IdleItems(Terms& terms, Solver& solver, std::span<const Step> steps, int dimension,
+                     const Counts& counts)
     : terms_(&terms), solver_(&solver), item_(item_symbol(terms, dimension)) {
   std::set<std::pair<Term, unsigned>> seen;
   for (const Step& step : steps) {

@@ -18,7 +18,7 @@ class IdleItems {
  public:
   /// Items are under `counts`. Steps that stride along the dimension have every item anyway, and are left
   /// out.
-  IdleItems(Terms& terms, Solver& solver, std::span<const Step> steps, int dimension, Counts counts);
+  IdleItems(Terms& terms, Solver& solver, std::span<const Step> steps, int dimension, const Counts& counts);
 
   bool is_idle_from(std::int64_t item);
   /// Whether a guard keeps the items under this size.

@@ -37,9 +37,9 @@ bool comes_wholly_before(std::span<const Copy> first, std::span<const Copy> seco
 }
 
 /// The loops around both, other than those over the first one's items.
-std::ptrdiff_t own_loops_shared(const Copy& one, const Copy& other) {
-  return std::ranges::count_if(one.all_loops, [&](int loop) {
-    return std::ranges::count(other.all_loops, loop) > std::ranges::count(one.loops, loop);
+std::ptrdiff_t own_loops_shared(const Copy& a, const Copy& b) {
+  return std::ranges::count_if(a.all_loops, [&](int loop) {
+    return std::ranges::count(b.all_loops, loop) > std::ranges::count(a.loops, loop);
   });
 }
 

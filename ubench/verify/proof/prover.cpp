@@ -184,7 +184,7 @@ class Prover {
       Wide room = INT32_MAX;
       for (const auto& [field, range] : level.sizes) room = std::min(room, INT32_MAX - range.high);
       const auto is_large = [&](const Candidate* one) {
-        return one->grid.x * one->config.block.threads() * level.growth()[0] > room / kGridsAhead;
+        return Wide{one->grid.x} * one->config.block.threads() * level.growth()[0] > room / kGridsAhead;
       };
       if (is_second || !needs_small_grids || std::erase_if(members, is_large) == 0) return;
       std::erase_if(members, [&](const Candidate* one) { return one == &shipped_ || !one->is_open(); });
@@ -231,7 +231,7 @@ class Prover {
 
   /// The items that a launch must have: those of the extent if that needs no reference, else the reference's.
   Counts needed_items(StudiedForm& form, const Level& level) {
-    const Counts shipped = form.counts_of(shipped_.grid, shipped_.config.block);
+    Counts shipped = form.counts_of(shipped_.grid, shipped_.config.block);
     if (!effort_.seeks_race_freedom || uses_warps_) return shipped;
     const auto is_race_free = [&](const Counts& counts) {
       const auto found =

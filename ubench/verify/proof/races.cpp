@@ -43,6 +43,25 @@ struct Use {
   std::optional<ByteRange> bytes() const { return reach && reach->first > reach->end ? ByteRange{} : reach; }
 };
 
+/// Nothing if some access is to no known buffer.
+std::optional<std::map<Term, Use>> uses_of_buffers(Terms& terms, const HostValues& host,
+                                                   const Summary& summary, const Form& form,
+                                                   const Counts& counts) {
+  std::map<Term, Use> uses;
+  for (const auto& [base, reach] : summary.table_reads) uses[base].add(reach);
+  for (const std::vector<Step>* steps : {&form.effects, &form.reads, &form.own_reads}) {
+    for (const Step& step : *steps) {
+      if (!touches_memory(step)) continue;
+      const std::optional<Term> base = host.base_of(step.address);
+      if (!base) return std::nullopt;
+      if (host.storage(*base).space != ptx::StateSpace::global) continue;
+      uses[*base].is_written = uses[*base].is_written || step.writes();
+      uses[*base].add(reach_of(terms, step, *base, counts));
+    }
+  }
+  return uses;
+}
+
 bool may_overlap(const Storage& one, const Use& first, const Storage& other, const Use& second) {
   if (!one.allocation || one.allocation != other.allocation) return false;
   if (!first.bytes() || !second.bytes()) return true;
@@ -60,6 +79,16 @@ std::vector<Term> bounds_in(Terms& terms, const Form& form, const Step& step, co
   return bounds;
 }
 
+Term overlap(Terms& terms, const Step& store, Term address, int bytes) {
+  const Term distance = terms.subtract(address, store.address);
+  return terms.both(terms.less(distance, terms.constant(store.bytes)),
+                    terms.less(terms.constant(-bytes), distance));
+}
+
+bool may_race_itself(const Form& form, const Step& one, const Step& other) {
+  return form.spreads_atomics && (one.reduction || other.reduction);
+}
+
 bool commute(const Terms& terms, const Step& one, const Step& other) {
   if (one.reduction) return one.name == other.name;
   return one.kind == Event::Kind::store && other.kind == Event::Kind::store && one.value == other.value &&
@@ -70,18 +99,9 @@ bool commute(const Terms& terms, const Step& one, const Step& other) {
 
 Finding find_buffers_apart(Terms& terms, const HostValues& host, const Summary& summary, const Form& form,
                            const Counts& counts) {
-  std::map<Term, Use> uses;
-  for (const auto& [base, reach] : summary.table_reads) uses[base].add(reach);
-  for (const std::vector<Step>* steps : {&form.effects, &form.reads, &form.own_reads}) {
-    for (const Step& step : *steps) {
-      const std::optional<Term> base = touches_memory(step) ? host.base_of(step.address) : std::nullopt;
-      if (touches_memory(step) && !base)
-        return Diagnostic(Code::items_may_conflict, "a buffer that the data or a mode picks");
-      if (!base || host.storage(*base).space != ptx::StateSpace::global) continue;
-      uses[*base].is_written = uses[*base].is_written || step.writes();
-      uses[*base].add(reach_of(terms, step, *base, counts));
-    }
-  }
+  const std::optional<std::map<Term, Use>> found = uses_of_buffers(terms, host, summary, form, counts);
+  if (!found) return Diagnostic(Code::items_may_conflict, "a buffer that the data or a mode picks");
+  const std::map<Term, Use>& uses = *found;
   std::set<Assumption> assumptions;
   for (const auto& [base, use] : uses) {
     const Storage& storage = host.storage(base);
@@ -122,14 +142,11 @@ std::optional<std::string> find_conflict(Terms& terms, Solver& solver, const Hos
           host.base_of(other->address) != base)
         continue;
       if (other->bytes == 0) return host.storage(base).name;
-      const Term distance = terms.subtract(twin(other->address), store->address);
-      Term clash = terms.both(terms.less(distance, terms.constant(store->bytes)),
-                              terms.less(terms.constant(-other->bytes), distance));
       if (commute(terms, *store, *other)) continue;
+      Term clash =
+          terms.both(overlap(terms, *store, twin(other->address), other->bytes), twin(other->condition));
       for (const Term bound : bounds_in(terms, form, *other, counts)) clash = terms.both(clash, twin(bound));
-      const bool may_race_itself = form.spreads_atomics && (store->reduction || other->reduction);
-      clashes.push_back(
-          terms.both(terms.both(clash, twin(other->condition)), may_race_itself ? kTrue : differ));
+      clashes.push_back(may_race_itself(form, *store, *other) ? clash : terms.both(clash, differ));
     }
     std::vector<Term> all = bounds_in(terms, form, *store, counts);
     all.push_back(store->condition);

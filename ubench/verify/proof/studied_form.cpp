@@ -105,6 +105,7 @@ const Finding& StudiedForm::own_reads(const Form& other) {
   std::vector<Step> loads = form_.own_reads;
   std::ranges::set_difference(form_.reads, other.reads, std::back_inserter(loads));
   std::vector<std::optional<std::set<Assumption>>> each;
+  each.reserve(loads.size() + run_->summary.table_reads.size());
   for (const Step& load : loads) each.push_back(readable(load));
   for (const auto& [base, reach] : run_->summary.table_reads) each.push_back(readable(base, reach));
   std::set<Assumption> all;

@@ -7,7 +7,7 @@ namespace ubench::symbolic {
 /// The code, run once for a family of launches.
 struct FamilyRun {
   /// Throws NotProved.
-  FamilyRun(Terms& terms, Solver& solver, const KernelInfo& code, HostValues values, Family launches,
+  FamilyRun(Terms& terms, Solver& solver, const KernelInfo& info, HostValues values, Family launches,
             const BlockSetting* block);
 
   const KernelInfo* code;

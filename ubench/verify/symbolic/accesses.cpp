@@ -166,12 +166,9 @@ void Thread::access() {
             read_all(std::span(instruction.inputs).subspan(1, instruction.inputs.size() - 1 - hints)));
 }
 
-void Thread::access_at(Term address, std::span<const Term> values) {
-  using ptx::StateSpace;
-  const ptx::Instruction& instruction = *instruction_;
-  const std::optional<Term> base = host_->base_of(address);
-  // A choice between two buffers is two accesses.
-  for (const auto& [part, coefficient] : base ? Polynomial{} : terms_->polynomial(address)) {
+/// A choice between two buffers is two accesses. False if the address is no such choice.
+bool Thread::access_either(Term address, std::span<const Term> values) {
+  for (const auto& [part, coefficient] : terms_->polynomial(address)) {
     const Node& choice = (*terms_)[part];
     if (choice.kind != Kind::choice || coefficient != 1 ||
         !(host_->base_of(choice.operands[1]) || host_->base_of(choice.operands[2])))
@@ -185,8 +182,16 @@ void Thread::access_at(Term address, std::span<const Term> values) {
         access_at(terms_->add(terms_->subtract(address, part), choice.operands[branch]), values);
     }
     std::tie(path, guard_) = outer;
-    return;
+    return true;
   }
+  return false;
+}
+
+void Thread::access_at(Term address, std::span<const Term> values) {
+  using ptx::StateSpace;
+  const ptx::Instruction& instruction = *instruction_;
+  const std::optional<Term> base = host_->base_of(address);
+  if (!base && access_either(address, values)) return;
   const StateSpace space = base ? host_->storage(*base).space : instruction.space;
   if (instruction.space != StateSpace::generic && instruction.space != space)
     not_followed(instruction.spelling);

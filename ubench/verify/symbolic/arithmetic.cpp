@@ -214,10 +214,8 @@ class IntegerInstruction {
     return Range{0, step - 1}.holds((*terms_)[small].range);
   }
 
-  Term logic() const {
+  std::optional<Term> logic_with_literal() const {
     const Opcode opcode = instruction_->opcode;
-    const Term a = terms_->reduced(inputs_[0], bits_);
-    const Term b = terms_->reduced(inputs_[1], bits_);
     const std::size_t known = literal(1, bits_) ? 1 : 0;
     const Term other = inputs_[1 - known];
     if (const std::optional<Wide> mask = literal(known, bits_)) {
@@ -230,6 +228,14 @@ class IntegerInstruction {
       if (opcode == Opcode::bit_xor && std::popcount(word) == bits_)
         return terms_->offset(terms_->scaled(other, -1), -1);
     }
+    return std::nullopt;
+  }
+
+  Term logic() const {
+    const Opcode opcode = instruction_->opcode;
+    const Term a = terms_->reduced(inputs_[0], bits_);
+    const Term b = terms_->reduced(inputs_[1], bits_);
+    if (const std::optional<Term> masked = logic_with_literal()) return *masked;
     if (opcode != Opcode::bit_and && (lies_below(a, b) || lies_below(b, a))) return terms_->add(a, b);
     const Algebra algebra = opcode == Opcode::bit_and  ? Algebra::bit_and
                             : opcode == Opcode::bit_or ? Algebra::bit_or

@@ -10,6 +10,30 @@ constexpr std::size_t kMostFacts = 48;
 /// One for each axis of an index, and one for a loop.
 constexpr int kMostFactsUsed = 5;
 
+/// Polynomials that are not negative on the path, and that share a monomial with `parts`.
+std::vector<Polynomial> facts_about(Terms& terms, const Polynomial& parts, Term path) {
+  const auto is_related = [&](const Polynomial& fact) {
+    return std::ranges::any_of(fact, [&](const auto& part) {
+      return part.first != kOne &&
+             std::ranges::binary_search(parts, part.first, {}, &Polynomial::value_type::first);
+    });
+  };
+  std::vector<Polynomial> facts;
+  for (const auto& [test, holds] : terms.implied(path)) {
+    const Node& node = terms[test];
+    if ((node.kind != Kind::nonnegative && node.kind != Kind::zero) || facts.size() >= kMostFacts) continue;
+    const Polynomial tested = terms.polynomial(node.operands[0]);
+    if (!is_related(tested)) continue;
+    const Range range = terms[node.operands[0]].range;
+    const bool is_equation = node.kind == Kind::zero;
+    if (holds) facts.push_back(tested);
+    if (holds && is_equation) facts.push_back(combined({}, tested, -1));
+    if (!holds && (!is_equation || range.high == 0)) facts.push_back(combined({{kOne, -1}}, tested, -1));
+    if (!holds && is_equation && range.low == 0) facts.push_back(combined({{kOne, -1}}, tested, 1));
+  }
+  return facts;
+}
+
 }  // namespace
 
 Term Terms::decision(Term test, Term if_so, Term if_not) {
@@ -154,25 +178,7 @@ Range Terms::bounds(Term term, Term path) {
   const Range own = nodes_[term].range;
   if (path <= kTrue || own.is_single()) return own;
   const Polynomial parts = polynomial(term);
-  const auto is_related = [&](const Polynomial& fact) {
-    return std::ranges::any_of(fact, [&](const auto& part) {
-      return part.first != kOne &&
-             std::ranges::binary_search(parts, part.first, {}, &Polynomial::value_type::first);
-    });
-  };
-  std::vector<Polynomial> facts;
-  for (const auto& [test, holds] : implied(path)) {
-    const Node& node = nodes_[test];
-    if ((node.kind != Kind::nonnegative && node.kind != Kind::zero) || facts.size() >= kMostFacts) continue;
-    const Polynomial tested = polynomial(node.operands[0]);
-    if (!is_related(tested)) continue;
-    const Range range = nodes_[node.operands[0]].range;
-    const bool is_equation = node.kind == Kind::zero;
-    if (holds) facts.push_back(tested);
-    if (holds && is_equation) facts.push_back(combined({}, tested, -1));
-    if (!holds && (!is_equation || range.high == 0)) facts.push_back(combined({{kOne, -1}}, tested, -1));
-    if (!holds && is_equation && range.low == 0) facts.push_back(combined({{kOne, -1}}, tested, 1));
-  }
+  std::vector<Polynomial> facts = facts_about(*this, parts, path);
   for (const auto& [one, coefficient] : parts) {
     const Node& node = nodes_[one];
     if (node.kind != Kind::quotient) continue;

@@ -53,6 +53,22 @@ LaunchSymbols::LaunchSymbols(Terms& terms, const Family& family) {
                          terms.constant(kWarpSize));
 }
 
+Term LaunchSymbols::linear_block_index(Terms& terms, const Dimension& dimension, Wide most) {
+  const auto moving =
+      std::ranges::find_if(dimension.axes, [&](int axis) { return block_index[axis] != kZero; });
+  Term block = moving == dimension.axes.end() ? kZero : block_index[*moving];
+  if (block != kZero && dimension.axes.size() > 1) {
+    // The first axis makes up the rest of the blocks' linear index.
+    block = block_index[*moving] = terms.symbol("linear block index", {0, most - 1}, trait::kBlock);
+    Term stride = grid_size[*moving];
+    for (const int axis : std::span(moving + 1, dimension.axes.end())) {
+      block_index[*moving] = terms.subtract(block_index[*moving], terms.multiply(stride, block_index[axis]));
+      stride = terms.multiply(stride, grid_size[axis]);
+    }
+  }
+  return block;
+}
+
 void LaunchSymbols::add_dimension(Terms& terms, const Family& family, int number, Products& products) {
   const Dimension& dimension = family.scheme[number];
   const Wide unit = dimension.threads(family.unit);
@@ -82,18 +98,7 @@ void LaunchSymbols::add_dimension(Terms& terms, const Family& family, int number
   for (const int axis : dimension.axes) blocks = terms.multiply(blocks, grid_size[axis]);
   own.count = named("count", terms.multiply(blocks, size_of_block()), {1, most}, trait::count(number));
 
-  const auto moving =
-      std::ranges::find_if(dimension.axes, [&](int axis) { return block_index[axis] != kZero; });
-  Term block = moving == dimension.axes.end() ? kZero : block_index[*moving];
-  if (block != kZero && dimension.axes.size() > 1) {
-    // The first axis makes up the rest of the blocks' linear index.
-    block = block_index[*moving] = terms.symbol("linear block index", {0, most - 1}, trait::kBlock);
-    Term stride = grid_size[*moving];
-    for (const int axis : std::span(moving + 1, dimension.axes.end())) {
-      block_index[*moving] = terms.subtract(block_index[*moving], terms.multiply(stride, block_index[axis]));
-      stride = terms.multiply(stride, grid_size[axis]);
-    }
-  }
+  const Term block = linear_block_index(terms, dimension, most);
   own.first = terms.multiply(block, size_of_block());
   if (!terms.value_of(size_of_block())) own.first = named("first", own.first, {0, most - 1}, trait::kBlock);
   own.pivot = block;

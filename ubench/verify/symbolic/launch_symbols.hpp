@@ -60,10 +60,11 @@ struct LaunchSymbols {
 
  private:
   using Products = std::vector<std::pair<std::vector<Term>, Term>>;
+  Term linear_block_index(Terms& terms, const Dimension& dimension, Wide most);
   void add_dimension(Terms& terms, const Family& family, int number, Products& products);
 
-  std::vector<std::pair<Term, std::vector<int>>>
-      sizes_;  ///< Each is a multiple of one symbol, and its sides.
+  /// Each is a multiple of one symbol, and its sides.
+  std::vector<std::pair<Term, std::vector<int>>> sizes_;
 };
 
 }  // namespace ubench::symbolic

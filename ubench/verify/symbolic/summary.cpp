@@ -241,6 +241,7 @@ class Walker {
     }
     const Edge back = try_trip(loop, start, counter_symbol(*terms_, heights_[loop], kUnbounded));
     std::vector<LoopRegister> registers;
+    registers.reserve(live.size());
     for (std::size_t at = 0; at < live.size(); ++at)
       registers.push_back({entry.values[at], start.values[at],
                            (back.path == kFalse ? start : back).values[at], bits_at(loop, at)});

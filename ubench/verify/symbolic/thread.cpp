@@ -19,7 +19,7 @@ Thread::Thread(Terms& terms, Solver& solver, const ptx::Function& function, Host
     registers.push_back(type == ptx::Type::pred ? terms.condition(value) : value);
 }
 
-void Thread::not_followed(std::string_view what) const { throw NotProved({Code::not_followed, what}); }
+void Thread::not_followed(std::string_view what) { throw NotProved({Code::not_followed, what}); }
 
 Term Thread::special(const Operand& operand) {
   using enum ptx::Special;
@@ -133,22 +133,24 @@ void Thread::apply_uninterpreted(std::vector<Term> inputs, Traits traits) {
                            carry.value_or(unset_value(*terms_)));
 }
 
+void Thread::unpack(std::span<const Term> inputs) {
+  const std::vector<const Operand*> parts = results();
+  const int each = ptx::bits_of(instruction_->type) / static_cast<int>(parts.size());
+  if (each > 32 || (inputs.size() != 1 && inputs.size() != parts.size()))
+    not_followed(instruction_->spelling);
+  for (int at = 0; at < std::ssize(parts); ++at) {
+    const Term part = inputs.size() > 1
+                          ? inputs[at]
+                          : terms_->quotient(inputs[0], terms_->constant(power_of_two(each * at)));
+    write(*parts[at], terms_->reduced(part, each));
+  }
+}
+
 void Thread::compute() {
   const ptx::Instruction& instruction = *instruction_;
   std::vector<Term> inputs = read_all(instruction.inputs);
   const std::vector<const Operand*> parts = results();
-  if (instruction.opcode == Opcode::mov && parts.size() > 1) {
-    const int each = ptx::bits_of(instruction.type) / static_cast<int>(parts.size());
-    if (each > 32 || (inputs.size() != 1 && inputs.size() != parts.size()))
-      not_followed(instruction.spelling);
-    for (int at = 0; at < std::ssize(parts); ++at) {
-      const Term part = inputs.size() > 1
-                            ? inputs[at]
-                            : terms_->quotient(inputs[0], terms_->constant(power_of_two(each * at)));
-      write(*parts[at], terms_->reduced(part, each));
-    }
-    return;
-  }
+  if (instruction.opcode == Opcode::mov && parts.size() > 1) return unpack(inputs);
   const std::optional<Term> result = interpreted(*terms_, *launch_, instruction, inputs, known());
   if (!result) return apply_uninterpreted(std::move(inputs), 0);
   if (instruction.opcode == Opcode::selp && !loops.empty() && !is_trial &&

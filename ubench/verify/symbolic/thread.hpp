@@ -38,9 +38,10 @@ class Thread {
   void write_parts(Term whole, std::string_view name);
   Term special(const ptx::Operand& operand);
   Term known() { return terms_->both(path, facts); }
-  [[noreturn]] void not_followed(std::string_view what) const;
+  [[noreturn]] static void not_followed(std::string_view what);
 
   void compute();
+  void unpack(std::span<const Term> inputs);
   void apply_uninterpreted(std::vector<Term> inputs, Traits traits);
   void synchronise();
   void exchange();
@@ -51,6 +52,7 @@ class Thread {
   Term result_of(Term operand, Traits traits);
   void access();
   void access_at(Term address, std::span<const Term> values);
+  bool access_either(Term address, std::span<const Term> values);
   void access_shared(std::optional<Term> base, Term address, std::span<const Term> values);
   void load_global(std::optional<Term> base, Term address);
   Event atomic_event(Term address, std::span<const Term> values);
