@@ -565,3 +565,28 @@ __global__ void last_adds(const int* in, int* out) {
   __syncwarp();
   if (threadIdx.x == 0) out[blockIdx.x] *= 2;
 }
+
+// Past the guard, the count of trips wraps. It reaches the inner loop as a value that the outer one carries.
+__global__ void levels(const float* in, float* out, size_t n, int count) {
+  const size_t i = blockIdx.x * blockDim.x + threadIdx.x;
+  size_t left = n - i;
+  float scale = 1;
+#pragma unroll 1
+  for (int level = 0; level < count; ++level, left >>= 1) {
+#pragma unroll 1
+    for (size_t k = 0; k < left; ++k) scale *= 0.999f;
+  }
+  if (i < n) out[i] = in[i] * scale;
+}
+
+// Threads that skip the second barrier come to the first again.
+__global__ void barriers_in_rounds(const int* flags, int* out, int rounds) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  const int flag = flags[i / 64];
+#pragma unroll 1
+  for (int round = 0; round < rounds; ++round) {
+    __syncthreads();
+    if (flag != 0) __syncthreads();
+  }
+  out[i] = flag;
+}

@@ -128,6 +128,10 @@ TEST_CASE("A launch that differs only rarely is not offered") {
      [](const Offer& o) { return o.x == 64; }},
     {"near_misses.cu last_adds i32[4096]=0 i32[4096]=0 --reference-grid 16 --reference 32 --shapes pow2", 1,
      [](const Offer& o) { return o.x <= 32; }},
+    {"near_misses.cu levels f32[192] f32[192]=0 u64=192 i32=0 --extent 192 --reference 64", 1,
+     [](const Offer& o) { return o.width() == 192; }},
+    {"near_misses.cu barriers_in_rounds i32[64]=0 i32[X]=0 i32=2 --extent 4096 --reference 64", 1,
+     [](const Offer& o) { return o.x <= 64; }},
   };
   // clang-format on
   for (const Case& one : all) {

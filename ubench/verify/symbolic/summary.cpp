@@ -294,14 +294,17 @@ class Walker {
     const std::size_t number = thread_.summary.loops.size();
     const Term facts = std::exchange(thread_.facts, terms_->both(thread_.facts, trips.fact));
     const int phase = thread_.phase;
+    const Term passed_barriers = thread_.passed_barriers;
     Edges exits = walk_trip(loop, start, shape.counter);
     thread_.facts = facts;
+    // A thread that misses a barrier in one trip may come to another in the next.
+    if (thread_.passed_barriers != passed_barriers) thread_.summary.uses_shared = true;
     const Edge back = merged(std::move(exits[header]));
     exits.erase(header);
 
     std::vector<Term> parts{terms_->given(back.path, start.path), shape.counter, trips.may_run,
                             shape.is_counted ? kTrue : kFalse};
-    if (thread_.phase != phase && !thread_.is_trial && terms_->has(parts[kGoesOn], trait::kThread))
+    if (thread_.phase != phase && !thread_.is_trial && terms_->has(parts[kGoesOn], kMayVaryByThread))
       thread_.passed_barriers = kFalse;
     for (const auto& [at, symbol] : carried)
       parts.insert(parts.end(),
@@ -313,7 +316,8 @@ class Walker {
       definition = thread_.block()->lanes().simplified(definition, entry.path);
     const LoopSummary& summary = thread_.summary.loops[number] = {definition, trips.last};
     // A count that has wrapped, as `n - i` does past the guard, is as good as no end.
-    const bool may_wrap = trips.most > INT32_MAX && terms_->has(trips.last, trait::kThread | trait::kBlock) &&
+    const bool may_wrap = trips.most > INT32_MAX &&
+                          terms_->has(trips.last, kMayVaryByThread | trait::kBlock) &&
                           !terms_->has(trips.last, trait::kCounts);
     if (!shape.trips || may_wrap) {
       thread_.add({Event::Kind::hazard,

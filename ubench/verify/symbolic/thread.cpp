@@ -179,7 +179,7 @@ void Thread::synchronise() {
   if (block_ && (has_result || !loops.empty())) throw NotProved({Code::cooperation_not_proved, barrier.line});
   if (block_) return block_->shared().barrier(path, barrier.line);
   const bool is_split = terms_->both(path, terms_->negated(passed_barriers)) != kFalse;
-  if (!is_trial && terms_->has(path, trait::kThread)) passed_barriers = path;
+  if (!is_trial && terms_->has(path, kMayVaryByThread)) passed_barriers = path;
   summary.uses_shared = summary.uses_shared || has_result || (is_split && !is_trial);
   add(event_for(Event::Kind::hazard, "barrier"));
   write_parts(terms_->unknown({}, trait::kBlock), "vote");

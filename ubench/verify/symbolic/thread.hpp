@@ -4,6 +4,9 @@
 
 namespace ubench::symbolic {
 
+/// A term with none of these is the same for all of a block's threads.
+inline constexpr Traits kMayVaryByThread = trait::kThread | trait::kCarried | trait::kMutable;
+
 /// Runs instructions on terms, and adds their events to a summary. Whoever walks the control flow sets its
 /// state.
 class Thread {
