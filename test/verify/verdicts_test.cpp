@@ -128,7 +128,7 @@ TEST_CASE("A launch that differs only rarely is not offered") {
      [](const Offer& o) { return o.x == 64; }},
     {"near_misses.cu last_adds i32[4096]=0 i32[4096]=0 --reference-grid 16 --reference 32 --shapes pow2", 1,
      [](const Offer& o) { return o.x <= 32; }},
-    {"near_misses.cu levels f32[192] f32[192]=0 u64=192 i32=0 --extent 192 --reference 64", 1,
+    {"near_misses.cu levels f32[192] f32[192]=0 u64=192 i32=2 --extent 192 --reference 64", 1,
      [](const Offer& o) { return o.width() == 192; }},
     {"near_misses.cu barriers_in_rounds i32[64]=0 i32[X]=0 i32=2 --extent 4096 --reference 64", 1,
      [](const Offer& o) { return o.x <= 64; }},
@@ -172,6 +172,19 @@ TEST_CASE("A block that there was no time to judge is proved when it is asked ab
   REQUIRE(problem.why_unproven(config).value().code == Code::not_checked);
   judge_again(problem, {&config, 1});
   CHECK(problem.proved.contains(config));
+}
+
+TEST_CASE("A template that is tied to its block is remapped") {
+  const Scratch folder;
+  const auto source = folder.write("k.cu", R"(
+    template <class T>
+    __global__ void __launch_bounds__(32) k(T* out, int n) {
+      const int i = blockIdx.x * 32 + threadIdx.x;
+      if (i < n) out[i] = threadIdx.x;
+    })");
+  const Json found = answer(source.string() + " k<int> i32[X] i32=X --extent 4194304 --reference 32");
+  CHECK(found["ranking"].size() == 1);
+  CHECK_THAT(found["variant"].dump(), contains("remap"));
 }
 
 TEST_CASE("Under __block_size__ the grid counts clusters") {

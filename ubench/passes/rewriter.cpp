@@ -63,13 +63,18 @@ std::string Rewriter::ptx(const Variant& variant, const ptx::Function* pinned) c
   const auto between = [&](std::size_t begin, std::size_t end) { return ptx_.substr(begin, end - begin); };
   const ptx::Function& start = pinned != nullptr ? *pinned : code_->function();
   Rewriting kernel{&hazards(), variant.remaps_blocks() ? with_one_end(start) : start};
-  std::string head = between(0, entry.directives_begin);
-  if (variant.remaps_blocks()) {
-    pass_grid_words(kernel.function);
+  // A template's instance is declared before it is defined, and both must have the same parameters.
+  std::string head;
+  std::size_t from = 0;
+  for (const PtxFunction& declared : code_->module().functions) {
+    if (declared.name != entry.name || declared.begin > entry.begin) continue;
+    head += between(std::exchange(from, declared.directives_begin), declared.directives_begin);
+    if (!variant.remaps_blocks()) continue;
     head.ends_with(')') ? head.pop_back() : head.push_back('(');
     head += fmt::format("{}\n\t.param .u32 {}\n)", entry.parameters.empty() ? "" : ",",
                         fmt::join(kGridWordNames, ",\n\t.param .u32 "));
   }
+  if (variant.remaps_blocks()) pass_grid_words(kernel.function);
   for (const Transform* transform : transforms_in(variant)) transform->rewrite(kernel, variant);
   return head + rewritten_directives(between(entry.directives_begin, entry.body_begin), kernel) +
          (pinned != nullptr || variant.remaps_blocks() ? print_body(kernel.function)
