@@ -590,3 +590,19 @@ __global__ void barriers_in_rounds(const int* flags, int* out, int rounds) {
   }
   out[i] = flag;
 }
+
+// A warp that lies wholly past the guard would shuffle under a mask that leaves it out.
+__global__ void masked_sum(const float* in, float* out, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  const unsigned mask = __ballot_sync(~0u, i < n);
+  float sum = i < n ? in[i] : 0;
+  sum += __shfl_xor_sync(mask, sum, 1);
+  if (i < n) out[i] = sum;
+}
+
+// The index ignores the block, though the buffer's size follows it.
+__global__ void picked_part(int* a, int* b, int* c, const int* picks) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  int* const all[3] = {a, b, c};
+  all[picks[i]][i / 64] = 1;
+}

@@ -129,13 +129,19 @@ class FormBuilder {
     return tests;
   }
 
+  /// Other than as the block's part. Such a buffer has another size in another launch.
+  bool may_reach_buffer_per_block(const Placed& access) const {
+    if (!access.base) return host_->has_buffer_per_block();
+    const bool is_part = access.event.reduction && access.event.address == access.base &&
+                         summary_->combined_parts.contains(*access.base);
+    return host_->storage(*access.base).is_per_block && !is_part;
+  }
+
   void place(int position) {
     Placed placed{summary_->events[position], {}, position};
     Event& event = placed.event;
     if (event.is_access()) placed.base = host_->base_of(event.address);
-    if (placed.base && host_->storage(*placed.base).is_per_block &&
-        !(event.kind == Event::Kind::atomic && event.reduction && event.address == placed.base &&
-          summary_->combined_parts.contains(*placed.base)))
+    if (event.is_access() && may_reach_buffer_per_block(placed))
       throw NotProved({Code::follows_launch, event.line});
     if (placed.base)
       event.address = terms_->add(
@@ -395,6 +401,9 @@ class FormBuilder {
     for (const Copies& copies : groups) {
       const std::optional<Step> step = step_of(copies);
       if (!step) throw NotProved({Code::follows_launch, summary_->events[copies[0].event].line});
+      // `printf` reads local memory, which may hold another item's text.
+      if (step->kind == Event::Kind::call && step->value != kZero && moves(copies))
+        throw NotProved({Code::items_may_conflict, "local memory"});
       form_.effects.push_back(*step);
     }
     std::map<std::optional<Term>, std::vector<CopiedStep>> by_buffer;

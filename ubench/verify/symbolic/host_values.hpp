@@ -44,6 +44,9 @@ class HostValues {
   std::optional<Term> base_of(Term address) const;
   const Storage& storage(Term base) const { return storage_.at(base); }
   const std::map<Term, Scalar>& scalars() const { return scalars_; }
+  bool has_buffer_per_block() const {
+    return std::ranges::any_of(storage_, [](const auto& entry) { return entry.second.is_per_block; });
+  }
   bool is_seen_by_texture(const Storage& storage) const;
   /// What the symbols that were handed out take for granted.
   const std::set<Assumption>& assumptions() const { return assumptions_; }

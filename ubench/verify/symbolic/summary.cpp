@@ -316,7 +316,9 @@ class Walker {
       definition = thread_.block()->lanes().simplified(definition, entry.path);
     const LoopSummary& summary = thread_.summary.loops[number] = {definition, trips.last};
     // A count that has wrapped, as `n - i` does past the guard, is as good as no end.
-    const bool may_wrap = trips.most > INT32_MAX &&
+    Range all_trips{0, trips.most};
+    for (const Term outer : thread_.counters) all_trips = all_trips * ((*terms_)[outer].range + Range{1, 1});
+    const bool may_wrap = all_trips.high > INT32_MAX &&
                           terms_->has(trips.last, kMayVaryByThread | trait::kBlock) &&
                           !terms_->has(trips.last, trait::kCounts);
     if (!shape.trips || may_wrap) {
