@@ -600,6 +600,16 @@ __global__ void masked_sum(const float* in, float* out, int n) {
   if (i < n) out[i] = sum;
 }
 
+// The same, with a mask that is worked out from the index.
+__global__ void masked_tail(const float* in, float* out, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  const int left = n - i / 32 * 32;
+  const unsigned mask = left >= 32 ? ~0u : left > 0 ? (1u << left) - 1 : 0;
+  float sum = i < n ? in[i] : 0;
+  sum += __shfl_xor_sync(mask, sum, 1);
+  if (i < n) out[i] = sum;
+}
+
 // The index ignores the block, though the buffer's size follows it.
 __global__ void picked_part(int* a, int* b, int* c, const int* picks) {
   const int i = blockIdx.x * blockDim.x + threadIdx.x;

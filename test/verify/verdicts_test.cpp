@@ -134,6 +134,8 @@ TEST_CASE("A launch that differs only rarely is not offered") {
      [](const Offer& o) { return o.x <= 64; }},
     {"near_misses.cu masked_sum f32[192] f32[192]=0 i32=192 --extent 192 --reference 64", 4,
      [](const Offer& o) { return o.width() == 192; }},
+    {"near_misses.cu masked_tail f32[192] f32[192]=0 i32=192 --extent 192 --reference 64", 4,
+     [](const Offer& o) { return o.width() == 192; }},
     {"near_misses.cu picked_part i32[64] i32[64] i32[cdiv(X,threads)] i32[X]=0 --extent 4096 --reference 64", 1,
      [](const Offer& o) { return o.x <= 64; }},
   };

@@ -126,7 +126,12 @@ Judgement CounterexampleSearch::run(const Config& config, double budget) const {
     if (first.stopped && first.stopped->code != Code::too_long_to_check) return {first.stopped, result.cost};
     if (cost_of(windows) > budget || !blocks_correspond) return {Code::too_long_to_check, result.cost};
   }
+  return compare_windows(tried, windows, result.cost, budget);
+}
 
+Judgement CounterexampleSearch::compare_windows(const Subject& tried, std::span<const SharedWindow> windows,
+                                                double spent, double budget) const {
+  Judgement result{.cost = spent};
   std::vector<std::shared_ptr<const Effects>> expected;
   Faults tolerated = faults_;
   for (const SharedWindow& window : windows) {

@@ -25,6 +25,8 @@ class CounterexampleSearch {
  private:
   Subject subject(const Config& config) const;
   void study_reference();
+  Judgement compare_windows(const Subject& tried, std::span<const SharedWindow> windows, double spent,
+                            double budget) const;
   double cost_of(std::span<const SharedWindow> windows) const;
   std::vector<SharedWindow> windows_for(const Subject& tried, double budget) const;
   std::shared_ptr<const Effects> reference_effects(const BlockBox& box, double budget) const;

@@ -85,6 +85,15 @@ Term overlap(Terms& terms, const Step& store, Term address, int bytes) {
                     terms.less(terms.constant(-bytes), distance));
 }
 
+bool touches(const HostValues& host, const Step& step, Term base) {
+  return touches_memory(step) && host.base_of(step.address) == base;
+}
+
+bool has_unknown_reach(const HostValues& host, const Form& form, Term base) {
+  return std::ranges::any_of(form.effects,
+                             [&](const Step& step) { return step.bytes == 0 && touches(host, step, base); });
+}
+
 bool may_race_itself(const Form& form, const Step& one, const Step& other) {
   return form.spreads_atomics && (one.reduction || other.reduction);
 }
@@ -135,14 +144,11 @@ std::optional<std::string> find_conflict(Terms& terms, Solver& solver, const Hos
   for (auto store = form.effects.begin(); store != form.effects.end(); ++store) {
     const Term base = store->writes() ? host.base_of(store->address).value() : kZero;
     if (base == kZero || host.storage(base).space != ptx::StateSpace::global) continue;
-    if (store->bytes == 0) return host.storage(base).name;
+    if (has_unknown_reach(host, form, base)) return host.storage(base).name;
     std::vector<Term> clashes;
     for (auto other = form.effects.begin(); other != form.effects.end(); ++other) {
-      if (!touches_memory(*other) || (other->writes() && other < store) ||
-          host.base_of(other->address) != base)
-        continue;
-      if (other->bytes == 0) return host.storage(base).name;
-      if (commute(terms, *store, *other)) continue;
+      const bool was_paired = other->writes() && other < store;
+      if (was_paired || !touches(host, *other, base) || commute(terms, *store, *other)) continue;
       Term clash =
           terms.both(overlap(terms, *store, twin(other->address), other->bytes), twin(other->condition));
       for (const Term bound : bounds_in(terms, form, *other, counts)) clash = terms.both(clash, twin(bound));

@@ -56,7 +56,9 @@ IdleItems& StudiedForm::idle(int dimension, Steps which) {
   std::vector<Step> steps = form_.shares;
   for (const std::vector<Step>* some : {&form_.effects, &form_.reads}) {
     std::ranges::copy_if(*some, std::back_inserter(steps), [&](const Step& step) {
-      if (step.kind == Event::Kind::exchange) return false;
+      // Lanes that do not all come to it may wait for one another for ever.
+      if (step.kind == Event::Kind::exchange)
+        return which != Steps::effects && terms_->has(step.condition, trait::item(dimension));
       if (is_local(step) && (which == Steps::effects || stays_inside(step))) return false;
       if (step.writes() || step.kind == Event::Kind::call) return true;
       // What does not depend on the item, a thread of the other launch does too.

@@ -185,8 +185,8 @@ void Thread::synchronise() {
   write_parts(terms_->unknown({}, trait::kBlock), "vote");
 }
 
-void Thread::add_hazard_if_loaded(std::string_view name, Term operand) {
-  if (!terms_->has(operand, trait::kData)) return;
+void Thread::add_operand_hazard(std::string_view name, Term operand) {
+  if (!terms_->has(operand, trait::kData | trait::kBlock | trait::kCounters | trait::kCarried)) return;
   Event event = event_for(Event::Kind::hazard, name);
   event.value = operand;
   add(std::move(event));
@@ -211,7 +211,7 @@ void Thread::exchange() {
   summary.uses_shared = summary.uses_shared || instruction.is({Opcode::ldmatrix, Opcode::stmatrix}) ||
                         instruction.space == ptx::StateSpace::shared;
   if (instruction.is({Opcode::shfl, Opcode::vote, Opcode::match, Opcode::redux, Opcode::bar_warp}))
-    add_hazard_if_loaded("mask", inputs.back());
+    add_operand_hazard("mask", inputs.back());
   inputs.push_back(launch_->lane);
   Event event = event_for(instruction.opcode == Opcode::wmma_store  ? Event::Kind::store
                           : instruction.opcode == Opcode::wmma_load ? Event::Kind::load
@@ -249,7 +249,7 @@ void Thread::execute() {
     case OpcodeClass::texture_read:
       if (instruction_->opcode == Opcode::suld) not_followed(instruction_->spelling);
       summary.reads_textures = true;
-      add_hazard_if_loaded("texture", read_all(instruction_->inputs).at(0));
+      add_operand_hazard("texture", read_all(instruction_->inputs).at(0));
       return apply_uninterpreted(read_all(instruction_->inputs), trait::kData);
     case OpcodeClass::barrier:
       return instruction_->opcode == Opcode::bar_warp ? exchange() : synchronise();

@@ -43,8 +43,9 @@ class Thread {
   Term known() { return terms_->both(path, facts); }
   [[noreturn]] static void not_followed(std::string_view what);
 
-  /// The instruction is defined only for some values of this operand.
-  void add_hazard_if_loaded(std::string_view name, Term operand);
+  /// The instruction is defined only for some values of this operand. One that follows from the lane alone is
+  /// the same in every warp.
+  void add_operand_hazard(std::string_view name, Term operand);
   void compute();
   void unpack(std::span<const Term> inputs);
   void apply_uninterpreted(std::vector<Term> inputs, Traits traits);
