@@ -146,6 +146,29 @@ TEST_CASE("A launch that differs only rarely is not offered") {
   }
 }
 
+TEST_CASE("Common idioms get other blocks, and their look-alikes do not") {
+  const auto any = [](const Offer&) { return true; };
+  const auto shipped = [](const Offer& o) { return o.x == 64; };
+  const std::string rows = " i32[1<<16]=0 i32[1<<16]=0 i32=256 i32=256 --reference-grid 100";
+  const std::vector<Case> all{
+      {"int_to_size f32[1<<20] f32[1<<20] u64=1<<20 --reference-grid 100", 30, any},
+      {"short_to_size f32[1<<15] u64=1<<15 --reference-grid 100", 1,
+       [](const Offer& o) { return o.width() == 6400; }},
+      {"blocks_stride f32[1<<20] f32[1<<20] i32=1<<20 --reference-grid 100", 30, any},
+      {"two_bounds f32[1<<20] f32[1<<20] i32=1<<20 i32=4096 --reference-grid 256", 11, any},
+      {"first_thread f32[1<<16] f32[1<<16] i32[1] i32=1<<16 --reference-grid 1024", 11, any},
+      {"one_thread_adds f32[1<<16] f32[64] i32=1024 --reference-grid 64", 5, any},
+      {"rows_in_turn" + rows, 6, [](const Offer& o) { return o.columns == 100; }},
+      {"rows_race" + rows, 1, shipped},
+      {"rows_carry" + rows, 1, shipped},
+      {"rows_keep" + rows, 1, shipped}};
+  for (const Case& one : all) {
+    INFO(one.line);
+    const Json found = as_written("idioms.cu " + one.line + " --reference 64 --shapes pow2");
+    CHECK(check_offers(found, one.is_right) >= one.fewest);
+  }
+}
+
 TEST_CASE("A poor launch of a kernel that suits others is improved on") {
   const std::string line =
       GENERATE("saxpy f32[1<<22] f32[1<<22] i32=X f32=2 --extent 4194304 --reference 32",

@@ -74,9 +74,12 @@ class RuleWriter {
   }
 
   void run() {
-    const bool tunes_grid = job_->reference_grid && rank_of(shipped_) == 1 && layout_->axes[0].reads_size &&
-                            std::ranges::count(job_->parameters, kWaves, &Tunable::name) == 0 &&
-                            !has_buffer_per_block() && takes_another_grid();
+    const bool may_tune_grid = job_->reference_grid && rank_of(shipped_) == 1 &&
+                               layout_->axes[0].reads_size && !has_buffer_per_block() &&
+                               std::ranges::count(job_->parameters, kWaves, &Tunable::name) == 0;
+    const bool tunes_grid = may_tune_grid && takes_another_grid();
+    // Other blocks then need the shipped count of threads, whatever the loop's bound.
+    if (may_tune_grid && !tunes_grid) layout_->axes[0].items = 0;
     choose_block_rank();
     if (!job_->reference_grid && keeps_default_grid()) return;
     const int rank = std::max(rank_of(grid_), last_moving_axis() + 1);

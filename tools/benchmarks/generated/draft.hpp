@@ -40,8 +40,9 @@ struct Draft {
   Dice dice;
   GeneratedKernel kernel;
 
-  std::string before;  ///< All threads run this and `after`.
-  std::string walk;    ///< It leaves braces open, which are closed after the body.
+  std::string row_loop;  ///< If there is one, it holds all the rest.
+  std::string before;    ///< All threads run this and `after`.
+  std::string walk;      ///< It leaves braces open, which are closed after the body.
   std::string body;
   std::string after;
 

@@ -23,8 +23,9 @@ std::string source_of(Draft& draft) {
       "extern \"C\" __global__ void {0}($T* {1}out, const $T* {1}in, const int* {1}index,\n"
       "    int nx, int ny, int nz, int pitch, int mode, unsigned seed, float a) {{\n"
       "  const int t = {2};\n{3}{4}{5}  {6}\n{7}}}\n",
-      kernel.name, is_restricted ? "__restrict__ " : "", places.at(rank_of(kernel.block) - 1), draft.before,
-      draft.walk, draft.body, std::string(open, '}'), draft.after);
+      kernel.name, is_restricted ? "__restrict__ " : "", places.at(rank_of(kernel.block) - 1),
+      draft.row_loop + draft.before, draft.walk, draft.body, std::string(open, '}'),
+      draft.after + (draft.row_loop.empty() ? "" : "  __syncthreads();\n  }\n"));
   text = with(std::move(text), "$ALL", kernel.block.threads());
   return with(std::move(text), "$T", kernel.is_float ? "float" : "unsigned");
 }

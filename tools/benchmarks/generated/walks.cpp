@@ -31,6 +31,17 @@ constexpr std::array kAxisWalks{
     AxisWalk{{"walk: interleaved blocks", 1, true, "{ int @ = threadIdx.@ * gridDim.@ + blockIdx.@; $GUARD"}},
     AxisWalk{{"walk: grid-stride", 18, true, "for ($I @ = $GLOBAL; @ < n@; @ += gridDim.@ * blockDim.@) {"},
              kStrides},
+    AxisWalk{{"walk: grid-stride to a wider size", 3, true,
+              "for ($I @ = $GLOBAL; @ < (size_t)n@; @ += gridDim.@ * blockDim.@) {"},
+             kStrides},
+    AxisWalk{{"walk: blocks stride", 2, true,
+              "for (int b@ = blockIdx.@ * blockDim.@; b@ < n@; b@ += gridDim.@ * blockDim.@) { int @ = b@ + "
+              "threadIdx.@; $GUARD"},
+             kStrides},
+    AxisWalk{{"walk: two bounds", 2, true,
+              "for (int k@ = threadIdx.@, @ = blockIdx.@ * $CHUNK + k@; k@ < $CHUNK && @ < n@; k@ += "
+              "blockDim.@, @ += blockDim.@) {"},
+             kChunk},
     AxisWalk{{"walk: literal stride", 2, false, "for (int @ = $GLOBAL; @ < n@; @ += gridDim.@ * $B) {"},
              kStrides},
     AxisWalk{{"walk: counted strides", 2, false,
@@ -202,8 +213,14 @@ void walk_rows(Draft& draft) {
     draft.walk = "  if (y < ny) for (int x = t % 32; x < nx; x += 32) {\n";
     draft.has_loop = true;
   } else {
-    kernel.grid = {kernel.sizes[1]};
-    draft.before += "  const int y = blockIdx.x;\n";
+    const bool takes_rows_in_turn = draft.dice.chance(30);
+    if (takes_rows_in_turn) {
+      draft.note("walk: a block takes rows in turn");
+      draft.row_loop = "  for (int y = blockIdx.x; y < ny; y += gridDim.x) {\n";
+    } else {
+      draft.before += "  const int y = blockIdx.x;\n";
+    }
+    kernel.grid = {takes_rows_in_turn ? 3 : kernel.sizes[1]};
     draft.walk = along(draft.choose(kBlockRowWalks).code, 0);
     draft.has_loop = draft.walk.starts_with("  for");
   }

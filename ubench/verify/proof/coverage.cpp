@@ -21,6 +21,11 @@ class Coverage {
       facts_.push_back(terms.is_zero(terms.subtract(
           terms.add(indexing.index(at), terms.multiply(indexing.step(at), trip)), item_symbol(terms, at))));
       is_wanted_ = terms.both(is_wanted_, terms.nonnegative(trip));
+      const auto tests_block = [&](const Copy& copy) {
+        return terms.has(copy.step.condition, trait::kBlock);
+      };
+      if (std::ranges::any_of(copies, tests_block))
+        facts_.push_back(terms.nonnegative(terms.add(indexing.index(at), indexing.launch(at).first, -1)));
       if (indexing.tile(at) > 1) {
         is_wanted_ = terms.both(is_wanted_, terms.less(trip, terms.constant(indexing.tile(at))));
       } else if (moves) {

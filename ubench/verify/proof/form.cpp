@@ -118,6 +118,10 @@ class FormBuilder {
       });
     }
     placed.shift = indexing_->find_shift(roots, counters);
+    // A block's totals belong to the trips that it makes, so those stay with the block.
+    for (int at = 0; at < indexing_->dimensions() && summary_->has_block_loops; ++at) {
+      if (indexing_->launch(at).first != kZero) placed.shift[at] = kZero;
+    }
   }
 
   std::vector<Term> tests_of(Term condition) const {
@@ -164,7 +168,7 @@ class FormBuilder {
     std::vector<Contribution> parts;
     // The indices in a sum of integers count together, or no one of them is an item's.
     std::map<std::pair<Term, std::vector<Term>>, Term> of_indices;
-    Traits around = 0;
+    Traits around = (*terms_)[whole.event.value].traits & trait::kCounters;
     for (const Around& loop : whole.loops) around |= trait::loop((*terms_)[loop.definition].tag);
     for (Contribution& part : contributions_to(*terms_, reduction, whole.event.value)) {
       check_counters(*terms_, part, around);
@@ -214,7 +218,7 @@ class FormBuilder {
                         .value = by_index((*terms_)[all_lanes].operands[0]),
                         .reduction = reduction}};
     std::vector<std::string> names;
-    Traits traits = trait::kData | trait::kTotal;
+    Traits traits = trait::kData | trait::kTotal | ((*terms_)[all_lanes].traits & trait::kCounters);
     for (const Copies& copies : grouped(terms_of(whole, reduction))) {
       const std::optional<Step> step = step_of(copies);
       if (!step || (strided_items(*step) & ~of_block) != 0) throw NotProved(Code::items_not_covered);

@@ -94,6 +94,7 @@ Event Thread::atomic_event(Term address, std::span<const Term> values) {
 void Thread::access_shared(std::optional<Term> base, Term address, std::span<const Term> values) {
   const ptx::Instruction& instruction = *instruction_;
   summary.uses_shared = true;
+  if (base && instruction.kind() != ptx::OpcodeClass::load) stored_arrays.insert(*base);
   if (!block_ || is_trial) {
     // It is kept for what its address says of the sizes.
     Event event = event_for(Event::Kind::hazard, "shared");
@@ -102,12 +103,14 @@ void Thread::access_shared(std::optional<Term> base, Term address, std::span<con
     add(std::move(event));
     return write_parts(result, "shared");
   }
-  if (!base || (instruction.kind() == ptx::OpcodeClass::store && !loops.empty()))
+  if (!base || (instruction.kind() == ptx::OpcodeClass::atomic && block_loops > 0))
     throw NotProved({Code::cooperation_not_proved, instruction.line});
+  const Term own = instruction.kind() == ptx::OpcodeClass::store ? path_to_communicate(values)
+                                                                 : terms_->given(path, in_block_loops);
   const int bytes = ptx::bytes_of(instruction.type);
   const Term offset = terms_->wrapped(terms_->subtract(address, *base), 32, true, known());
   SharedMemory::Access access{
-      *base, offset, bytes, path, instruction.has(ptx::Modifier::is_volatile), instruction.line};
+      *base, offset, bytes, own, instruction.has(ptx::Modifier::is_volatile), instruction.line};
   SharedMemory& shared = block_->shared();
   shared.check_alignment(access, instruction.access_bytes());
   const auto check_index = [&] {

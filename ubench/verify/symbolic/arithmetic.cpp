@@ -272,11 +272,28 @@ class IntegerInstruction {
     return terms_->extreme(Kind::minimum, count, constant(bits_));
   }
 
+  /// nvcc tests `threadIdx.x == 0 && blockIdx.x == 0` by an OR. Their sum is zero just as often, and with the
+  /// block's first thread in place of its index, that is the global index.
+  std::optional<Term> sum_of_indices(Term term) const {
+    const Node& node = (*terms_)[term];
+    if (node.kind == Kind::operation && terms_->operation(node.tag).algebra == Algebra::bit_or) {
+      const std::optional<Term> a = sum_of_indices(node.operands[0]);
+      const std::optional<Term> b = sum_of_indices(node.operands[1]);
+      return a && b ? std::optional(terms_->add(*a, *b)) : std::nullopt;
+    }
+    if (std::ranges::count(launch_->thread_index, term) > 0) return term;
+    const auto own = std::ranges::find(launch_->dimensions, term, &DimensionTerms::block);
+    return own != launch_->dimensions.end() ? std::optional(own->first) : std::nullopt;
+  }
+
   Term comparison() const {
     Terms& terms = *terms_;
     using enum ptx::Comparison;
     const ptx::Comparison test = instruction_->comparison;
     if (test == eq || test == ne) {
+      const bool tests_or = inputs_[1] == kZero && bits_ == 32 && terms[inputs_[0]].kind == Kind::operation;
+      const std::optional<Term> index = tests_or ? sum_of_indices(inputs_[0]) : std::nullopt;
+      if (index) return test == eq ? terms.is_zero(*index) : terms.negated(terms.is_zero(*index));
       const Term apart = terms.reduced(terms.subtract(inputs_[0], inputs_[1]), bits_);
       const bool is_near =
           Range{1 - power_of_two(bits_), power_of_two(bits_) - 1}.holds(terms.bounds(apart, path_));

@@ -122,8 +122,6 @@ Term Lanes::in_lane(Term term, int lane) {
     result = condition_in_lane(term, lane);
   } else if (node.kind == Kind::choice && in_lane(node.operands[0], lane) <= kTrue) {
     result = in_lane(node.operands[in_lane(node.operands[0], lane) == kTrue ? 1 : 2], lane);
-  } else if (node.kind == Kind::after) {
-    throw NotProved({Code::not_followed, "a loop over values that differ between a block's threads"});
   } else {
     std::vector<Term> operands = node.operands;
     for (Term& operand : operands) operand = in_lane(operand, lane);
@@ -268,8 +266,10 @@ Term Lanes::resolved(Term term, Term path, bool uses_neighbours) {
   const auto replace = [&](Term part) -> std::optional<Term> {
     const Kind kind = (*terms_)[part].kind;
     if (!terms_->has(part, trait::kExchanged | trait::kThread)) return part;
-    const bool may_be_common = kind == Kind::symbol || kind == Kind::choice || reduction_of(*terms_, part);
-    if (!may_be_common || terms_->has(part, trait::kCounters | trait::kCarried)) return std::nullopt;
+    const bool may_be_common =
+        kind == Kind::symbol || kind == Kind::choice || kind == Kind::after || reduction_of(*terms_, part);
+    if (!may_be_common || terms_->has(part, (trait::kCounters & ~shared_counters) | trait::kCarried))
+      return std::nullopt;
     // Where one lane is left, what it has of its own is no less a term of any thread's.
     const std::optional<Term> common = common_value(part, lanes, false);
     if (common && !terms_->has(*common, trait::kLane)) return common;

@@ -17,6 +17,8 @@ class Lanes {
 
   Lanes(Terms& terms, const LaunchSymbols& launch, Shape block);
 
+  Traits shared_counters = 0;  ///< Those of the loops whose trips all the threads make together.
+
   int count() const { return block_.threads(); }
   /// Null unless the block's shape and the sizes decide the term. A condition is 0 or 1.
   const Column* column(Term term);

@@ -101,7 +101,7 @@ void LaunchSymbols::add_dimension(Terms& terms, const Family& family, int number
   const Term block = linear_block_index(terms, dimension, most);
   own.first = terms.multiply(block, size_of_block());
   if (!terms.value_of(size_of_block())) own.first = named("first", own.first, {0, most - 1}, trait::kBlock);
-  own.pivot = block;
+  own.block = own.pivot = block;
   for (const int side : dimension.sides) {
     if (own.local == kZero && thread_index[side] != kZero) own.pivot = thread_index[side];
     own.local = terms.add(own.local, terms.multiply(own.threads, thread_index[side]));

@@ -31,6 +31,7 @@ struct Family {
 
 /// One dimension, as terms.
 struct DimensionTerms {
+  Term block = kZero;   ///< The index of the block. It is 0 exactly when the next is.
   Term first = kZero;   ///< The index of the block's first thread.
   Term local = kZero;   ///< That of the thread in its block.
   Term threads = kOne;  ///< Of a block.

@@ -5,18 +5,26 @@
 namespace ubench::symbolic {
 namespace {
 
+/// The loop ends at the first of the two exits.
+TripCount earlier_of(Terms& terms, const TripCount& a, const TripCount& b) {
+  return {terms.extreme(Kind::minimum, a.last, b.last), std::min(a.most, b.most),
+          terms.both(a.may_run, b.may_run), terms.both(a.fact, b.fact)};
+}
+
 void bound_trips(Terms& terms, int height, Term goes_on, Term path, LoopShape& shape) {
-  const Term unbounded = shape.counter;
-  for (const Literal literal : terms.implied(goes_on)) {
-    std::optional<TripCount> trips = count_trips(terms, literal, unbounded, path);
-    if (!trips || (shape.trips && shape.trips->most <= trips->most)) continue;
-    shape.counter = counter_symbol(terms, height, trips->most);
-    trips->may_run = terms.substituted(trips->may_run, unbounded, shape.counter);
-    trips->fact = terms.substituted(trips->fact, unbounded, shape.counter);
-    shape.trips = trips;
+  Term counted = kTrue;
+  for (const Literal literal : std::vector(terms.implied(goes_on))) {
+    const std::optional<TripCount> trips = count_trips(terms, literal, shape.counter, path);
+    if (!trips) continue;
+    shape.trips = shape.trips ? earlier_of(terms, *shape.trips, *trips) : *trips;
     const Term test = terms.condition(literal.test);
-    shape.is_counted = goes_on == (literal.holds ? test : terms.negated(test));
+    counted = terms.both(counted, literal.holds ? test : terms.negated(test));
   }
+  if (!shape.trips) return;
+  const Term unbounded = std::exchange(shape.counter, counter_symbol(terms, height, shape.trips->most));
+  shape.trips->may_run = terms.substituted(shape.trips->may_run, unbounded, shape.counter);
+  shape.trips->fact = terms.substituted(shape.trips->fact, unbounded, shape.counter);
+  shape.is_counted = goes_on == counted;
 }
 
 }  // namespace
@@ -76,10 +84,25 @@ std::optional<LoopShape> guess_loop_shape(Terms& terms, int height, std::vector<
     return terms.rewritten(node.operands[node.operands[1] == kZero ? 2 : 1], trait::carried(height),
                            take_index, memo);
   };
+  const auto is_narrow_index = [&](Term part, int bits) {
+    return terms[part].kind == Kind::wrapped && terms[part].tag < bits && !terms.has(part, trait::kData) &&
+           terms.has(part, trait::carried(height));
+  };
   for (LoopRegister& one : registers) {
     if (terms.has(one.first, trait::kCounts | trait::kThread))
       one.next = terms.rewritten(one.next, trait::carried(height), take_index, memo);
+    if (!is_narrow_index(one.next, one.bits)) continue;
+    one.next = terms[one.next].operands[0];
+    has_guessed = true;
   }
+  const Terms::Replace take_narrow_index = [&](Term part) -> std::optional<Term> {
+    if (terms[part].kind != Kind::wrapped || !is_narrow_index(terms[part].operands[0], terms[part].tag))
+      return std::nullopt;
+    has_guessed = true;
+    return terms[part].operands[0];
+  };
+  Terms::Memo narrowed;
+  goes_on = terms.rewritten(goes_on, trait::carried(height), take_narrow_index, narrowed);
   if (!has_guessed) return std::nullopt;
   LoopShape shape = find_loop_shape(terms, height, registers,
                                     terms.rewritten(goes_on, trait::carried(height), take_index, memo), path);

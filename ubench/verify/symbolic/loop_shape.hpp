@@ -18,7 +18,7 @@ struct LoopShape {
   std::vector<Range> ranges;               ///< For the others.
   std::optional<TripCount> trips{};
   Term counter = kZero;
-  bool is_counted = false;  ///< It has no other exit than that of `trips`.
+  bool is_counted = false;  ///< It has no other exits than those of `trips`.
 };
 
 Term counter_symbol(Terms& terms, int height, Wide most);
@@ -28,7 +28,8 @@ LoopShape find_loop_shape(Terms& terms, int height, std::span<const LoopRegister
                           Term path);
 
 /// The same if each choice between an index and zero took the index, as in all but the last trip of Python's
-/// `range`. It is a guess, and nothing if there is no such choice or it leaves the loop uncounted.
+/// `range`, and if an `int` that is widened to a `size_t` kept its value. It is a guess, and nothing if there
+/// is no cause for one or it leaves the loop uncounted.
 std::optional<LoopShape> guess_loop_shape(Terms& terms, int height, std::vector<LoopRegister> registers,
                                           Term goes_on, Term path);
 

@@ -188,6 +188,12 @@ void SharedMemory::barrier(Term path, int line) {
   barrier_condition_ = conditions[0];
 }
 
+void SharedMemory::forget(const std::set<Term>& bases) {
+  for (const Term base : bases) {
+    for (Word& one : arrays_[base].words) one.value = unset_value(*terms_);
+  }
+}
+
 void SharedMemory::warp_barrier(Term path) {
   const std::vector<Term>& conditions = lanes_->conditions(path);
   for (int warp = 0; warp < std::ssize(warp_barriers_); ++warp) {

@@ -30,6 +30,8 @@ class SharedMemory {
   /// `atomic` has the value, the reduction and the loops.
   void reduce(const Access& access, const Event& atomic);
   void barrier(Term path, int line);
+  /// Their words become as if they had never been written.
+  void forget(const std::set<Term>& bases);
   /// Of whole warps.
   void warp_barrier(Term path);
 

@@ -124,7 +124,7 @@ class Walker {
 
   /// In a block, a branch that all its threads take alike is no part of their path.
   Term decided(Term condition, const ptx::BasicBlock& from) {
-    if (thread_.block() == nullptr || condition <= kTrue || !thread_.loops.empty()) return condition;
+    if (thread_.block() == nullptr || condition <= kTrue || thread_.is_in_own_loop()) return condition;
     Lanes& lanes = thread_.block()->lanes();
     if (!thread_.is_unrolling) {
       const bool is_of_shape =
@@ -147,31 +147,72 @@ class Walker {
   }
 
   Edges run_loop(int loop, Edge entry) {
-    bool communicates = false;
+    bool synchronises = false;
+    bool stores_shared = false;
     bool reads_shared = false;
     bool uses_global = false;
     for_each_instruction(loop, [&](const ptx::Instruction& one) {
       using enum ptx::OpcodeClass;
       const bool is_shared = one.space == ptx::StateSpace::shared;
-      communicates = communicates || one.kind() == barrier || one.kind() == warp_wide ||
-                     (one.kind() == store && is_shared);
+      synchronises = synchronises || one.kind() == barrier || one.kind() == warp_wide;
+      stores_shared = stores_shared || (one.kind() == store && is_shared);
       reads_shared = reads_shared || (one.kind() == load && is_shared);
       uses_global = uses_global ||
                     ((one.kind() == load || one.kind() == store) && one.space == ptx::StateSpace::global);
     });
-    // A block runs each trip of a loop in which its threads communicate, or that reads what each has stored.
-    Block* block = thread_.loops.empty() ? thread_.block() : nullptr;
-    if (block != nullptr && (communicates || (reads_shared && block->shared().has_histogram())))
+    Block* block = thread_.is_in_own_loop() ? nullptr : thread_.block();
+    if (block != nullptr && synchronises) return run_loop_together(loop, std::move(entry));
+    // A block runs each trip of a loop that fills shared memory, or that reads what each thread has stored.
+    if (block != nullptr && (stores_shared || (reads_shared && block->shared().has_histogram())))
       return unroll(loop, std::move(entry));
     Edge settled = entry;
     for (Term& value : settled.values) value = with_trips_settled(*terms_, *solver_, value, entry.path);
     const LoopShape shape = find_shape(loop, settled);
-    const bool follows_block =
-        shape.is_counted && terms_->has(shape.trips->last, trait::kThread | trait::kShape | trait::kCounts);
-    if (block != nullptr && reads_shared && !uses_global && follows_block &&
-        block->lanes().column(shape.trips->last) != nullptr)
+    if (block != nullptr && reads_shared && !uses_global && gathers_from_block(shape, entry.path))
       return unroll(loop, std::move(entry));
     return summarise_loop(loop, settled, shape);
+  }
+
+  /// Its trips follow the block's size, or one warp makes them for the whole block.
+  bool gathers_from_block(const LoopShape& shape, Term path) {
+    Lanes& lanes = thread_.block()->lanes();
+    if (!shape.is_counted || lanes.column(shape.trips->last) == nullptr) return false;
+    const auto threads = std::ssize(lanes.active(path));
+    return terms_->has(shape.trips->last, trait::kThread | trait::kShape | trait::kCounts) ||
+           (threads <= kWarpSize && threads < lanes.count());
+  }
+
+  /// A loop over rows has the same trips in all of a block's threads, and each trip fills shared memory anew.
+  /// One trip then stands for all. Any other loop that synchronises is run trip by trip.
+  Edges run_loop_together(int loop, Edge entry) {
+    constexpr Wide kMostUnrolledTrips = 32;
+    Block& block = *thread_.block();
+    std::set<Term> stored = std::exchange(thread_.stored_arrays, {});
+    const LoopShape shape = find_shape(loop, entry);
+    std::swap(stored, thread_.stored_arrays);
+    const bool is_uniform = shape.is_counted &&
+                            !terms_->has(shape.trips->last, kMayVaryByThread | trait::kExchanged) &&
+                            !terms_->has(shape.trips->may_run, kMayVaryByThread | trait::kExchanged);
+    const Lanes::Column* last = is_uniform ? block.lanes().column(shape.trips->last) : nullptr;
+    if (!is_uniform || (last != nullptr && (*last)[0] < kMostUnrolledTrips) || thread_.is_unrolling)
+      return unroll(loop, std::move(entry));
+
+    thread_.summary.has_block_loops = true;
+    const Term outer = thread_.in_block_loops;
+    thread_.in_block_loops = terms_->both(outer, shape.trips->may_run);
+    ++thread_.block_loops;
+    block.lanes().shared_counters ^= trait::counter(heights_[loop]);
+    // A first trip leaves the accesses that the start of the next could race with.
+    Carried carried;
+    block.shared().forget(stored);
+    drop_events_of([&] { walk_trip(loop, start_of_trip(loop, entry, shape, carried), shape.counter); });
+    block.shared().forget(stored);
+    Edges exits = summarise_loop(loop, entry, shape);
+    block.shared().forget(stored);
+    block.lanes().shared_counters ^= trait::counter(heights_[loop]);
+    --thread_.block_loops;
+    thread_.in_block_loops = outer;
+    return exits;
   }
 
   Edges unroll(int loop, Edge entry) {
@@ -216,15 +257,24 @@ class Walker {
     return edges;
   }
 
-  /// Runs a trip whose events are dropped, and returns the edge to the next.
-  Edge try_trip(int loop, Edge start, Term counter) {
+  template <class Run>
+  void drop_events_of(const Run& run) {
     Summary& summary = thread_.summary;
     const std::pair sizes(summary.events.size(), summary.loops.size());
-    const bool was_trial = std::exchange(thread_.is_trial, true);
-    Edge back = merged(std::move(walk_trip(loop, std::move(start), counter)[flow_->loops[loop].header]));
-    thread_.is_trial = was_trial;
+    run();
     summary.events.resize(sizes.first);
     summary.loops.resize(sizes.second);
+  }
+
+  /// Runs a trip that leaves no trace, and returns the edge to the next.
+  Edge try_trip(int loop, const Edge& start, Term counter) {
+    const bool was_trial = std::exchange(thread_.is_trial, true);
+    const int phase = thread_.phase;
+    Edge back;
+    drop_events_of(
+        [&] { back = merged(std::move(walk_trip(loop, start, counter)[flow_->loops[loop].header])); });
+    thread_.is_trial = was_trial;
+    if (thread_.block() != nullptr) thread_.phase = phase;
     return back;
   }
 

@@ -48,6 +48,7 @@ struct Summary {
   bool uses_warps = false;
   bool has_fence = false;
   bool loops_over_barrier = false;  ///< Then the events' phases do not say what a barrier separates.
+  bool has_block_loops = false;     ///< One trip of a block stands for all those of a loop.
   bool reads_textures = false;
   bool reorders_sums = false;
   bool spreads_atomics = false;  ///< An atomic of each thread's stands for what the block adds at once.

@@ -168,6 +168,15 @@ void Thread::compute() {
   }
 }
 
+Term Thread::path_to_communicate(std::span<const Term> values) {
+  // One symbol stands for what each thread carries from trip to trip, so lanes cannot be told apart by it.
+  const auto is_carried = [&](Term term) { return terms_->has(term, trait::kCarried); };
+  if (is_in_own_loop() || is_carried(path) || std::ranges::any_of(values, is_carried))
+    throw NotProved({Code::cooperation_not_proved, instruction_->line});
+  summary.loops_over_barrier = summary.loops_over_barrier || !loops.empty();
+  return terms_->given(path, in_block_loops);
+}
+
 void Thread::synchronise() {
   const ptx::Instruction& barrier = *instruction_;
   const bool has_result = barrier.has(ptx::Modifier::red);
@@ -176,8 +185,8 @@ void Thread::synchronise() {
     not_followed("a named or counted barrier");
   summary.loops_over_barrier = summary.loops_over_barrier || !loops.empty();
   ++phase;
-  if (block_ && (has_result || !loops.empty())) throw NotProved({Code::cooperation_not_proved, barrier.line});
-  if (block_) return block_->shared().barrier(path, barrier.line);
+  if (block_ && has_result) throw NotProved({Code::cooperation_not_proved, barrier.line});
+  if (block_ && !is_trial) return block_->shared().barrier(path_to_communicate(), barrier.line);
   const bool is_split = terms_->both(path, terms_->negated(passed_barriers)) != kFalse;
   if (!is_trial && terms_->has(path, kMayVaryByThread)) passed_barriers = path;
   summary.uses_shared = summary.uses_shared || has_result || (is_split && !is_trial);
@@ -196,15 +205,15 @@ void Thread::exchange() {
   const ptx::Instruction& instruction = *instruction_;
   std::vector<Term> inputs = read_all(instruction.inputs);
   summary.uses_warps = true;
-  if (block_) {
-    if (!loops.empty()) throw NotProved({Code::cooperation_not_proved, instruction.line});
+  if (block_ && !is_trial) {
+    const Term own = path_to_communicate(inputs);
     ++phase;
     if (instruction.opcode == Opcode::bar_warp) {
-      if (!block_->names_whole_warps(inputs.at(0), path))
+      if (!block_->names_whole_warps(inputs.at(0), own))
         throw NotProved({Code::cooperation_not_proved, instruction.line});
-      return block_->shared().warp_barrier(path);
+      return block_->shared().warp_barrier(own);
     }
-    const std::vector<Term> values = block_->exchange(instruction, inputs, path);
+    const std::vector<Term> values = block_->exchange(instruction, inputs, own);
     for (std::size_t at = 0; const Operand* result : results()) write(*result, values.at(at++));
     return;
   }

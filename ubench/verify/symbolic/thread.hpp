@@ -20,6 +20,7 @@ class Thread {
   Term read(const ptx::Operand& operand);
   void add(Event event);
   Block* block() { return block_ ? &*block_ : nullptr; }
+  bool is_in_own_loop() const { return loops.size() > block_loops; }
 
   std::vector<Term> registers;
   std::optional<Term> carry;
@@ -27,6 +28,10 @@ class Thread {
   Term facts = kTrue;      ///< They follow from the path, and bound the loops' indices.
   std::vector<int> loops;  ///< Those that are being summarised.
   std::vector<Term> counters;
+  /// The first so many of them are ones in which a block communicates, and whose trips its threads all make.
+  std::size_t block_loops = 0;
+  Term in_block_loops = kTrue;   ///< That their counters are in range.
+  std::set<Term> stored_arrays;  ///< Of shared memory.
   int phase = 0;                 ///< How often threads have communicated.
   Term passed_barriers = kTrue;  ///< A thread that has missed a barrier must not come to another.
   bool is_unrolling = false;
@@ -46,6 +51,8 @@ class Thread {
   /// The instruction is defined only for some values of this operand. One that follows from the lane alone is
   /// the same in every warp.
   void add_operand_hazard(std::string_view name, Term operand);
+  /// The path as a block sees it, where its threads pass these values to one another.
+  Term path_to_communicate(std::span<const Term> values = {});
   void compute();
   void unpack(std::span<const Term> inputs);
   void apply_uninterpreted(std::vector<Term> inputs, Traits traits);
