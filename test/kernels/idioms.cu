@@ -30,6 +30,32 @@ __global__ void first_thread(const float* in, float* out, int* flag, int n) {
   if (i < n) out[i] = in[i];
 }
 
+// Each path that reads the variable has set it.
+__global__ void set_by_cases(const float* in, float* out, int n) {
+  const int i = blockIdx.x * 32 + threadIdx.x;
+  if (i >= n) return;
+  const bool left = i > 0 && in[i - 1] > 0;
+  const bool right = i < n - 1 && in[i + 1] > 0;
+  float slope;
+  if (left & right) slope = in[i + 1] - in[i - 1];
+  if (left & !right) slope = in[i] - in[i - 1];
+  if (!left & right) slope = in[i + 1] - in[i];
+  if (left | right) out[i] = slope;
+}
+
+// A butterfly leaves the sum in every lane, and all of them store it.
+__global__ void all_lanes_store(const float* in, float* out, int columns) {
+  __shared__ float parts[32];
+  float sum = 0;
+  for (int x = threadIdx.x; x < columns; x += blockDim.x) sum += in[blockIdx.x * columns + x];
+  for (int lanes = 16; lanes > 0; lanes /= 2) sum += __shfl_xor_sync(~0u, sum, lanes);
+  parts[threadIdx.x / 32] = sum;
+  __syncthreads();
+  sum = threadIdx.x % 32 < blockDim.x / 32 ? parts[threadIdx.x % 32] : 0;
+  for (int lanes = 16; lanes > 0; lanes /= 2) sum += __shfl_xor_sync(~0u, sum, lanes);
+  if (threadIdx.x == 0) out[blockIdx.x] = sum;
+}
+
 __global__ void one_thread_adds(const float* in, float* out, int columns) {
   __shared__ float parts[1024];
   float sum = 0;

@@ -616,3 +616,43 @@ __global__ void picked_part(int* a, int* b, int* c, const int* picks) {
   int* const all[3] = {a, b, c};
   all[picks[i]][i / 64] = 1;
 }
+
+// What is read in the last trip depends on how many there are.
+__global__ void last_trip(int* out) {
+  __shared__ volatile int s[1024];
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  int last = 0;
+#pragma unroll 1
+  for (int trip = 0; trip < blockDim.x + 32; ++trip) {
+    s[threadIdx.x] = trip + i;
+    __syncthreads();
+    last = s[threadIdx.x];
+    __syncthreads();
+  }
+  out[i] = last;
+}
+
+// Shared memory counts the trips, through a pointer that looks as if it moved.
+__global__ void counted_in_shared(int* out) {
+  __shared__ int s[1024];
+  int* own = s + threadIdx.x;
+  *own = 0;
+  __syncthreads();
+#pragma unroll 1
+  for (int trip = 0; trip < blockDim.x + 32; ++trip, own += blockDim.y - 1) {
+    *own += 1;
+    __syncthreads();
+  }
+  out[blockIdx.x * blockDim.x + threadIdx.x] = s[threadIdx.x];
+}
+
+// The second index looks as if it strode too, and never does.
+__global__ void stays_behind(const float* in, float* out) {
+  unsigned j = blockIdx.x * blockDim.x + threadIdx.x;
+  unsigned long long trip = 0;
+#pragma unroll 1
+  for (unsigned i = j; i < 65536; i += blockDim.x * gridDim.x, ++trip) {
+    out[j] = in[j];
+    j += trip > 100000 ? blockDim.x * gridDim.x : 0;
+  }
+}

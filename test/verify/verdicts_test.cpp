@@ -136,6 +136,12 @@ TEST_CASE("A launch that differs only rarely is not offered") {
      [](const Offer& o) { return o.width() == 192; }},
     {"near_misses.cu masked_tail f32[192] f32[192]=0 i32=192 --extent 192 --reference 64", 4,
      [](const Offer& o) { return o.width() == 192; }},
+    {"near_misses.cu last_trip i32[4096] --reference-grid 32 --reference 128 --shapes pow2", 1,
+     [](const Offer& o) { return o.x == 128; }},
+    {"near_misses.cu counted_in_shared i32[4096] --reference-grid 32 --reference 128 --shapes pow2", 1,
+     [](const Offer& o) { return o.x == 128; }},
+    {"near_misses.cu stays_behind f32[65536] f32[65536] --reference-grid 32 --reference 128", 6,
+     [](const Offer& o) { return o.width() == 4096; }},
     {"near_misses.cu picked_part i32[64] i32[64] i32[cdiv(X,threads)] i32[X]=0 --extent 4096 --reference 64", 1,
      [](const Offer& o) { return o.x <= 64; }},
   };
@@ -158,6 +164,8 @@ TEST_CASE("Common idioms get other blocks, and their look-alikes do not") {
       {"two_bounds f32[1<<20] f32[1<<20] i32=1<<20 i32=4096 --reference-grid 256", 11, any},
       {"first_thread f32[1<<16] f32[1<<16] i32[1] i32=1<<16 --reference-grid 1024", 11, any},
       {"one_thread_adds f32[1<<16] f32[64] i32=1024 --reference-grid 64", 5, any},
+      {"all_lanes_store f32[1<<16] f32[64] i32=1024 --reference-grid 64", 5,
+       [](const Offer& o) { return o.x >= 32; }},
       {"rows_in_turn" + rows, 6, [](const Offer& o) { return o.columns == 100; }},
       {"rows_race" + rows, 1, shipped},
       {"rows_carry" + rows, 1, shipped},
@@ -213,6 +221,11 @@ TEST_CASE("A template that is tied to its block is remapped") {
     })");
   const Json found = answer(source.string() + " k<int> i32[X] i32=X --extent 4194304 --reference 32");
   CHECK(found["ranking"].size() == 1);
+  CHECK_THAT(found["variant"].dump(), contains("remap"));
+}
+
+TEST_CASE("A kernel whose variable is set on every path that can be taken is remapped") {
+  const Json found = answer("idioms.cu set_by_cases f32[X] f32[X] i32=X --extent 4194304 --reference 32");
   CHECK_THAT(found["variant"].dump(), contains("remap"));
 }
 

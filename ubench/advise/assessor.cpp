@@ -12,6 +12,9 @@
 namespace ubench {
 namespace {
 
+/// The factor by which a block may differ from the reference and be predicted with nothing known of it.
+constexpr double kFarthestUnchecked = 4;
+
 /// A short list is a list of blocks that the caller wants to hear about.
 std::vector<Shape> asked_about(const RecommendOptions& options) {
   constexpr std::size_t kShortList = 8;
@@ -165,8 +168,14 @@ Assessment Assessor::assess(std::span<const Config> configs) const {
     if (open) all.refused.push_back(std::move(*open));
     if (!open) return false;
     const Code cause = all.refused.back().code;
-    return !is_warp_multiple(config.block) ||
-           !(cause == Code::not_checked ? is_power_of_two(config.block) : may_well_be_right(cause));
+    if (!is_warp_multiple(config.block) || !(cause == Code::not_checked || may_well_be_right(cause)))
+      return true;
+    const bool was_run = cause != Code::not_checked && cause != Code::too_long_to_check &&
+                         (cause != Code::not_followed || problem_.kernel().resources.barriers == 0);
+    // With barriers, each size of block needs a trace of its own.
+    return !was_run && (!is_power_of_two(config.block) ||
+                        (problem_.kernel().resources.barriers > 0 &&
+                         distance(config.block, problem_.judged_by().block) > kFarthestUnchecked));
   });
   for (Prediction& prediction : predict(space.legal)) {
     const bool is_proven = !problem_.is_judged || problem_.proved.contains(config_of(prediction));

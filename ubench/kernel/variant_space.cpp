@@ -43,7 +43,9 @@ VariantSpace::VariantSpace(const Problem& problem, const DeviceLimits& limits, c
 VariantSpace::Original& VariantSpace::original(const Config& config) {
   const Kernel* kernel = problem_->kernel_at(config);
   if (const auto found = originals_.find(kernel); found != originals_.end()) return found->second;
-  return originals_.emplace(kernel, Original{{kernel->ptx, kernel->entry}}).first->second;
+  // That proof follows every value of the shipped code.
+  const bool has_proof = problem_->race_freedom && kernel == problem_->kernel_at(problem_->judged_by());
+  return originals_.emplace(kernel, Original{{kernel->ptx, kernel->entry, has_proof}}).first->second;
 }
 
 const Rewriter& VariantSpace::rewriter(const Config& config) { return original(config).rewriter; }
@@ -133,7 +135,9 @@ LaunchVerdict VariantSpace::verdict(const Config& config) {
   if (variant.empty() || !as_written.is_proved()) return as_written;
   // Code that cannot be read may depend on anything, the blocks that are resident included.
   if (problem_->kernel().ptx.empty()) return unknown(Code::code_has_no_ptx);
-  const bool needs_race_freedom = assumes_race_freedom(variant);
+  const bool needs_race_freedom =
+      assumes_race_freedom(variant) ||
+      (!variant.code().empty() && rewriter(config).hazards().has_path_to_unset_register);
   if (needs_race_freedom && !problem_->race_freedom) return unknown(Code::order_may_matter);
   const bool changes_bits = variant.remaps_blocks() && rewriter(config).hazards().shows_order_of_atomics;
   if (!needs_race_freedom && !changes_bits) return as_written;

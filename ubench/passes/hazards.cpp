@@ -76,7 +76,6 @@ std::optional<Diagnostic> why_not_rewritten(const KernelInfo& code) {
   }
   if (std::ranges::count(function.parameters, kGridWordNames[0], &Variable::name) > 0)
     return Diagnostic(Code::cannot_rewrite, "a variant's own names");
-  if (may_use_unset_register(code)) return Diagnostic(Code::reads_unset_value, "a register");
   if (may_load_unset_local_memory(code)) return Diagnostic(Code::reads_unset_value, "local memory");
   return std::nullopt;
 }
@@ -208,6 +207,7 @@ Hazards find_hazards(const KernelInfo& code, const KernelInfo& one_ended) {
     return {Diagnostic(Code::blocks_may_wait, load->spelling)};
   const auto any = [&](auto holds) { return std::ranges::any_of(function.instructions, holds); };
   found.against_rewriting = why_not_rewritten(code);
+  found.has_path_to_unset_register = may_use_unset_register(code);
   find_trip_end(one_ended, found);
   found.sees_real_block = found.trip_end != TripEnd::nothing ||
                           reads_any(function, Special::lanemask_eq, Special::warpid) ||

@@ -23,6 +23,7 @@ struct Hazards {
   bool needs_rows_of_warps = false;  ///< To be coarsened, `blockDim.x` must be a multiple of 32.
   /// Its threads cooperate, by any means that ends at the block's edge, or ask which warp they are in.
   bool sees_real_block = false;
+  bool has_path_to_unset_register = false;  ///< A proof may show that no thread takes it.
   bool reads_lane = false;
   bool copies_asynchronously = false;
   bool reads_shared_size = false;

@@ -38,10 +38,12 @@ bool assumes_race_freedom(const Variant& variant) {
                              [&](const Transform* one) { return one->assumes_race_freedom(variant); });
 }
 
-Rewriter::Rewriter(std::string ptx, const std::string& entry)
+Rewriter::Rewriter(std::string ptx, const std::string& entry, bool has_proof)
     : ptx_(std::move(ptx)), code_(kernel_info(ptx_, entry)) {
   const KernelInfo one_ended(with_one_end(code_->function()));
   facts_ = {find_hazards(*code_, one_ended), one_ended.function().instructions.size()};
+  if (hazards().has_path_to_unset_register && !has_proof)
+    facts_.hazards.against_rewriting = Diagnostic(Code::reads_unset_value, "a register");
   if (hazards().against_all || hazards().trip_end != TripEnd::nothing ||
       facts_.instructions > kMostInterleaved)
     return;

@@ -7,8 +7,8 @@ namespace ubench {
 /// Makes the variants of one kernel. It may be used from many threads.
 class Rewriter {
  public:
-  /// Throws InputError for malformed PTX.
-  Rewriter(std::string ptx, const std::string& entry);
+  /// `has_proof` that no result depends on an unset register. Throws InputError for malformed PTX.
+  Rewriter(std::string ptx, const std::string& entry, bool has_proof = false);
 
   const KernelInfo& code() const { return *code_; }
   const Hazards& hazards() const { return facts_.hazards; }

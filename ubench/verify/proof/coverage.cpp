@@ -158,7 +158,8 @@ class Coverage {
     terms_->visit({&copies_[0].step.condition, 1}, trait::kIndices, [&](Term part) {
       const Node& node = (*terms_)[part];
       for (int at = 0; at < indexing_->dimensions() && node.kind == Kind::quotient; ++at) {
-        if (node.operands[1] != indexing_->step(at) ||
+        const std::optional<Term> width = terms_->exact_quotient(node.operands[1], indexing_->step(at));
+        if (!width || !terms_->value_of(*width) ||
             terms_->has(node.operands[0], copies_[0].foreign & ~trait::kIndices))
           continue;
         const Term left = terms_->rewritten(

@@ -187,7 +187,10 @@ class FormBuilder {
       one.event.value = terms_->scaled(part.value, part.times);
       one.event.path = terms_->both(whole.event.path, part.condition);
       for (const Term loop : part.loops) one.loops.push_back({loop});
-      find_shift(one);
+      // A term that is the same for all items belongs to the item of its atomic.
+      const bool is_common = part.loops.empty() && !terms_->has(part.value, trait::kIndices) &&
+                             !terms_->has(part.condition, trait::kIndices) && !whole.loops.empty();
+      if (!is_common) find_shift(one);
     }
     std::erase_if(all, [](const Placed& one) { return one.event.path == kFalse; });
     return all;

@@ -153,6 +153,7 @@ void Thread::load_global(std::optional<Term> base, Term address) {
     add(std::move(event));
   }
   for (const int lane : offsets == nullptr ? std::vector<int>{} : block_->lanes().active(path)) {
+    if ((*offsets)[lane] % bytes != 0) throw NotProved({Code::cooperation_not_proved, load.line});
     ByteRange& read = summary.table_reads.try_emplace(*base, ByteRange{INT64_MAX, INT64_MIN}).first->second;
     read = {std::min(read.first, (*offsets)[lane]), std::max(read.end, (*offsets)[lane] + bytes)};
   }

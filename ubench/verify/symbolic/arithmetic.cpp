@@ -29,6 +29,23 @@ Wide nonzero(Wide divisor) {
   return divisor;
 }
 
+std::optional<Term> of_predicates(Terms& terms, Opcode opcode, std::span<const Term> inputs) {
+  switch (opcode) {
+    case Opcode::mov:
+      return inputs[0];
+    case Opcode::bit_not:
+      return terms.negated(inputs[0]);
+    case Opcode::bit_and:
+      return terms.both(inputs[0], inputs[1]);
+    case Opcode::bit_or:
+      return terms.either(inputs[0], inputs[1]);
+    case Opcode::bit_xor:
+      return terms.decide(inputs[0], terms.negated(inputs[1]), inputs[1]);
+    default:
+      return std::nullopt;
+  }
+}
+
 class IntegerInstruction {
  public:
   IntegerInstruction(Terms& terms, const LaunchSymbols& launch, const ptx::Instruction& instruction,
@@ -231,10 +248,20 @@ class IntegerInstruction {
     return std::nullopt;
   }
 
+  /// A `bool` that was made of a condition.
+  bool is_flag(Term term) const {
+    const Node& node = (*terms_)[term];
+    return term == kOne || (node.kind == Kind::choice && Range{0, 1}.holds(node.range));
+  }
+
   Term logic() const {
     const Opcode opcode = instruction_->opcode;
     const Term a = terms_->reduced(inputs_[0], bits_);
     const Term b = terms_->reduced(inputs_[1], bits_);
+    if (is_flag(a) && is_flag(b)) {
+      const std::array tests{terms_->negated(terms_->is_zero(a)), terms_->negated(terms_->is_zero(b))};
+      return terms_->choice(of_predicates(*terms_, opcode, tests).value(), kOne, kZero);
+    }
     if (const std::optional<Term> masked = logic_with_literal()) return *masked;
     if (opcode != Opcode::bit_and && (lies_below(a, b) || lies_below(b, a))) return terms_->add(a, b);
     const Algebra algebra = opcode == Opcode::bit_and  ? Algebra::bit_and
@@ -300,8 +327,11 @@ class IntegerInstruction {
       const Term equal = terms.is_zero(is_near ? apart : terms.wrapped(apart, bits_, true, path_));
       return test == eq ? equal : terms.negated(equal);
     }
-    const Term is_less =
-        test == lt || test == ge ? terms.less(value(0), value(1)) : terms.less(value(1), value(0));
+    const Term a = value(test == lt || test == ge ? 0 : 1);
+    const Term b = value(test == lt || test == ge ? 1 : 0);
+    const Term is_less = is_flag(a) && is_flag(b)
+                             ? terms.both(terms.is_zero(a), terms.negated(terms.is_zero(b)))
+                             : terms.less(a, b);
     return test == lt || test == gt ? is_less : terms.negated(is_less);
   }
 
@@ -319,23 +349,6 @@ class IntegerInstruction {
   int bits_;
   bool is_signed_;
 };
-
-std::optional<Term> of_predicates(Terms& terms, Opcode opcode, std::span<const Term> inputs) {
-  switch (opcode) {
-    case Opcode::mov:
-      return inputs[0];
-    case Opcode::bit_not:
-      return terms.negated(inputs[0]);
-    case Opcode::bit_and:
-      return terms.both(inputs[0], inputs[1]);
-    case Opcode::bit_or:
-      return terms.either(inputs[0], inputs[1]);
-    case Opcode::bit_xor:
-      return terms.decide(inputs[0], terms.negated(inputs[1]), inputs[1]);
-    default:
-      return std::nullopt;
-  }
-}
 
 Fusion fusion_of(const ptx::Instruction& instruction) {
   if (ptx::is_integer(instruction.type) || instruction.rounding != ptx::Rounding::none) return Fusion::none;

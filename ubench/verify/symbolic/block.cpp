@@ -97,6 +97,7 @@ std::vector<Term> Block::exchange(const ptx::Instruction& instruction, std::span
     values[lane] = (named >> from & 1) != 0 ? lanes_.in_lane(value, first + from) : unset_value(*terms_);
   }
   const Term table = lanes_.table(std::move(values), path);
+  if (instruction.has(Modifier::bfly)) lanes_.note_swap(table);
   return {table, terms_->negated(terms_->is_zero(lanes_.table(std::move(in_range), path)))};
 }
 

@@ -10,6 +10,14 @@ constexpr std::size_t kMostFacts = 48;
 /// One for each axis of an index, and one for a loop.
 constexpr int kMostFactsUsed = 5;
 
+/// A number, or a choice among a few.
+bool is_made_of_numbers(const Terms& terms, Term term, int depth = 4) {
+  const Node& node = terms[term];
+  return node.kind == Kind::constant ||
+         (node.kind == Kind::choice && depth > 0 && is_made_of_numbers(terms, node.operands[1], depth - 1) &&
+          is_made_of_numbers(terms, node.operands[2], depth - 1));
+}
+
 /// Polynomials that are not negative on the path, and that share a monomial with `parts`.
 std::vector<Polynomial> facts_about(Terms& terms, const Polynomial& parts, Term path) {
   const auto is_related = [&](const Polynomial& fact) {
@@ -135,9 +143,9 @@ Term Terms::is_zero(Term term) {
   if (node.range.is_single()) return kTrue;
   Polynomial parts = polynomial(term);
   // A flag that was made of a condition.
-  if (const Node& flag = nodes_[parts.back().first];
-      flag.kind == Kind::choice && parts.size() == (parts[0].first == kOne ? 2U : 1U) &&
-      value_of(flag.operands[1]) && value_of(flag.operands[2])) {
+  if (const Node& flag = nodes_[parts.back().first]; flag.kind == Kind::choice &&
+                                                     parts.size() == (parts[0].first == kOne ? 2U : 1U) &&
+                                                     is_made_of_numbers(*this, parts.back().first)) {
     const Wide times = parts.back().second;
     const Term rest = add(term, parts.back().first, -times);
     return decide(flag.operands[0], is_zero(add(rest, flag.operands[1], times)),

@@ -184,7 +184,8 @@ Term Terms::remainder(Term a, Term b) {
     const std::optional<Wide> period = inner.kind == Kind::wrapped ? inner.range.high - inner.range.low + 1
                                        : inner.kind == Kind::remainder ? value_of(inner.operands[1])
                                                                        : std::nullopt;
-    if (divisor && period && *period % *divisor == 0)
+    // A hash's coefficients would overflow.
+    if (divisor && period && *period % *divisor == 0 && magnitude(coefficient % *divisor) <= power_of_two(32))
       return remainder(add(add(sum(rest), one, -coefficient), inner.operands[0], coefficient % *divisor), b);
   }
   const Wide most = nodes_[b].range.high >= kUnbounded ? kUnbounded : nodes_[b].range.high - 1;

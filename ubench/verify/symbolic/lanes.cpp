@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <set>
-
 namespace ubench::symbolic {
 namespace {
 
@@ -103,6 +101,12 @@ Term Lanes::condition_in_lane(Term condition, int lane) {
   return terms_->decide(test, high, in_lane(parts[2], lane));
 }
 
+bool Lanes::combines_pair(const Node& node) const {
+  const Algebra algebra = node.kind == Kind::operation ? terms_->operation(node.tag).algebra : Algebra::none;
+  return (algebra == Algebra::float_sum || algebra == Algebra::float_extreme) &&
+         std::ranges::any_of(node.operands, [&](Term operand) { return swaps_.contains(operand); });
+}
+
 Term Lanes::in_lane(Term term, int lane) {
   const Node& node = (*terms_)[term];
   if (node.kind == Kind::truth) return term;
@@ -125,6 +129,7 @@ Term Lanes::in_lane(Term term, int lane) {
   } else {
     std::vector<Term> operands = node.operands;
     for (Term& operand : operands) operand = in_lane(operand, lane);
+    if (combines_pair(node)) std::ranges::sort(operands);
     result = terms_->with_operands(term, std::move(operands));
   }
   return in_lane_[key] = result;
@@ -153,13 +158,14 @@ Term Lanes::table(std::vector<Term> entries, Term path) {
   if (lanes.empty()) return kZero;
   Range range = (*terms_)[entries[lanes[0]]].range;
   bool are_same = true;
+  Traits traits = trait::kExchanged | trait::kData;
   for (const int lane : lanes) {
     range = range.joined((*terms_)[entries[lane]].range);
+    traits |= (*terms_)[entries[lane]].traits & trait::kCounters;
     are_same = are_same && entries[lane] == entries[lanes[0]];
   }
   if (are_same) return folded(entries[lanes[0]]);
-  const Term symbol =
-      terms_->symbol(fmt::format("table {}", tables_.size()), range, trait::kExchanged | trait::kData);
+  const Term symbol = terms_->symbol(fmt::format("table {}", tables_.size()), range, traits);
   tables_[symbol] = std::move(entries);
   return symbol;
 }
@@ -259,6 +265,15 @@ std::optional<Term> Lanes::common_value(Term term, std::span<const int> lanes, b
                                                                                        : std::nullopt;
 }
 
+/// The threads at a block's edge may take other neighbours than the rest.
+std::optional<Term> Lanes::resolved_by_branch(Term choice, Term path) {
+  const std::vector<Term>& parts = (*terms_)[choice].operands;
+  if (column(parts[0]) == nullptr) return std::nullopt;
+  const Term if_so = resolved(parts[1], terms_->both(path, parts[0]), true);
+  return terms_->choice(parts[0], if_so,
+                        resolved(parts[2], terms_->both(path, terms_->negated(parts[0])), true));
+}
+
 Term Lanes::resolved(Term term, Term path, bool uses_neighbours) {
   if (!terms_->has(term, trait::kExchanged | trait::kLane)) return term;
   const std::vector<int> lanes = active(path);
@@ -273,7 +288,9 @@ Term Lanes::resolved(Term term, Term path, bool uses_neighbours) {
     // Where one lane is left, what it has of its own is no less a term of any thread's.
     const std::optional<Term> common = common_value(part, lanes, false);
     if (common && !terms_->has(*common, trait::kLane)) return common;
-    return uses_neighbours ? common_value(part, lanes, true) : std::nullopt;
+    if (!uses_neighbours) return std::nullopt;
+    const std::optional<Term> shifted = common_value(part, lanes, true);
+    return shifted || kind != Kind::choice ? shifted : resolved_by_branch(part, path);
   };
   const Term result = folded(
       terms_->rewritten(term, trait::kExchanged | trait::kLane, replace, resolved_[{path, uses_neighbours}]));

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "ubench/verify/symbolic/launch_symbols.hpp"
 #include "ubench/verify/symbolic/reductions.hpp"
 
@@ -31,6 +33,8 @@ class Lanes {
 
   /// One term that gives each lane its entry. Those of lanes that are not on the path do not matter.
   Term table(std::vector<Term> entries, Term path);
+  /// The table is that of a shuffle that swaps pairs of lanes, so both of a pair add the same two values.
+  void note_swap(Term table) { swaps_.insert(table); }
   /// Without tables wherever all the lanes on the path have the same value.
   Term simplified(Term term, Term path) { return resolved(term, path, false); }
   /// Also where each has the same from its neighbours: the neighbours' terms then take the tables' place.
@@ -44,8 +48,10 @@ class Lanes {
   std::optional<Column> evaluate(Term term);
   std::optional<Column> evaluate_by_lane(Term term, std::span<const Column* const> operands);
   Term condition_in_lane(Term condition, int lane);
+  bool combines_pair(const Node& node) const;
   Term fold(int reduction, Term term);
   Term resolved(Term term, Term path, bool uses_neighbours);
+  std::optional<Term> resolved_by_branch(Term choice, Term path);
   std::optional<Term> common_value(Term term, std::span<const int> lanes, bool uses_neighbours);
   Term seen_from(Term term, int lane);
   Term moved(Term term, const std::array<Term, 3>& thread_index);
@@ -58,6 +64,7 @@ class Lanes {
   std::unordered_map<Term, std::vector<Term>> conditions_;
   std::unordered_map<Term, std::vector<Term>> tables_;
   std::unordered_map<std::uint64_t, Term> in_lane_;
+  std::set<Term> swaps_;
   Terms::Memo folded_;
   std::map<std::pair<Term, bool>, Terms::Memo> resolved_;
   std::map<std::array<Term, 3>, Terms::Memo> moved_;

@@ -187,15 +187,17 @@ class Walker {
   Edges run_loop_together(int loop, Edge entry) {
     constexpr Wide kMostUnrolledTrips = 32;
     Block& block = *thread_.block();
-    std::set<Term> stored = std::exchange(thread_.stored_arrays, {});
+    std::set<Term> stored_before = std::exchange(thread_.stored_arrays, {});
     const LoopShape shape = find_shape(loop, entry);
-    std::swap(stored, thread_.stored_arrays);
+    const std::set<Term> stored = thread_.stored_arrays;
     const bool is_uniform = shape.is_counted &&
                             !terms_->has(shape.trips->last, kMayVaryByThread | trait::kExchanged) &&
                             !terms_->has(shape.trips->may_run, kMayVaryByThread | trait::kExchanged);
     const Lanes::Column* last = is_uniform ? block.lanes().column(shape.trips->last) : nullptr;
-    if (!is_uniform || (last != nullptr && (*last)[0] < kMostUnrolledTrips) || thread_.is_unrolling)
+    if (!is_uniform || (last != nullptr && (*last)[0] < kMostUnrolledTrips) || thread_.is_unrolling) {
+      thread_.stored_arrays.merge(stored_before);
       return unroll(loop, std::move(entry));
+    }
 
     thread_.summary.has_block_loops = true;
     const Term outer = thread_.in_block_loops;
@@ -208,6 +210,9 @@ class Walker {
     drop_events_of([&] { walk_trip(loop, start_of_trip(loop, entry, shape, carried), shape.counter); });
     block.shared().forget(stored);
     Edges exits = summarise_loop(loop, entry, shape);
+    // The trial cannot tell where a pointer that moves will store.
+    if (thread_.stored_arrays != stored) throw NotProved({Code::cooperation_not_proved, line_of(loop)});
+    thread_.stored_arrays.merge(stored_before);
     block.shared().forget(stored);
     block.lanes().shared_counters ^= trait::counter(heights_[loop]);
     --thread_.block_loops;
@@ -227,11 +232,14 @@ class Walker {
       for (auto& [target, edges] : trip) std::ranges::move(edges, std::back_inserter(exits[target]));
       const Term goes_on = entry.path == kFalse ? kFalse : terms_->given(entry.path, entered);
       if (thread_.block()->lanes().column(goes_on) == nullptr)
-        throw NotProved(
-            {Code::cooperation_not_proved, code_->function().instructions[flow_->blocks[header].first].line});
+        throw NotProved({Code::cooperation_not_proved, line_of(loop)});
     }
     thread_.is_unrolling = was_unrolling;
     return exits;
+  }
+
+  int line_of(int loop) const {
+    return code_->function().instructions[flow_->blocks[flow_->loops[loop].header].first].line;
   }
 
   int bits_at(int loop, std::size_t at) const {
@@ -312,7 +320,7 @@ class Walker {
     std::vector<Term> failures{terms_->both(back.path, is_last),
                                terms_->both(terms_->negated(back.path), terms_->negated(is_last))};
     for (std::size_t at = 0; at < back.values.size(); ++at) {
-      if (!shape.steps[at] || back.values[at] == start.values[at]) continue;
+      if (!shape.steps[at] || (shape.steps[at] == kZero && back.values[at] == start.values[at])) continue;
       const Term apart =
           terms_->subtract(terms_->subtract(back.values[at], start.values[at]), *shape.steps[at]);
       failures.push_back(terms_->both(
@@ -381,7 +389,7 @@ class Walker {
                    {},
                    thread_.loops,
                    0,
-                   code_->function().instructions[flow_->blocks[header].first].line});
+                   line_of(loop)});
     }
     leave(summary, entry.path, start.path, exits);
     return exits;
