@@ -656,3 +656,53 @@ __global__ void stays_behind(const float* in, float* out) {
     j += trip > 100000 ? blockDim.x * gridDim.x : 0;
   }
 }
+
+// Each thread gets the count of trips that its neighbour made, which follows the block.
+__global__ void neighbours_trips(const int* in, int* out, int n) {
+  __shared__ int s[1024];
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  s[threadIdx.x] = in[i];
+  __syncthreads();
+  int value = 0;
+#pragma unroll 1
+  for (int trip = 0; trip < n + threadIdx.x; ++trip) value = value * 3 + in[trip & 15];
+  out[i] = __shfl_sync(~0u, value, 0) + s[threadIdx.x];
+}
+
+// The low 16 bits of the indices are 0 in more threads than the first.
+__global__ void narrow_first(int* out) {
+  unsigned short both;
+  asm("or.b16 %0, %1, %2;" : "=h"(both) : "h"((unsigned short)threadIdx.x), "h"((unsigned short)blockIdx.x));
+  unsigned wide;
+  asm("cvt.u32.u16 %0, %1;" : "=r"(wide) : "h"(both));
+  if (wide == 0) atomicAdd(out, 1);
+}
+
+// In a row past the last, the count of trips wraps.
+__global__ void wraps_past_rows(float* out, unsigned long long rows) {
+  const unsigned x = blockIdx.x * blockDim.x + threadIdx.x;
+  const unsigned y = blockIdx.y * blockDim.y + threadIdx.y;
+  float value = 1;
+#pragma unroll 1
+  for (unsigned long long trip = 0; trip < rows - y + (blockDim.x * gridDim.x & 1); ++trip)
+    asm volatile("add.f32 %0, %0, %0;" : "+f"(value));
+  if (y < rows && x < 64) out[y * 64 + x] = value;
+}
+
+// A thread in the first half of its block adds its own product, which ptxas fuses. The others load theirs.
+__global__ void own_or_loaded_product(const float* a, const float* b, float* out) {
+  __shared__ volatile float s[1024];
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  const float own = a[i];
+  float product;
+  asm("mul.f32 %0, %1, %2;" : "=f"(product) : "f"(own), "f"(b[i]));
+  s[threadIdx.x] = product;
+  __syncthreads();
+  float sum;
+  if (threadIdx.x < blockDim.x / 2) {
+    asm volatile("add.f32 %0, %1, %2;" : "=f"(sum) : "f"(product), "f"(own));
+  } else {
+    asm volatile("add.f32 %0, %1, %2;" : "=f"(sum) : "f"(s[threadIdx.x]), "f"(own));
+  }
+  out[i] = sum;
+}

@@ -144,6 +144,12 @@ TEST_CASE("A launch that differs only rarely is not offered") {
      [](const Offer& o) { return o.width() == 4096; }},
     {"near_misses.cu picked_part i32[64] i32[64] i32[cdiv(X,threads)] i32[X]=0 --extent 4096 --reference 64", 1,
      [](const Offer& o) { return o.x <= 64; }},
+    {"near_misses.cu neighbours_trips i32[4096] i32[4096] i32=3 --extent 4096 --reference 64 --shapes pow2", 1,
+     [](const Offer& o) { return o.x == 64; }},
+    {"near_misses.cu narrow_first i32[1]=0 --extent 4194304 --reference 32 --shapes pow2", 1,
+     [](const Offer& o) { return o.x == 32; }},
+    {"near_misses.cu wraps_past_rows f32[64*20] u64=20 --extent 64x20 --reference 32x4 --shapes pow2", 1,
+     [](const Offer& o) { return 20 % o.y == 0; }},
   };
   // clang-format on
   for (const Case& one : all) {
@@ -195,7 +201,8 @@ TEST_CASE("A launch that may change the last bits says so") {
   const std::string line =
       GENERATE("near_misses.cu half_atomic f16[8192] f16[2]=0 i32=X --extent 4096 --reference 64",
                "near_misses.cu half2_block f16[8192] f16[8192] {f16=1,f16=1} {f16=1,f16=1} {f16=1,f16=1} "
-               "i32=1024 --reference 256 --reference-grid 4 --grid 4");
+               "i32=1024 --reference 256 --reference-grid 4 --grid 4",
+               "near_misses.cu own_or_loaded_product f32[X] f32[X] f32[X] --extent 6144 --reference 64");
   const Json found = as_written(line + " --block 96");
   CHECK(found["ranking"].at(0)["is_bit_exact"] == false);
 }

@@ -44,7 +44,9 @@ VariantSpace::Original& VariantSpace::original(const Config& config) {
   const Kernel* kernel = problem_->kernel_at(config);
   if (const auto found = originals_.find(kernel); found != originals_.end()) return found->second;
   // That proof follows every value of the shipped code.
-  const bool has_proof = problem_->race_freedom && kernel == problem_->kernel_at(problem_->judged_by());
+  const bool has_proof = problem_->race_freedom &&
+                         (problem_->builds.empty() ||
+                          (problem_->reference && kernel == problem_->kernel_at(*problem_->reference)));
   return originals_.emplace(kernel, Original{{kernel->ptx, kernel->entry, has_proof}}).first->second;
 }
 

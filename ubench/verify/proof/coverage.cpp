@@ -73,14 +73,15 @@ class Coverage {
  private:
   /// Whether the copy does the item that the trips name, in the one trip of its loops that can.
   Term does_item(const Copy& copy) {
-    // What its loop carries to that trip is not what any other copy sees.
+    // What its loop carries to that trip, or gathers from the block in it, is not what any other copy sees.
     Terms::Memo memo;
     const auto apart = [&](Term part) {
       const Node& node = (*terms_)[part];
-      return node.kind == Kind::symbol ? std::optional(terms_->unknown(node.range, node.traits))
-                                       : std::nullopt;
+      const bool is_of_trip = node.kind == Kind::symbol && std::ranges::count(copy.counters, part) == 0;
+      return is_of_trip ? std::optional(terms_->unknown(node.range, node.traits)) : std::nullopt;
     };
-    Term condition = terms_->rewritten(copy.step.condition, copy.foreign & trait::kCarried, apart, memo);
+    Term condition = terms_->rewritten(copy.step.condition,
+                                       copy.foreign & (trait::kCarried | trait::kCounters), apart, memo);
     for (int at = 0; at < indexing_->dimensions(); ++at)
       condition = terms_->both(condition, terms_->is_zero(terms_->subtract(copy.shift[at], trips_[at])));
     for (int at = 0; at < indexing_->dimensions(); ++at) {

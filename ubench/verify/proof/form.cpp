@@ -71,7 +71,8 @@ class FormBuilder {
       values.insert(values.end(), {step.value, step.condition, step.address});
     for (const Step& step : form_.shares) values.insert(values.end(), {step.value, step.condition});
     form_.may_fuse_otherwise = has_choice_of_fusion(*terms_, values);
-    form_.reorders_sums = form_.reorders_sums || (form_.may_fuse_otherwise && has_several_copies_);
+    form_.reorders_sums = form_.reorders_sums || (form_.may_fuse_otherwise && has_several_copies_) ||
+                          (summary_->passes_products && may_fuse(*terms_, values));
     return std::move(form_);
   }
 

@@ -24,6 +24,9 @@ void check_order(Terms& terms, Solver& solver, Indexing& indexing, std::span<con
 void check_local_memory(Terms& terms, Solver& solver, Indexing& indexing, const HostValues& host,
                         std::span<const CopiedStep> steps);
 
+/// Whether these terms have a sum that ptxas may fuse with a product.
+bool may_fuse(const Terms& terms, std::span<const Term> roots);
+
 /// Whether ptxas has a choice of which products in these terms to fuse with a sum.
 bool has_choice_of_fusion(const Terms& terms, std::span<const Term> roots);
 

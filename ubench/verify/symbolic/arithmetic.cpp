@@ -303,7 +303,8 @@ class IntegerInstruction {
   /// block's first thread in place of its index, that is the global index.
   std::optional<Term> sum_of_indices(Term term) const {
     const Node& node = (*terms_)[term];
-    if (node.kind == Kind::operation && terms_->operation(node.tag).algebra == Algebra::bit_or) {
+    if (node.kind == Kind::operation && terms_->operation(node.tag).algebra == Algebra::bit_or &&
+        terms_->operation(node.tag).bits >= 32) {
       const std::optional<Term> a = sum_of_indices(node.operands[0]);
       const std::optional<Term> b = sum_of_indices(node.operands[1]);
       return a && b ? std::optional(terms_->add(*a, *b)) : std::nullopt;

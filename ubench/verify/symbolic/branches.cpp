@@ -55,14 +55,18 @@ Term on_path(Terms& terms, Term term, Term path) {
   return terms.rewritten(term, trait::kUnset, take_set_branch, memo);
 }
 
-bool follows_trip_count(const Terms& terms, Term term) {
+bool divides_by_count(const Terms& terms, Term term) {
   bool follows = false;
   terms.visit({&term, 1}, trait::kCounts, [&](Term part) {
     follows =
         follows || (terms[part].kind == Kind::quotient && terms.has(terms[part].operands[1], trait::kCounts));
     return !follows;
   });
-  return follows && !terms.has(term, trait::kData | trait::kCarried);
+  return follows;
+}
+
+bool follows_trip_count(const Terms& terms, Term term) {
+  return divides_by_count(terms, term) && !terms.has(term, trait::kData | trait::kCarried);
 }
 
 Term with_trips_settled(Terms& terms, Solver& solver, Term term, Term path) {

@@ -13,6 +13,9 @@ Term unset_value(Terms& terms);
 /// Without its unset values, if the path takes no branch that has one.
 Term on_path(Terms& terms, Term term, Term path);
 
+/// Whether some part of it is a quotient by a count of threads.
+bool divides_by_count(const Terms& terms, Term term);
+
 /// Whether it follows from how many trips a loop that strides over the grid makes.
 bool follows_trip_count(const Terms& terms, Term term);
 

@@ -42,6 +42,18 @@ std::optional<std::int64_t> compute_in_lane(const Node& node, std::span<const La
   }
 }
 
+bool may_be_product(const Terms& terms, Term term) {
+  bool is_product = false;
+  terms.visit({&term, 1}, ~Traits{0}, [&](Term part) {
+    const Node& node = terms[part];
+    if (node.kind != Kind::operation) return !terms.is_condition(part) && node.kind != Kind::result;
+    is_product = is_product || terms.operation(node.tag).fusion == Fusion::product;
+    // ptxas fuses through a change of sign.
+    return node.operands.size() == 1;
+  });
+  return is_product;
+}
+
 }  // namespace
 
 Lanes::Lanes(Terms& terms, const LaunchSymbols& launch, Shape block)
@@ -115,7 +127,9 @@ Term Lanes::in_lane(Term term, int lane) {
   } else if (!terms_->has(term, trait::kExchanged) &&
              !(terms_->has(term, trait::kLane) && terms_->has(term, trait::kThread))) {
     // A sum stays open, since nothing shows which of its terms were one value.
-    if (node.kind != Kind::sum || !terms_->has(term, trait::kThread)) return terms_->in_lane(term, lane);
+    // So does a loop, which `after` must be able to see.
+    const bool stays_open = node.kind == Kind::sum || node.kind == Kind::loop;
+    if (!stays_open || !terms_->has(term, trait::kThread)) return terms_->in_lane(term, lane);
   } else if (node.kind == Kind::symbol) {
     return tables_.at(term)[lane];
   }
@@ -159,11 +173,16 @@ Term Lanes::table(std::vector<Term> entries, Term path) {
   Range range = (*terms_)[entries[lanes[0]]].range;
   bool are_same = true;
   Traits traits = trait::kExchanged | trait::kData;
+  std::set<Term> values;
   for (const int lane : lanes) {
+    const Node& entry = (*terms_)[entries[lane]];
+    values.insert(entry.kind == Kind::lane ? entry.operands[0] : entries[lane]);
     range = range.joined((*terms_)[entries[lane]].range);
     traits |= (*terms_)[entries[lane]].traits & trait::kCounters;
     are_same = are_same && entries[lane] == entries[lanes[0]];
   }
+  passes_products = passes_products ||
+                    std::ranges::any_of(values, [&](Term value) { return may_be_product(*terms_, value); });
   if (are_same) return folded(entries[lanes[0]]);
   const Term symbol = terms_->symbol(fmt::format("table {}", tables_.size()), range, traits);
   tables_[symbol] = std::move(entries);

@@ -19,7 +19,8 @@ class Lanes {
 
   Lanes(Terms& terms, const LaunchSymbols& launch, Shape block);
 
-  Traits shared_counters = 0;  ///< Those of the loops whose trips all the threads make together.
+  Traits shared_counters = 0;    ///< Those of the loops whose trips all the threads make together.
+  bool passes_products = false;  ///< A floating-point product went from one thread to another.
 
   int count() const { return block_.threads(); }
   /// Null unless the block's shape and the sizes decide the term. A condition is 0 or 1.

@@ -49,6 +49,7 @@ class Walker {
     walk(ptx::kNone, leaving_for(flow_->order.front(), kTrue));
     if (Block* block = thread_.block()) {
       for (Event& atomic : block->shared().finish()) thread_.add(std::move(atomic));
+      thread_.summary.passes_products = block->lanes().passes_products;
     }
     return std::move(thread_.summary);
   }
@@ -353,6 +354,7 @@ class Walker {
     const Term facts = std::exchange(thread_.facts, terms_->both(thread_.facts, trips.fact));
     const int phase = thread_.phase;
     const Term passed_barriers = thread_.passed_barriers;
+    const std::size_t events = thread_.summary.events.size();
     Edges exits = walk_trip(loop, start, shape.counter);
     thread_.facts = facts;
     // A thread that misses a barrier in one trip may come to another in the next.
@@ -376,9 +378,10 @@ class Walker {
     // A count that has wrapped, as `n - i` does past the guard, is as good as no end.
     Range all_trips{0, trips.most};
     for (const Term outer : thread_.counters) all_trips = all_trips * ((*terms_)[outer].range + Range{1, 1});
-    const bool may_wrap = all_trips.high > INT32_MAX &&
-                          terms_->has(trips.last, kMayVaryByThread | trait::kBlock) &&
-                          !terms_->has(trips.last, trait::kCounts);
+    // The trips of a loop that strides over items are checked with its events.
+    const bool strides = thread_.summary.events.size() > events && divides_by_count(*terms_, trips.last);
+    const bool may_wrap =
+        all_trips.high > INT32_MAX && terms_->has(trips.last, kMayVaryByThread | trait::kBlock) && !strides;
     if (!shape.trips || may_wrap) {
       thread_.add({Event::Kind::hazard,
                    terms_->declare({"loop"}),

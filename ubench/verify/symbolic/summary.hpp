@@ -51,6 +51,7 @@ struct Summary {
   bool has_block_loops = false;     ///< One trip of a block stands for all those of a loop.
   bool reads_textures = false;
   bool reorders_sums = false;
+  bool passes_products = false;  ///< ptxas may fuse a thread's own product, and never a neighbour's.
   bool spreads_atomics = false;  ///< An atomic of each thread's stands for what the block adds at once.
   std::map<Term, ByteRange> table_reads{};  ///< By buffer: what every block reads, and that has no events.
   /// Buffers whose part for each block has become one atomic, with the bytes of a part.

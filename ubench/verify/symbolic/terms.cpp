@@ -110,6 +110,7 @@ Term Terms::bitwise(int operation, Term a, Term b) {
 }
 
 Term Terms::after(Term term, Term loop) {
+  if (nodes_[loop].kind != Kind::loop) throw NotProved({Code::not_followed, "a loop of another thread"});
   const Traits own = trait::loop(nodes_[loop].tag);
   if (!has(term, own)) return term;
   return make({Kind::after, 0, {term, loop}, {}, nodes_[term].range}, own);
