@@ -73,8 +73,6 @@ std::string_view sentence_for(Code code) {
       return "it stores to parts of {} that the reference does not";
     case stores_other_values:
       return "it stores other values to {}, or makes them of other inputs";
-    case stores_other_total:
-      return "its blocks' parts of {} have another total";
     case wrote_outside:
       return "out of bounds: it writes outside {}";
     case left_unwritten:
@@ -115,21 +113,12 @@ std::string_view sentence_for(Code code) {
       return "threads may wait for one another through global memory";
     case only_sampled:
       return "the blocks that were run agree, which proves nothing: {}";
-    case decides_otherwise:
-      return "it branches on other data than the reference does";
     case divergent_warp:
       return "lanes may reach a warp-wide instruction at different times";
     case depends_on_order:
       return "the kernel uses what an atomic returns, which depends on the order of the threads";
-    case never_stored:
-      return "the threads that were run store nothing to {}, so there is nothing to "
-             "compare";
-    case zeros_hide_work:
-      return "{} holds only zeros, and decides what threads do; give it realistic contents";
     case not_followed:
       return "the proof does not follow {:.70}";
-    case reference_races:
-      return "the reference has a race, so it may work by luck";
     case reference_fails:
       return "the reference fails in the trace";
     case too_long_to_check:

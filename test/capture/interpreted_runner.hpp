@@ -90,8 +90,8 @@ class InterpretedRunner : public KernelRunner {
     const AddressSpace& memory = done.exact.program.memory;
     for (const Effects::Store& store : done.effects.stores) {
       if (memory[memory.region_of(store.address)].buffer &&
-          store.value.bits != memory.read(store.address, store.bytes))
-        outcome.changes[store.address] = store.value.bits;
+          store.bits != memory.read(store.address, store.bytes))
+        outcome.changes[store.address] = store.bits;
     }
     return outcomes_[config] = std::move(outcome);
   }

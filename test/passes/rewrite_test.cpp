@@ -32,7 +32,7 @@ Outcome run_whole(Kernel kernel, const Config& config, const Specs& extra_argume
   INFO(to_string(effects.stopped.value_or(Diagnostic(Code::other, ""))));
   REQUIRE_FALSE(effects.stopped);
   Outcome outcome{.faults = effects.faults};
-  for (const Effects::Store& store : effects.stores) outcome.memory[store.address] = store.value.bits;
+  for (const Effects::Store& store : effects.stores) outcome.memory[store.address] = store.bits;
   return outcome;
 }
 

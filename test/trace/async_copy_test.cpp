@@ -27,7 +27,7 @@ TEST_CASE("cp.async reads as many bytes as its fourth operand says, and stores z
       parse_argument("i32[2]=16843009"));
   const WholeLaunch launch(kernel, {1, 1, 1}, {1, 1, 1}, 0);
   std::map<std::uint64_t, std::uint64_t> stored;
-  for (const Effects::Store& store : launch.effects.stores) stored[store.address] = store.value.bits;
+  for (const Effects::Store& store : launch.effects.stores) stored[store.address] = store.bits;
   REQUIRE(stored.size() == 2);
   CHECK(stored.begin()->second == low);
   CHECK(stored.rbegin()->second == high);

@@ -31,8 +31,13 @@ void BlockMemory::start_block() {
   block_epoch_ = ++epoch_;
 }
 
-FlatMap<BlockMemory::Cell>& BlockMemory::table_of(int region) {
+BlockMemory::Cells& BlockMemory::table_of(int region) {
   return region == AddressSpace::kShared ? shared_ : region == AddressSpace::kLocal ? local_ : global_;
+}
+
+BlockMemory::Cell* BlockMemory::find(int region, std::uint64_t key) {
+  const auto found = table_of(region).find(key);
+  return found == table_of(region).end() ? nullptr : &found->second;
 }
 
 std::string BlockMemory::name_of(int region, std::uint64_t address) const {
@@ -86,13 +91,13 @@ void BlockMemory::check_read(int region, Cell& cell, std::uint32_t thread, Use u
   cell.decides = cell.decides || use == Use::deciding_load;
 }
 
-void BlockMemory::check_write(int region, const Cell& cell, std::uint32_t thread, TaggedValue stored,
+void BlockMemory::check_write(int region, const Cell& cell, std::uint32_t thread, std::uint64_t stored,
                               Use use) {
   if (region == AddressSpace::kLocal) return;
   const auto is_other_warp = [&](std::uint32_t epoch, std::uint32_t warp) {
     return epoch != 0 && !is_ordered(epoch) && (epoch != epoch_ || warp != thread / kWarpSize);
   };
-  const bool changes = cell.order == 0 || cell.value.tag != stored.tag || cell.value.bits != stored.bits;
+  const bool changes = cell.order == 0 || cell.bits != stored;
   const bool was_read = cell.read_by_earlier_block || is_other_warp(cell.read_in, cell.reading_warp);
   const bool was_written =
       is_other_warp(cell.written_in, cell.writer / kWarpSize) && !(use == Use::atomic && cell.is_atomic);
@@ -104,80 +109,76 @@ void BlockMemory::check_write(int region, const Cell& cell, std::uint32_t thread
     report(Code::repeats_stores, region, cell.key);
 }
 
-TaggedValue BlockMemory::initial(int region, std::uint64_t address, int bytes, Tag address_tag, Use use) {
+std::uint64_t BlockMemory::initial(int region, std::uint64_t address, int bytes, Use use) {
+  // Local memory gets no report, as its arrays are often copied whole, the unset parts too.
   if (region == AddressSpace::kShared && use != Use::speculative_load)
     report(Code::reads_unwritten, region, address);
-  if (region == AddressSpace::kShared) return garbage(address);
-  // Arrays in local memory are often copied whole, the unset parts too.
-  if (region == AddressSpace::kLocal) return {};
-  const std::uint64_t bits = low_bytes(space_->read(address, bytes), bytes);
-  if ((*space_)[region].is_parameter) return {bits};
-  return {bits, tags::kSet | tags::input(address + mix_bits(address_tag))};
+  if (region == AddressSpace::kShared || region == AddressSpace::kLocal) return 0;
+  return low_bytes(space_->read(address, bytes), bytes);
 }
 
 /// For a load from where pieces of other sizes may have been stored.
-TaggedValue BlockMemory::from_pieces(int region, std::uint64_t key, int bytes, std::uint32_t thread,
-                                     Use use) {
-  FlatMap<Cell>& table = table_of(region);
-  TaggedValue whole;
+std::uint64_t BlockMemory::from_pieces(int region, std::uint64_t key, int bytes, std::uint32_t thread,
+                                       Use use) {
+  std::uint64_t whole = 0;
   for (int byte = 0; byte < bytes; ++byte) {
     Cell* latest = nullptr;
     for (std::uint64_t size = 1; size <= 8; size *= 2) {
-      Cell* cell = (sizes_stored_[region] & size) != 0 ? table.find((key + byte) & -size) : nullptr;
+      Cell* cell = (sizes_stored_[region] & size) != 0 ? find(region, (key + byte) & -size) : nullptr;
       if (cell != nullptr && cell->key + cell->bytes > key + byte &&
           cell->order > (latest != nullptr ? latest->order : 0))
         latest = cell;
     }
     if (latest != nullptr) check_read(region, *latest, thread, use);
-    const TaggedValue piece = latest != nullptr ? latest->value : initial(region, key + byte, 1, 0, use);
+    const std::uint64_t piece = latest != nullptr ? latest->bits : initial(region, key + byte, 1, use);
     const std::uint64_t place = latest != nullptr ? key + byte - latest->key : 0;
-    whole.bits |= (piece.bits >> (8 * place) & 0xff) << (8 * byte);
-    if (piece.tag != 0) whole.tag = tags::kSet | tags::hashed(whole.tag, piece.tag + place);
+    whole |= (piece >> (8 * place) & 0xff) << (8 * byte);
   }
   return whole;
 }
 
-TaggedValue BlockMemory::load(TaggedValue address, int bytes, std::uint32_t thread, Use use) {
-  const int region = space_->region_of(address.bits);
-  if (!is_inside(region, address.bits, bytes, use == Use::atomic)) return garbage(address.bits);
+std::uint64_t BlockMemory::load(std::uint64_t address, int bytes, std::uint32_t thread, Use use) {
+  const int region = space_->region_of(address);
+  if (!is_inside(region, address, bytes, use == Use::atomic)) return 0;
   if (!rules_.may_write[region] && (use == Use::load || (*space_)[region].space == Space::constant))
-    return initial(region, address.bits, bytes, address.tag);
-  const std::uint64_t key = key_of(region, address.bits, thread);
-  Cell& cell = table_of(region)[key];
+    return initial(region, address, bytes, use);
+  const std::uint64_t key = key_of(region, address, thread);
+  Cell& cell = cell_at(region, key);
   check_read(region, cell, thread, use);
   if ((sizes_stored_[region] & ~bytes) == 0)
-    return cell.order != 0 ? cell.value : initial(region, address.bits, bytes, address.tag, use);
+    return cell.order != 0 ? cell.bits : initial(region, address, bytes, use);
   const Cell own = cell;
   bool is_overlaid = false;
   for (std::uint64_t at = key & ~std::uint64_t{7}; at < key + bytes && !is_overlaid; ++at) {
-    const Cell* other = table_of(region).find(at);
+    const Cell* other = find(region, at);
     is_overlaid = other != nullptr && other->order > own.order && at + other->bytes > key;
   }
   if (is_overlaid || (own.order != 0 && own.bytes != bytes))
     return from_pieces(region, key, bytes, thread, use);
-  return own.order != 0 ? own.value : initial(region, address.bits, bytes, address.tag, use);
+  return own.order != 0 ? own.bits : initial(region, address, bytes, use);
 }
 
-void BlockMemory::store(TaggedValue address, int bytes, std::uint32_t thread, TaggedValue stored, Use use) {
-  const int region = space_->region_of(address.bits);
-  if (!is_inside(region, address.bits, bytes, true)) return;
-  stored.bits = low_bytes(stored.bits, bytes);
-  const std::uint64_t key = key_of(region, address.bits, thread);
-  if (const Cell* wider = table_of(region).find(key); wider != nullptr && wider->bytes > bytes) {
+void BlockMemory::store(std::uint64_t address, int bytes, std::uint32_t thread, std::uint64_t stored,
+                        Use use) {
+  const int region = space_->region_of(address);
+  if (!is_inside(region, address, bytes, true)) return;
+  stored = low_bytes(stored, bytes);
+  const std::uint64_t key = key_of(region, address, thread);
+  if (const Cell* wider = find(region, key); wider != nullptr && wider->bytes > bytes) {
     // The rest of what was stored here lives on in cells of its own.
     const Cell old = *wider;
     for (int at = bytes; at < old.bytes; at += bytes) {
-      const TaggedValue rest = from_pieces(region, key + at, bytes, thread, Use::atomic);
-      Cell& piece = table_of(region)[key + at] = old;
+      const std::uint64_t rest = from_pieces(region, key + at, bytes, thread, Use::atomic);
+      Cell& piece = cell_at(region, key + at) = old;
       piece.key = key + at;
-      piece.value = rest;
+      piece.bits = rest;
       piece.bytes = static_cast<std::uint8_t>(bytes);
       piece.order = ++stores_;
     }
   }
-  Cell& cell = table_of(region)[key];
+  Cell& cell = cell_at(region, key);
   check_write(region, cell, thread, stored, use);
-  cell.value = stored;
+  cell.bits = stored;
   cell.order = ++stores_;
   cell.written_in = epoch_;
   cell.writer = static_cast<std::uint16_t>(thread);
@@ -187,40 +188,13 @@ void BlockMemory::store(TaggedValue address, int bytes, std::uint32_t thread, Ta
   rules_.may_write[region] = true;
 }
 
-void BlockMemory::finish(ComparedValues& compared, Effects& effects) {
-  effects.comparisons = compared.summary();
-  std::map<int, std::vector<TaggedValue>> parts;
-  bool parts_were_compared = true;
-  for (const Cell& cell : global_.entries()) {
-    if (cell.decides) effects.deciding_loads.push_back(cell.key);
-    if (cell.order == 0) continue;
-    effects.stores.push_back({cell.key, cell.value, cell.bytes});
-    const int region = space_->region_of(cell.key);
-    const bool is_part = rules_.per_block.contains(region);
-    effects.changes_memory =
-        effects.changes_memory ||
-        (is_part ? cell.value.bits != 0 : cell.value.tag != initial(region, cell.key, cell.bytes, 0).tag);
-    if (!is_part) continue;
-    const Tag tag = tags::of((*space_)[region].buffer->type, cell.value.bits, cell.value.tag);
-    auto& [count, total] = effects.totals[region];
-    ++count;
-    total = tags::sum(total, tag);
-    parts_were_compared = parts_were_compared && compared.holds(tag);
-    parts[region].push_back({cell.value.bits, tag});
+void BlockMemory::finish(Effects& effects) const {
+  for (const auto& [address, cell] : global_) {
+    if (cell.decides) effects.deciding_loads.push_back(address);
+    if (cell.order != 0) effects.stores.push_back({address, cell.bits, cell.bytes});
   }
-  if (!parts.empty() && parts_were_compared) {
-    for (auto& [region, values] : parts) {
-      const ScalarType type = (*space_)[region].buffer->type;
-      std::ranges::sort(values, {}, [&](TaggedValue part) {
-        return std::pair(std::fmax(decode(type, part.bits), -HUGE_VAL), part.tag);
-      });
-      for (std::size_t at = 1; at < values.size(); ++at) compared.add(type, values[at - 1], values[at]);
-    }
-    effects.comparisons_with_parts = compared.summary();
-  }
-  // They come in long ascending runs, which suits a merge.
-  std::ranges::stable_sort(effects.stores, {}, &Effects::Store::address);
-  std::ranges::stable_sort(effects.deciding_loads);
+  std::ranges::sort(effects.stores, {}, &Effects::Store::address);
+  std::ranges::sort(effects.deciding_loads);
 }
 
 }  // namespace ubench

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "ubench/verify/compared_values.hpp"
+#include <memory_resource>
+#include <unordered_map>
+
 #include "ubench/verify/effects.hpp"
 
 namespace ubench {
@@ -8,8 +10,6 @@ namespace ubench {
 struct MemoryRules {
   std::int64_t dynamic_shared_bytes = 0;
   std::vector<bool> may_write;  ///< By region.
-  std::set<int> per_block;      ///< Regions whose size follows the launch.
-  std::uint64_t garbage = 0;    ///< Tells this launch's undefined values from another's.
   std::vector<ReachedRange>* ranges = nullptr;
 };
 
@@ -26,15 +26,13 @@ class BlockMemory {
   void start_block();
   void pass_barrier() { ++epoch_; }
 
-  /// At most eight bytes. An address keeps its tag, so what is found through an index depends on the index.
-  TaggedValue load(TaggedValue address, int bytes, std::uint32_t thread, Use use = Use::load);
-  void store(TaggedValue address, int bytes, std::uint32_t thread, TaggedValue stored, Use use = Use::store);
+  /// At most eight bytes. What is undefined reads as 0.
+  std::uint64_t load(std::uint64_t address, int bytes, std::uint32_t thread, Use use = Use::load);
+  void store(std::uint64_t address, int bytes, std::uint32_t thread, std::uint64_t stored,
+             Use use = Use::store);
 
-  TaggedValue garbage(std::uint64_t place) const {
-    return {0, tags::kSet | tags::input(place ^ rules_.garbage)};
-  }
-  std::size_t cells() { return global_.entries().size(); }
-  void finish(ComparedValues& compared, Effects& effects);
+  std::size_t cells() const { return global_.size(); }
+  void finish(Effects& effects) const;
 
  private:
   static constexpr std::uint16_t kManyWarps = 0xffff;
@@ -42,7 +40,7 @@ class BlockMemory {
   /// The bytes at an address as they were last stored, and who used them last.
   struct Cell {
     std::uint64_t key = 0;
-    TaggedValue value;
+    std::uint64_t bits = 0;
     std::uint32_t order = 0;  ///< Of the store, among all; 0 if there was none.
     std::uint32_t written_in = 0;
     std::uint32_t read_in = 0;
@@ -54,23 +52,30 @@ class BlockMemory {
     bool read_by_earlier_block = false;
   };
 
-  FlatMap<Cell>& table_of(int region);
+  using Cells = std::pmr::unordered_map<std::uint64_t, Cell>;
+
+  Cells& table_of(int region);
+  Cell* find(int region, std::uint64_t key);
+  Cell& cell_at(int region, std::uint64_t key) {
+    return table_of(region).try_emplace(key, Cell{key}).first->second;
+  }
   bool is_inside(int region, std::uint64_t address, int bytes, bool writes);
   std::string name_of(int region, std::uint64_t address) const;
   void report(Code code, int region, std::uint64_t address, std::int64_t bytes = 0);
   /// Whether a barrier lies between an access in `epoch` and one now.
   bool is_ordered(std::uint32_t epoch) const { return epoch >= block_epoch_ && epoch < epoch_; }
   void check_read(int region, Cell& cell, std::uint32_t thread, Use use);
-  void check_write(int region, const Cell& cell, std::uint32_t thread, TaggedValue stored, Use use);
-  TaggedValue initial(int region, std::uint64_t address, int bytes, Tag address_tag, Use use = Use::load);
-  TaggedValue from_pieces(int region, std::uint64_t key, int bytes, std::uint32_t thread, Use use);
+  void check_write(int region, const Cell& cell, std::uint32_t thread, std::uint64_t stored, Use use);
+  std::uint64_t initial(int region, std::uint64_t address, int bytes, Use use);
+  std::uint64_t from_pieces(int region, std::uint64_t key, int bytes, std::uint32_t thread, Use use);
 
   const AddressSpace* space_;
   MemoryRules rules_;
   Faults* faults_;
-  FlatMap<Cell> global_;
-  FlatMap<Cell> shared_;
-  FlatMap<Cell> local_;
+  std::pmr::unsynchronized_pool_resource pool_;  ///< A run makes millions of cells.
+  Cells global_{&pool_};
+  Cells shared_{&pool_};
+  Cells local_{&pool_};
   std::vector<std::uint8_t> sizes_stored_;  ///< By region, as bits.
   std::map<std::tuple<Code, int, int>, std::int64_t*> reported_;
   std::uint32_t stores_ = 0;

@@ -1,7 +1,5 @@
 #include "ubench/verify/counterexamples.hpp"
 
-#include "ubench/verify/coverage.hpp"
-
 namespace ubench {
 namespace {
 
@@ -82,12 +80,11 @@ std::shared_ptr<const Effects> CounterexampleSearch::reference_effects(const Blo
   return effects;
 }
 
-std::optional<Diagnostic> CounterexampleSearch::compare(const Effects& expected, const Effects& found,
-                                                        double blocks_ratio) const {
+std::optional<Diagnostic> CounterexampleSearch::compare(const Effects& expected, const Effects& found) const {
   if (expected.stopped)
     return gives_wrong_results(expected.stopped->code) ? Code::reference_fails : expected.stopped;
   if (found.stopped) return found.stopped;
-  return difference(expected, found, blocks_ratio, reference_.exact->program.memory);
+  return difference(expected, found, reference_.exact->program.memory, reference_.exact->per_block);
 }
 
 double CounterexampleSearch::cost_of(std::span<const SharedWindow> windows) const {
@@ -132,20 +129,18 @@ Judgement CounterexampleSearch::run(const Config& config, double budget) const {
 Judgement CounterexampleSearch::compare_windows(const Subject& tried, std::span<const SharedWindow> windows,
                                                 double spent, double budget) const {
   Judgement result{.cost = spent};
-  std::vector<std::shared_ptr<const Effects>> expected;
   Faults tolerated = faults_;
   for (const SharedWindow& window : windows) {
-    const Effects& wanted = *expected.emplace_back(reference_effects(window.reference, budget));
+    const std::shared_ptr<const Effects> expected = reference_effects(window.reference, budget);
+    const Effects& wanted = *expected;
     add_faults(tolerated, wanted.faults);
     const BlockRun run = tried.run_of(window.tried.blocks(), budget - result.cost, &tolerated);
     const Effects found = wanted.stopped ? Effects{} : run_blocks(*tried.exact, run);
     // Whether or not it was remembered, so that a verdict does not depend on the order of the threads.
     result.cost += found.cost + std::min(wanted.cost, found.cost) / 2 + (wanted.stopped ? wanted.cost : 0);
-    const auto cause = compare(wanted, found, window.tried.count() / window.reference.count());
-    if (cause) result.cause = cause;
-    if (cause && (gives_wrong_results(cause->code) || wanted.stopped || found.stopped)) return result;
+    result.cause = compare(wanted, found);
+    if (result.cause) break;
   }
-  if (!result.cause) result.cause = why_agreement_is_weak(*reference_.exact, expected, tolerated);
   return result;
 }
 

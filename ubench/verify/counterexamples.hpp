@@ -1,5 +1,7 @@
 #pragma once
 
+// verify/: whether two launches do the same. docs/verdicts.md has the method and its limits.
+
 #include <mutex>
 
 #include "ubench/kernel/problem.hpp"
@@ -30,7 +32,7 @@ class CounterexampleSearch {
   double cost_of(std::span<const SharedWindow> windows) const;
   std::vector<SharedWindow> windows_for(const Subject& tried, double budget) const;
   std::shared_ptr<const Effects> reference_effects(const BlockBox& box, double budget) const;
-  std::optional<Diagnostic> compare(const Effects& expected, const Effects& found, double blocks_ratio) const;
+  std::optional<Diagnostic> compare(const Effects& expected, const Effects& found) const;
 
   const Problem* problem_;
   const Layout* layout_;

@@ -1,9 +1,7 @@
 #include "ubench/verify/exact_program.hpp"
 
 #include <algorithm>
-
 #include <span>
-#include "ubench/base/hash.hpp"
 
 namespace ubench {
 namespace {
@@ -20,7 +18,7 @@ Form form_of_opaque(const Step& step) {
   if (calls(step, "__assertfail")) return Form::trap;
   if (source.is({fence, nanosleep, griddepcontrol, prefetch, pragma, cp_async_commit, cp_async_wait}))
     return Form::nothing;
-  return source.kind() == ptx::OpcodeClass::pure || source.is({tex, tld4, txq, suq}) ? Form::hashed
+  return source.kind() == ptx::OpcodeClass::pure || source.is({tex, tld4, txq, suq}) ? Form::not_computed
                                                                                      : Form::unsupported;
 }
 
@@ -107,13 +105,17 @@ class SegmentBuilder {
 /// A register that is written once and read only later in the same segment can give its memory back.
 void find_releases(ExactProgram& exact) {
   constexpr int kLivesOn = -2;
-  std::vector<int> last_use(exact.writers.size(), kNone);
-  std::vector<const Segment*> written_in(exact.writers.size());
+  std::vector<int> writers(exact.program.registers);
+  for (const Step& step : exact.program.steps) {
+    for (const int result : step.results) writers[result] += step.guard == kNone ? 1 : 2;
+  }
+  std::vector<int> last_use(writers.size(), kNone);
+  std::vector<const Segment*> written_in(writers.size());
   for (const Segment& segment : exact.segments) {
     for (int at = segment.first; at < segment.end; ++at) {
       const Step& step = exact.program.steps[at];
       const auto use = [&](int number) {
-        const bool is_local = exact.writers[number] == 1 && written_in[number] == &segment;
+        const bool is_local = writers[number] == 1 && written_in[number] == &segment;
         last_use[number] = is_local && last_use[number] != kLivesOn ? at : kLivesOn;
       };
       std::ranges::for_each(step.inputs, use);
@@ -199,20 +201,13 @@ void find_uses(ExactProgram& exact) {
   };
   exact.is_used = sources_of(program, add_uses, true);
   exact.is_surely_used = sources_of(program, add_uses, false);
-  exact.is_loaded.assign(program.registers, false);
-  for (const Step& step : program.steps) {
-    for (const int result : step.results)
-      exact.is_loaded[result] = exact.writers[result] == 1 && (step.op == Op::load || step.shuffles);
-  }
-  for (const ptx::Sources sources : program.sources) exact.varies.push_back(sources != 0);
 }
 
 void find_stored_buffers(ExactProgram& exact, std::span<const PointerOrigin> held) {
   const Program& program = exact.program;
   exact.may_write.assign(program.memory.regions(), false);
   exact.may_write[AddressSpace::kShared] = exact.may_write[AddressSpace::kLocal] = true;
-  for (std::size_t at = 0; const Step& step : program.steps) {
-    int& stored = exact.stored_buffers[at++];
+  for (const Step& step : program.steps) {
     if (!step.is_access()) continue;
     const int region = held[step.inputs[0]].region;
     exact.threads_cooperate =
@@ -222,9 +217,6 @@ void find_stored_buffers(ExactProgram& exact, std::span<const PointerOrigin> hel
       if (other == region || (region < 0 && program.memory[other].space == Space::global))
         exact.may_write[other] = true;
     }
-    const bool is_flag =
-        std::ranges::none_of(step.inputs, [&](int input) { return program.sources[input] != 0; });
-    if (region > AddressSpace::kLocal && !is_flag) stored = region;
   }
 }
 
@@ -235,28 +227,20 @@ ExactProgram::ExactProgram(const Kernel& kernel, const std::vector<Argument>& ar
   Kernel launched = kernel;
   launched.arguments = arguments;
   program = compile_program(launched, {}, axes);
-  is_read.resize(program.registers);
-  writers.resize(program.registers);
   for (const Step& step : program.steps) {
     const Form form = forms.emplace_back(form_of(step));
-    opcodes.push_back(hash_bytes(step.source->spelling) + static_cast<std::uint64_t>(step.op));
-    for (const int input : step.inputs) is_read[input] = true;
-    if (step.guard != kNone) is_read[step.guard] = true;
-    for (const int result : step.results) writers[result] += step.guard == kNone ? 1 : 2;
     threads_cooperate = threads_cooperate || form == Form::block_barrier || form == Form::warp_wide ||
                         form == Form::matrix || (form == Form::unsupported && !calls(step, "vprintf")) ||
                         form == Form::special_register || step.space == Space::shared;
   }
   released.resize(forms.size());
-  stored_buffers.assign(forms.size(), kNone);
   SegmentBuilder(*this).build();
   find_releases(*this);
-  const std::vector<PointerOrigin> held = provenances(program);
-  find_stored_buffers(*this, held);
+  find_stored_buffers(*this, provenances(program));
   find_uses(*this);
   for (int region = 0; region < program.memory.regions(); ++region) {
     if (program.memory[region].buffer && kernel.rule.arguments.contains(program.memory[region].argument))
-      per_block.push_back(region);
+      per_block.insert(region);
   }
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <memory>
+#include <set>
 
 #include "ubench/trace/program.hpp"
 
@@ -10,7 +10,7 @@ namespace ubench {
 enum class Form : std::uint8_t {
   nothing,
   arithmetic,
-  hashed,  ///< A function of its inputs that is not computed: its results get tags, and made-up bits.
+  not_computed,  ///< A function of its inputs alone, whose results are made up.
   access,
   special_register,
   block_barrier,
@@ -37,18 +37,12 @@ struct ExactProgram {
   Program program;
   /// Threads always run the first segment that any waits for, so they meet again after a branch or a loop.
   std::vector<Segment> segments;
-  std::vector<Form> forms;                 ///< By step, like the next three.
-  std::vector<std::uint64_t> opcodes;      ///< Hashed.
+  std::vector<Form> forms;                 ///< By step, like the next.
   std::vector<std::vector<int>> released;  ///< Registers that are never read after it.
-  std::vector<int> stored_buffers;         ///< The one region that it stores to, other than a flag; or kNone.
-  std::vector<bool> is_read;               ///< By register.
   std::vector<bool> is_used;               ///< By register: it reaches memory, a branch or another thread.
   std::vector<bool> is_surely_used;        ///< By register: it does so, and no select can drop it on the way.
-  std::vector<bool> varies;                ///< By register: from thread to thread, or with the data.
-  std::vector<bool> is_loaded;             ///< By register: it only ever holds what a load or a shuffle gave.
-  std::vector<int> writers;                ///< By register, how many steps write it.
   std::vector<bool> may_write;             ///< By region.
-  std::vector<int> per_block;              ///< Regions whose size follows the launch.
+  std::set<int> per_block;                 ///< Regions whose size follows the launch.
   bool threads_cooperate = false;          ///< Through shared memory, barriers or warp-wide instructions.
 };
 

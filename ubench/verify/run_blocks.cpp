@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "ubench/trace/arithmetic.hpp"
+#include "ubench/trace/step_kind.hpp"
 #include "ubench/verify/block_state.hpp"
 
 namespace ubench {
@@ -9,7 +11,7 @@ namespace {
 
 /// What starting a step costs, in operations on single lanes.
 constexpr double kStepCost = 24;
-/// What keeping an address or a compared value costs, most of it in misses of the cache.
+/// What keeping an address costs, most of it in misses of the cache.
 constexpr double kCellCost = 50;
 /// Together these keep a run within about 60 MB.
 constexpr std::size_t kMostCells = 500'000;
@@ -36,16 +38,16 @@ class BlockRunner {
     all.resize(block_.threads);
     std::iota(all.begin(), all.end(), 0);
     for (int axis = 0; axis < 3; ++axis) {
-      block_.bits.write(kThreadIndex + axis, all, run.block[axis] == 1, [&](std::uint32_t lane) {
+      block_.registers.write(kThreadIndex + axis, all, run.block[axis] == 1, [&](std::uint32_t lane) {
         return thread_index(run.block, static_cast<int>(lane))[axis];
       });
-      if (run.lone_thread) block_.bits.set(kThreadIndex + axis, (*run.lone_thread)[axis]);
-      block_.bits.set(kBlockSize + axis, run.block[axis]);
-      block_.bits.set(kBlockIndex + axis, place[axis]);
-      block_.bits.set(kGridSize + axis, run.grid[axis]);
+      if (run.lone_thread) block_.registers.set(kThreadIndex + axis, (*run.lone_thread)[axis]);
+      block_.registers.set(kBlockSize + axis, run.block[axis]);
+      block_.registers.set(kBlockIndex + axis, place[axis]);
+      block_.registers.set(kGridSize + axis, run.grid[axis]);
     }
-    block_.bits.write(kLaneId, all, false, [](std::uint32_t lane) { return lane % kWarpSize; });
-    for (const auto& [number, bits] : program_->constants) block_.bits.set(number, bits);
+    block_.registers.write(kLaneId, all, false, [](std::uint32_t lane) { return lane % kWarpSize; });
+    for (const auto& [number, bits] : program_->constants) block_.registers.set(number, bits);
     effects_->cost += 10.0 * program_->registers + 4.0 * block_.threads;
   }
 
@@ -71,9 +73,9 @@ class BlockRunner {
   };
 
   bool must_stop() {
-    const std::size_t kept = block_.memory->cells() + block_.compared->size();
+    const std::size_t kept = block_.memory->cells();
     if (effects_->cost + kCellCost * static_cast<double>(kept) > run_->budget ||
-        block_.bits.bytes() > kMostRegisterBytes || kept > kMostCells)
+        block_.registers.bytes() > kMostRegisterBytes || kept > kMostCells)
       block_.stop(Code::too_long_to_check);
     if (run_->tolerated != nullptr && !effects_->faults.empty()) {
       if (const auto fault = new_fault(effects_->faults, *run_->tolerated)) effects_->stopped = fault;
@@ -85,8 +87,7 @@ class BlockRunner {
     if (lanes.empty()) return;
     if (segment == kNone) {
       for (const std::uint32_t lane : lanes) block_.has_exited[lane] = true;
-      block_.bits.retire(lanes.size());
-      return block_.tags.retire(lanes.size());
+      return block_.registers.retire(lanes.size());
     }
     Lanes& waiting = ready_[segment];
     if (!waiting.empty()) {
@@ -100,28 +101,20 @@ class BlockRunner {
   struct Split {
     Lanes passing;
     Lanes others;
-    bool could_differ = false;  ///< In another block, or with other data.
   };
 
   Split split(const Step& step, const Lanes& lanes) {
     if (step.guard == kNone) return {lanes};
-    const TaggedReader guard = block_.read(step.guard);
-    Split parts{.could_differ = block_.exact->varies[step.guard]};
-    for (const std::uint32_t lane : lanes) {
-      (((guard[lane].bits & 1) != 0) != step.guard_negated ? parts.passing : parts.others).push_back(lane);
-      if (const Tag tag = guard[lane].tag & tags::kPrime; tag != 0 && !tags::is_input(tag))
-        block_.decisions[lane] = tags::sum(block_.decisions[lane], tag);
-    }
+    const LaneReader guard = block_.read(step.guard);
+    Split parts;
+    for (const std::uint32_t lane : lanes)
+      (((guard[lane] & 1) != 0) != step.guard_negated ? parts.passing : parts.others).push_back(lane);
     return parts;
   }
 
   void branch(const Segment& segment, Split parts) {
-    for (const auto& [to, lanes] :
-         {std::pair{segment.taken, &parts.passing}, {segment.next, &parts.others}}) {
-      if (parts.could_differ && lanes->empty() && to != kNone)
-        effects_->denied_steps.insert(block_.exact->segments[to].first);
-      send(to, std::move(*lanes));
-    }
+    send(segment.taken, std::move(parts.passing));
+    send(segment.next, std::move(parts.others));
   }
 
   void run_segment(const Segment& segment, Lanes lanes) {
@@ -129,44 +122,39 @@ class BlockRunner {
       const Step& step = program_->steps[number];
       const Form form = block_.exact->forms[number];
       effects_->cost += kStepCost + cost_of(form, step) * static_cast<double>(lanes.size());
-      if (form == Form::control || step.guard == kNone) effects_->reached[number] = true;
       if (form == Form::control) return branch(segment, split(step, lanes));
       if (form == Form::block_barrier) return arrive(segment, step, split(step, lanes));
       if (step.guard == kNone) {
-        run_step(form, number, lanes);
+        run_step(form, step, lanes);
       } else if (const Split parts = split(step, lanes); !parts.passing.empty()) {
-        effects_->reached[number] = true;
-        run_step(form, number, parts.passing);
-      } else if (parts.could_differ) {
-        effects_->denied_steps.insert(number);
+        run_step(form, step, parts.passing);
       }
-      for (const int dead : block_.exact->released[number]) {
-        block_.bits.set(dead, 0);
-        block_.tags.set(dead, 0);
-      }
+      for (const int dead : block_.exact->released[number]) block_.registers.set(dead, 0);
     }
     send(segment.next, std::move(lanes));
   }
 
-  void run_step(Form form, int number, const Lanes& lanes) {
+  void run_step(Form form, const Step& step, const Lanes& lanes) {
     switch (form) {
       case Form::arithmetic:
-        return run_arithmetic(block_, number, lanes);
-      case Form::hashed:
-        return run_hashed(block_, number, lanes);
+        return compute_step(step, lanes, block_.registers);
+      case Form::not_computed:
+        if (step.needed && !is_float(step.result_type) && !has_pairs_of_halves(*step.source))
+          return block_.stop({Code::not_followed, step.source->name()});
+        return block_.make_up_results(step, lanes);
       case Form::access:
-        return run_access(block_, number, lanes);
+        return run_access(block_, step, lanes);
       case Form::warp_wide:
-        return run_warp_wide(block_, number, lanes);
+        return run_warp_wide(block_, step, lanes);
       case Form::matrix:
-        return run_matrix(block_, number, lanes);
+        return run_matrix(block_, step, lanes);
       case Form::special_register:
-        return read_special_register(program_->steps[number], lanes);
+        return read_special_register(step, lanes);
       case Form::trap:
         block_.fault(Code::traps);
         return block_.stop(Code::traps);
       case Form::unsupported:
-        return block_.stop({Code::not_followed, name_of(program_->steps[number])});
+        return block_.stop({Code::not_followed, name_of(step)});
       default:
         return;
     }
@@ -184,28 +172,25 @@ class BlockRunner {
       const std::uint32_t mask = (read.is(lanemask_lt) || read.is(lanemask_le) ? own - 1 : 0) |
                                  (read.is(lanemask_gt) || read.is(lanemask_ge) ? ~(own - 1) ^ own : 0) |
                                  (read.is(lanemask_lt) || read.is(lanemask_gt) ? 0 : own);
-      block_.results[lane] = is_mask   ? TaggedValue{mask}
-                             : is_size ? TaggedValue{static_cast<std::uint64_t>(run_->shared_bytes)}
-                                       : block_.memory->garbage(lane);
+      block_.results[lane] = is_mask ? mask : is_size ? static_cast<std::uint64_t>(run_->shared_bytes) : 0;
     }
     block_.write(step.results[0], lanes);
   }
 
   void arrive(const Segment& segment, const Step& step, Split parts) {
     send(segment.next, std::move(parts.others));
-    if (!step.results.empty()) block_.hand_on(step, step.inputs.size() - 1, parts.passing);
     const bool has_count = step.inputs.size() > (step.results.empty() ? 1U : 2U);
     const bool waits = !step.source->has(ptx::Modifier::arrive);
     std::map<std::uint64_t, Lanes> by_barrier;
-    const TaggedReader id = block_.input(step, 0);
+    const LaneReader id = block_.input(step, 0);
     if (!id.uniform()) {
-      for (const std::uint32_t lane : parts.passing) by_barrier[id[lane].bits % 16].push_back(lane);
+      for (const std::uint32_t lane : parts.passing) by_barrier[id[lane] % 16].push_back(lane);
     } else if (!parts.passing.empty()) {
-      by_barrier[id[0].bits % 16] = std::move(parts.passing);
+      by_barrier[id[0] % 16] = std::move(parts.passing);
     }
     for (auto& [number, lanes] : by_barrier) {
       Barrier& barrier = barriers_[number];
-      barrier.count = has_count ? static_cast<std::uint32_t>(block_.input(step, 1)[lanes.front()].bits) : 0;
+      barrier.count = has_count ? static_cast<std::uint32_t>(block_.input(step, 1)[lanes.front()]) : 0;
       for (std::size_t at = 0; has_count && at < lanes.size(); ++at)
         barrier.warps.insert(lanes[at] / kWarpSize);
       waits ? static_cast<void>(barrier.waiters.emplace_back(Waiter{&segment, std::move(lanes)}))
@@ -233,27 +218,21 @@ class BlockRunner {
 
   void release(const Barrier& barrier) {
     std::uint64_t arrived = 0;
-    TaggedValue count;
+    std::uint64_t count = 0;
     for (const auto& [segment, lanes] : barrier.waiters) {
       const Step& step = program_->steps[segment->end - 1];
       const bool is_aligned = step.source->has(ptx::Modifier::aligned);
       if (is_aligned && barrier.count == 0 && segment != barrier.waiters.front().segment)
         block_.fault(Code::divergent_barrier);
       arrived += lanes.size();
-      for (std::size_t at = 0; !step.results.empty() && at < lanes.size(); ++at) {
-        const TaggedValue vote = block_.read(step.inputs.back())[lanes[at]];
-        count = reduce(Reduction::add, ScalarType::u32, count,
-                       {((vote.bits & 1) != 0) != step.negates_input ? 1U : 0U, vote.tag}, *block_.compared);
-      }
+      for (std::size_t at = 0; !step.results.empty() && at < lanes.size(); ++at)
+        count += ((block_.read(step.inputs.back())[lanes[at]] & 1) != 0) != step.negates_input ? 1 : 0;
     }
     for (const auto& [segment, lanes] : barrier.waiters) {
       if (const Step& step = program_->steps[segment->end - 1]; !step.results.empty()) {
         const ptx::Operation how = step.source->operation;
-        const bool holds = how == ptx::Operation::bit_and ? count.bits == arrived : count.bits > 0;
-        block_.results[lanes.front()] = {how == ptx::Operation::popc ? count.bits
-                                         : holds                     ? 1U
-                                                                     : 0U,
-                                         count.tag};
+        const bool holds = how == ptx::Operation::bit_and ? count == arrived : count > 0;
+        block_.results[lanes.front()] = how == ptx::Operation::popc ? count : holds ? 1 : 0;
         block_.write(step.results[0], lanes, true);
       }
       send(segment->next, lanes);
@@ -271,27 +250,16 @@ class BlockRunner {
 }  // namespace
 
 Effects run_blocks(const ExactProgram& exact, const BlockRun& run) {
-  Effects effects{.reached = std::vector<bool>(exact.forms.size())};
+  Effects effects;
   const auto threads = static_cast<std::uint32_t>(run.lone_thread ? 1 : run.block.threads());
-  BlockMemory memory(exact.program.memory,
-                     {run.shared_bytes,
-                      exact.may_write,
-                      {exact.per_block.begin(), exact.per_block.end()},
-                      mix_bits(run.tolerated == nullptr ? 1 : 2),
-                      run.ranges},
-                     effects.faults);
-  ComparedValues compared;
+  BlockMemory memory(exact.program.memory, {run.shared_bytes, exact.may_write, run.ranges}, effects.faults);
   for (const Index& place : run.blocks) {
     if (effects.stopped) break;
     memory.start_block();
-    BlockRunner({&exact, &memory, &compared, &effects, threads, Registers(exact.program.registers, threads),
-                 Registers(exact.program.registers, threads), std::vector<bool>(threads),
-                 std::vector<TaggedValue>(threads)},
-                run, place)
-        .run();
+    BlockRunner({&exact, &memory, &effects, threads}, run, place).run();
   }
-  if (!effects.stopped) memory.finish(compared, effects);
-  effects.cost += kCellCost * static_cast<double>(memory.cells() + compared.size());
+  if (!effects.stopped) memory.finish(effects);
+  effects.cost += kCellCost * static_cast<double>(memory.cells());
   return effects;
 }
 

@@ -1,5 +1,7 @@
 // Shuffles, votes and the other instructions that a warp's lanes run together.
 
+#include <bit>
+
 #include "ubench/verify/block_state.hpp"
 
 namespace ubench {
@@ -18,7 +20,6 @@ class WarpStep {
 
   void run() {
     if (source_->opcode != ptx::Opcode::activemask) check_members();
-    if (step_->op != Op::barrier) block_->hand_on(*step_, 0, *lanes_);
     if (source_->opcode == ptx::Opcode::shfl) return shuffle();
     if (step_->results.empty() || step_->op == Op::barrier) return;
     const bool per_lane = source_->opcode == ptx::Opcode::match;
@@ -30,15 +31,13 @@ class WarpStep {
     }
     block_->write(step_->results[0], *lanes_);
     if (step_->results.size() < 2) return;
-    for (const std::uint32_t lane : *lanes_)
-      block_->results[lane].bits = block_->results[lane].bits != 0 ? 1 : 0;
+    for (const std::uint32_t lane : *lanes_) block_->results[lane] = block_->results[lane] != 0 ? 1 : 0;
     block_->write(step_->results[1], *lanes_);
   }
 
  private:
   std::uint32_t mask(std::uint32_t lane) const {
-    return step_->inputs.empty() ? ~0U
-                                 : static_cast<std::uint32_t>(block_->read(step_->inputs.back())[lane].bits);
+    return step_->inputs.empty() ? ~0U : static_cast<std::uint32_t>(block_->read(step_->inputs.back())[lane]);
   }
   std::uint32_t members(std::uint32_t lane) const { return mask(lane) & active_[lane / kWarpSize]; }
 
@@ -70,54 +69,46 @@ class WarpStep {
   }
 
   void shuffle() {
-    const TaggedReader moved = block_->input(*step_, 0);
-    const TaggedReader operand = block_->input(*step_, 1);
-    const TaggedReader packed = block_->input(*step_, 2);
+    const LaneReader moved = block_->input(*step_, 0);
+    const LaneReader operand = block_->input(*step_, 1);
+    const LaneReader packed = block_->input(*step_, 2);
     std::vector<bool> in_range(block_->threads);
     for (const std::uint32_t lane : *lanes_) {
       const auto [source, is_valid] =
-          source_of(static_cast<int>(lane % kWarpSize), operand[lane].bits, packed[lane].bits);
+          source_of(static_cast<int>(lane % kWarpSize), operand[lane], packed[lane]);
       in_range[lane] = is_valid;
       block_->results[lane] = (active_[lane / kWarpSize] >> source & 1) != 0
                                   ? moved[lane / kWarpSize * kWarpSize + static_cast<std::uint32_t>(source)]
-                                  : block_->memory->garbage(lane);
+                                  : 0;
     }
     block_->write(step_->results[0], *lanes_);
     if (step_->results.size() < 2 || !block_->exact->is_used[step_->results[1]]) return;
-    for (const std::uint32_t lane : *lanes_) block_->results[lane] = {in_range[lane] ? 1U : 0U};
+    for (const std::uint32_t lane : *lanes_) block_->results[lane] = in_range[lane] ? 1 : 0;
     block_->write(step_->results[1], *lanes_);
   }
 
-  TaggedValue combined(std::uint32_t lane) const {
-    if (source_->opcode == ptx::Opcode::activemask) return {active_[lane / kWarpSize]};
-    const TaggedReader given = block_->input(*step_, 0);
-    const Reduction how = source_->opcode == ptx::Opcode::redux ? reduction_of(*step_) : Reduction::exchange;
+  std::uint64_t combined(std::uint32_t lane) const {
+    if (source_->opcode == ptx::Opcode::activemask) return active_[lane / kWarpSize];
+    const LaneReader given = block_->input(*step_, 0);
     const Widen widen(step_->type);
-    std::optional<TaggedValue> reduced;
-    TaggedValue ballot;
+    std::optional<std::uint64_t> reduced;
+    std::uint32_t ballot = 0;
     for (std::uint32_t rest = members(lane); rest != 0; rest &= rest - 1) {
       const int position = std::countr_zero(rest);
-      const TaggedValue other = given[lane / kWarpSize * kWarpSize + static_cast<std::uint32_t>(position)];
-      reduced = reduced ? reduce(how, step_->type, *reduced, other, *block_->compared) : other;
-      const bool holds = source_->opcode == ptx::Opcode::match
-                             ? widen(other.bits) == widen(given[lane].bits)
-                             : ((other.bits & 1) != 0) != step_->negates_input;
-      ballot.bits |= holds ? 1U << position : 0;
-      const bool has_order = source_->has(ptx::Modifier::ballot) || source_->opcode == ptx::Opcode::match;
-      if (other.tag != 0)
-        ballot.tag =
-            tags::kSet | (has_order ? tags::hashed(ballot.tag, other.tag)
-                                    : tags::sum(ballot.tag & tags::kPrime, other.tag & tags::kPrime));
+      const std::uint64_t other = given[lane / kWarpSize * kWarpSize + static_cast<std::uint32_t>(position)];
+      reduced = reduced ? reduce(*step_, *reduced, other) : other;
+      const bool holds = source_->opcode == ptx::Opcode::match ? widen(other) == widen(given[lane])
+                                                               : ((other & 1) != 0) != step_->negates_input;
+      ballot |= holds ? 1U << position : 0;
     }
-    if (source_->opcode == ptx::Opcode::redux) return reduced.value_or(TaggedValue{});
-    const bool all = ballot.bits == members(lane);
-    if (source_->opcode == ptx::Opcode::match)
-      return {source_->has(ptx::Modifier::any) || all ? ballot.bits : 0, ballot.tag};
+    if (source_->opcode == ptx::Opcode::redux) return reduced.value_or(0);
+    const bool all = ballot == members(lane);
+    if (source_->opcode == ptx::Opcode::match) return source_->has(ptx::Modifier::any) || all ? ballot : 0;
     if (source_->has(ptx::Modifier::ballot)) return ballot;
     const bool answer = source_->has(ptx::Modifier::any)
-                            ? ballot.bits != 0
-                            : all || (source_->has(ptx::Modifier::uni) && ballot.bits == 0);
-    return {answer ? 1U : 0U, ballot.tag};
+                            ? ballot != 0
+                            : all || (source_->has(ptx::Modifier::uni) && ballot == 0);
+    return answer ? 1 : 0;
   }
 
   BlockState* block_;
@@ -129,8 +120,8 @@ class WarpStep {
 
 }  // namespace
 
-void run_warp_wide(BlockState& block, int number, const Lanes& lanes) {
-  WarpStep(block, block.exact->program.steps[number], lanes).run();
+void run_warp_wide(BlockState& block, const Step& step, const Lanes& lanes) {
+  WarpStep(block, step, lanes).run();
 }
 
 }  // namespace ubench

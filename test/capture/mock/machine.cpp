@@ -133,7 +133,7 @@ CUresult Machine::run(const QueuedLaunch& launch) {
     const Region& region = space[number];
     const std::uint64_t start = region.buffer ? std::stoull(region.buffer->file, nullptr, 16)
                                               : module.variables.at(region.name).address;
-    std::memcpy(at_address<void>(start + store.address - AddressSpace::base(number)), &store.value.bits,
+    std::memcpy(at_address<void>(start + store.address - AddressSpace::base(number)), &store.bits,
                 store.bytes);
   }
   clock_us += done.time_us;

@@ -32,7 +32,7 @@ Output interpret(const Launch& launch, const Inputs& inputs, bool is_backwards) 
   for (const Effects::Store& store : effects.stores) {
     const int region = memory.region_of(store.address);
     const auto bytes = std::as_writable_bytes(std::span(output.buffers.at(memory[region].argument)));
-    std::memcpy(&bytes[store.address - AddressSpace::base(region)], &store.value.bits, store.bytes);
+    std::memcpy(&bytes[store.address - AddressSpace::base(region)], &store.bits, store.bytes);
   }
   return output;
 }
