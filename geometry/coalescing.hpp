@@ -1,4 +1,4 @@
-#pragma once  // Public interface.
+#pragma once
 
 // How each generation turns a request into transactions: the CUDA C Best Practices Guide 4.2.
 

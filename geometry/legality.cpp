@@ -5,17 +5,6 @@
 #include "geometry/occupancy.hpp"
 
 namespace ubench {
-namespace {
-
-std::optional<Diagnostic> check_points(const DeviceLimits& limits, const KernelResources& kernel,
-                                       const Extent& extent, Shape block) {
-  if (auto cause = check_block(limits, block)) return cause;
-  if (auto cause = check_grid(limits, grid_for(extent, block))) return cause;
-  if (rank_of(block) > extent.rank) return Diagnostic(Code::block_has_more_axes, to_string(extent));
-  return check_resources(limits, kernel, block);
-}
-
-}  // namespace
 
 std::vector<Shape> all_shapes(const DeviceLimits& limits, int rank) {
   const int most = limits.max_threads_per_block;
@@ -64,17 +53,19 @@ std::optional<Diagnostic> check_resources(const DeviceLimits& limits, const Kern
   return Diagnostic(Code::block_does_not_fit, to_string(resident.limit));
 }
 
-std::optional<std::string> why_refused(const DeviceLimits& limits, const KernelResources& kernel,
-                                       const Extent& extent, Shape block) {
-  const std::optional<Diagnostic> cause = check_points(limits, kernel, extent, block);
-  return cause ? std::optional(to_string(*cause)) : std::nullopt;
+std::optional<Diagnostic> why_refused(const DeviceLimits& limits, const KernelResources& kernel,
+                                      const Extent& extent, Shape block) {
+  if (auto cause = check_block(limits, block)) return cause;
+  if (auto cause = check_grid(limits, grid_for(extent, block))) return cause;
+  if (rank_of(block) > extent.rank) return Diagnostic(Code::block_has_more_axes, to_string(extent));
+  return check_resources(limits, kernel, block);
 }
 
 ShapeSpace split_by_legality(const DeviceLimits& limits, const KernelResources& kernel, const Extent& extent,
                              std::span<const Shape> shapes) {
   ShapeSpace space;
   for (const Shape block : shapes) {
-    if (const auto cause = check_points(limits, kernel, extent, block)) {
+    if (const auto cause = why_refused(limits, kernel, extent, block)) {
       space.refused.push_back(refuse(block, *cause));
     } else {
       space.legal.push_back(block);

@@ -1,8 +1,7 @@
-#pragma once  // Public interface.
+#pragma once
 
 #include <optional>
 #include <span>
-#include <string>
 #include <vector>
 
 #include "geometry/config.hpp"
@@ -14,17 +13,14 @@ namespace ubench {
 /// A config that was left out, and why.
 struct Refusal {
   Shape block;
-  std::string reason;
+  Diagnostic reason;
   Settings settings{};
-  Code code = Code::other;  ///< A file keeps only the reason.
 
-  friend bool operator==(const Refusal& a, const Refusal& b) {
-    return config_of(a) == config_of(b) && a.reason == b.reason;
-  }
+  friend bool operator==(const Refusal&, const Refusal&) = default;
 };
 
 inline Refusal refuse(const Config& config, const Diagnostic& cause) {
-  return {config.block, to_string(cause), config.settings, cause.code};
+  return {config.block, cause, config.settings};
 }
 
 struct ShapeSpace {
@@ -41,9 +37,9 @@ std::optional<Diagnostic> check_grid(const DeviceLimits& limits, const Grid& gri
 std::optional<Diagnostic> check_resources(const DeviceLimits& limits, const KernelResources& kernel,
                                           Shape block);
 
-/// All three in words, for one thread a point. Shapes refused for one cause get one text.
-std::optional<std::string> why_refused(const DeviceLimits& limits, const KernelResources& kernel,
-                                       const Extent& extent, Shape block);
+/// All three, for one thread a point.
+std::optional<Diagnostic> why_refused(const DeviceLimits& limits, const KernelResources& kernel,
+                                      const Extent& extent, Shape block);
 
 ShapeSpace split_by_legality(const DeviceLimits& limits, const KernelResources& kernel, const Extent& extent,
                              std::span<const Shape> shapes);

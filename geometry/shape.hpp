@@ -1,4 +1,4 @@
-#pragma once  // Public interface.
+#pragma once
 
 // geometry/: arithmetic with no CUDA and no I/O: shapes, limits, grids, occupancy, sectors and lines.
 

@@ -1,5 +1,4 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/wording\\.cpp$")  # It is part of ubench_geometry.
 add_library(ubench_reports STATIC ${sources})
 # The workloads are linked whole, because their kernels' PTX registers itself and nothing names it.
 target_link_libraries(ubench_reports PUBLIC "$<LINK_LIBRARY:WHOLE_ARCHIVE,$<TARGET_NAME:ubench_workloads>>" ubench_library)

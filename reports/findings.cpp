@@ -31,7 +31,7 @@ std::vector<Finding> kernel_findings(const ProbeSummary& kernel, bool estimated)
                    format_count(kernel.shapes_timed), format_number(kernel.worst_over_best),
                    estimated ? "" : ties_sentence(kernel.ties))}};
   std::vector<std::string> costs;
-  for (const HabitCost& baseline : kernel.habits) {
+  for (const BaselineCost& baseline : kernel.baselines) {
     if (baseline.fraction_of_best)
       costs.push_back(baseline.name + ": " + format_percent(baseline.fraction_of_best));
   }
@@ -59,7 +59,7 @@ void add_one_shape(std::vector<Finding>& findings, const DeviceTimes& device) {
 void add_baselines(std::vector<Finding>& findings, const DeviceTimes& device) {
   std::map<std::string, std::vector<double>> fractions;
   for (const ProbeTimes& probe : device.probes) {
-    for (const HabitCost& baseline : probe.summary.habits) {
+    for (const BaselineCost& baseline : probe.summary.baselines) {
       if (baseline.fraction_of_best) fractions[baseline.name].push_back(*baseline.fraction_of_best);
     }
   }
@@ -76,7 +76,8 @@ void add_baselines(std::vector<Finding>& findings, const DeviceTimes& device) {
 
 double best_baseline(const ProbeTimes& probe) {
   std::optional<double> best;
-  for (const HabitCost& baseline : probe.summary.habits) best = std::max(best, baseline.fraction_of_best);
+  for (const BaselineCost& baseline : probe.summary.baselines)
+    best = std::max(best, baseline.fraction_of_best);
   return best.value_or(1);
 }
 

@@ -5,8 +5,8 @@
 #include <ranges>
 
 #include "reports/cpp_text.hpp"
-#include "reports/recommend/header_template.hpp"
-#include "reports/recommend/proof_checks.hpp"
+#include "reports/header/header_template.hpp"
+#include "reports/header/proof_checks.hpp"
 #include "reports/table.hpp"
 #include "reports/variant_text.hpp"
 #include "ubench/base/build_info.hpp"

@@ -1,4 +1,4 @@
-#pragma once  // Public interface.
+#pragma once
 
 #include "geometry/config.hpp"
 #include "ubench/kernel/variant_offer.hpp"

@@ -56,7 +56,7 @@ std::string probes_by_family(const Model& model) {
          to_string(probe.best.block, probe.extent.rank), format_time(probe.best.time_us),
          format_number(gb_s, 1),
          format_percent(gb_s && ceiling ? std::optional(*gb_s / *ceiling) : std::nullopt),
-         format_percent(probe.habits.empty() ? std::nullopt : probe.habits.front().fraction_of_best)});
+         format_percent(probe.baselines.empty() ? std::nullopt : probe.baselines.front().fraction_of_best)});
   }
   if (table.rows.empty()) return "";
   return '\n' + to_text(table) + '\n' +

@@ -68,28 +68,29 @@ std::string ceilings_table(const Ceilings& ceilings) {
   return '\n' + to_text(table);
 }
 
-std::string column_name(const HabitCost& baseline) {
+std::string column_name(const BaselineCost& baseline) {
   return baseline.name == "occupancy API" ? "API" : baseline.name;
 }
 
 std::vector<std::string> baseline_columns(const std::vector<ProbeSummary>& probes) {
   std::vector<std::string> names;
   for (const ProbeSummary& probe : probes) {
-    for (const HabitCost& baseline : probe.habits) {
+    for (const BaselineCost& baseline : probe.baselines) {
       if (std::ranges::count(names, column_name(baseline)) == 0) names.push_back(column_name(baseline));
     }
   }
   return names;
 }
 
-std::vector<std::string> probe_row(const ProbeSummary& probe, const std::vector<std::string>& habits) {
+std::vector<std::string> probe_row(const ProbeSummary& probe, const std::vector<std::string>& baselines) {
   if (!probe.timed()) return {probe.id, "skipped"};
   std::vector<std::string> row{probe.id + (probe.flags.empty() ? "" : " !"),
                                to_string(probe.best.block, probe.extent.rank),
                                format_number(probe.best.time_us), format_count(probe.ties)};
-  for (const std::string& name : habits) {
-    const auto baseline = std::ranges::find(probe.habits, name, column_name);
-    row.push_back(format_percent(baseline == probe.habits.end() ? std::nullopt : baseline->fraction_of_best));
+  for (const std::string& name : baselines) {
+    const auto baseline = std::ranges::find(probe.baselines, name, column_name);
+    row.push_back(
+        format_percent(baseline == probe.baselines.end() ? std::nullopt : baseline->fraction_of_best));
   }
   row.push_back(format_number(probe.size_sensitivity));
   row.push_back(format_number(probe.shape_sensitivity));
@@ -110,11 +111,11 @@ void add_row(Table& table, std::vector<std::string> row) {
 
 std::string probes_table(const std::vector<ProbeSummary>& probes) {
   if (probes.empty()) return "";
-  const std::vector<std::string> habits = baseline_columns(probes);
+  const std::vector<std::string> baselines = baseline_columns(probes);
   Table table{{{"probe"}, {"best"}, {"µs", Align::right}, {"ties", Align::right}}};
-  for (const std::string& name : habits) table.columns.push_back({name, Align::right});
+  for (const std::string& name : baselines) table.columns.push_back({name, Align::right});
   for (const char* name : {"size", "shape", "worst"}) table.columns.push_back({name, Align::right});
-  for (const ProbeSummary& probe : probes) add_row(table, probe_row(probe, habits));
+  for (const ProbeSummary& probe : probes) add_row(table, probe_row(probe, baselines));
   return '\n' + to_text(table) + '\n' +
          paragraph(
              "Percentages are a baseline's speed against the best shape's; API is the occupancy API's block "

@@ -1,10 +1,10 @@
-#pragma once  // Public interface.
+#pragma once
 
 #include <string>
 #include <vector>
 
 #include "ubench/compare/compare.hpp"
-#include "ubench/tune/tune.hpp"
+#include "ubench/search/answer.hpp"
 
 // One HTML file that needs no network. docs/reports.md describes it.
 
@@ -20,7 +20,7 @@ std::string page_html(const DeviceComparison& comparison);
 std::string sweep_page_html(const Sweep& sweep, const std::optional<Model>& model,
                             std::vector<std::string> warnings = {});
 
-/// With what the tuner left out, and what it did not verify.
-std::string tune_page_html(const TuneResult& result, const std::optional<Model>& model);
+/// Of a measured answer, with what the search left out, and what it did not verify.
+std::string tune_page_html(const Answer& answer, const std::optional<Model>& model);
 
 }  // namespace ubench

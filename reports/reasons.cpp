@@ -9,6 +9,7 @@
 #include "reports/findings.hpp"
 #include "reports/numbers.hpp"
 #include "ubench/base/parse.hpp"
+#include "ubench/messages/cause.hpp"
 
 namespace ubench {
 namespace {
@@ -81,18 +82,18 @@ std::string ceiling_differs(const Model& one, const Model& other, std::string_vi
 std::string phrase_of(const Diagnostic& cause, const std::string& home, const ProbeOnDevice& from,
                       const ProbeOnDevice& to, const Cost& cost) {
   const auto number = [&](std::size_t at) { return format_number(std::get<double>(cause.data.at(at))); };
-  switch (cause.code) {
-    case Code::occupancy_falls: {
+  switch (cause.code.as<Cause>()) {
+    case Cause::occupancy_falls: {
       const OccupancyLimit limit = to.resident(from.best()).limit;
       const std::string limits = limit_differs(limit, to.model.device.limits, from.model.device.limits);
       return fmt::format("{} ({})", to_string(cause),
                          limits.empty() ? fmt::format("limited by {}", to_string(limit)) : limits);
     }
-    case Code::less_l2:
+    case Cause::less_l2:
       return text_of(cause.code, number(0));
-    case Code::faster_dram:
+    case Cause::faster_dram:
       return text_of(cause.code, number(0), number(1), home);
-    case Code::predicted_cause: {
+    case Cause::predicted_cause: {
       if (cost.predicted_cause.empty()) return "";
       const std::string units = cost.loads_more ? loads_cost_more(to.model, from.model) : "";
       return (to.model.provenance == Provenance::estimated ? "" : "by the predictor, ") +

@@ -1,11 +1,11 @@
-#pragma once  // Public interface.
+#pragma once
 
 #include <string>
 #include <vector>
 
 #include "ubench/compare/compare.hpp"
 
-// The differences between devices, and the causes that ubench/advise/causes.hpp finds, in words.
+// The differences between devices, and the causes that ubench/search/causes.hpp finds, in words.
 
 namespace ubench {
 

@@ -1,4 +1,4 @@
-#pragma once  // Public interface.
+#pragma once
 
 #include "ubench/base/json.hpp"
 #include "ubench/compare/compare.hpp"

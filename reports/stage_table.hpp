@@ -1,8 +1,8 @@
 #pragma once
 
 #include "reports/table.hpp"
-#include "ubench/advise/stages.hpp"
 #include "ubench/base/json.hpp"
+#include "ubench/search/stages.hpp"
 
 namespace ubench {
 

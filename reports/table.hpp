@@ -1,4 +1,4 @@
-#pragma once  // Public interface.
+#pragma once
 
 #include <cstddef>
 #include <string>

@@ -4,12 +4,13 @@
 
 #include <nlohmann/json.hpp>
 
-#include "reports/kernel_text.hpp"
+#include "reports/launch_text.hpp"
 #include "reports/numbers.hpp"
 #include "reports/table.hpp"
 #include "reports/verdict_text.hpp"
 #include "ubench/base/document.hpp"
 #include "ubench/base/parse.hpp"
+#include "ubench/messages/no_variant.hpp"
 #include "ubench/passes/transform.hpp"
 #include "ubench/sweep/kernel_json.hpp"
 
@@ -106,7 +107,7 @@ std::string variant_text(const KernelJob& job, const VariantOffer& offer, std::s
                                       "launcher, or `--emit ptx` "
                                       "or `--emit cubin`. There is no edit to paste, as {}.{}",
                                       to_string(*offer.why_no_edit),
-                                      offer.why_no_edit->code == Code::edit_is_unrolled
+                                      offer.why_no_edit->code == NoVariant::edit_is_unrolled
                                           ? " `--variants source` keeps to those that have one."
                                           : ""),
                           0);

@@ -1,4 +1,4 @@
-#pragma once  // Public interface.
+#pragma once
 
 // A variant as people ship it: in words, and as an edit to paste.
 

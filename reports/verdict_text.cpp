@@ -76,7 +76,7 @@ Json verdict_json(const LaunchVerdict& verdict) {
 }
 
 std::string verdict_lines(const LaunchVerdict& verdict) {
-  const std::string why = verdict.reason.empty() ? "" : ": " + verdict.reason;
+  const std::string why = verdict.reason.code == Code::other ? "" : ": " + to_string(verdict.reason);
   if (verdict.kind == LaunchVerdict::Kind::wrong) return paragraph("Gives wrong results" + why);
   if (verdict.kind == LaunchVerdict::Kind::tested)
     return paragraph("Tested, not proved: its output was equal on this data, and may differ on other data.");

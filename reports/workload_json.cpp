@@ -43,7 +43,7 @@ Json study_json(const ShapeStudy& study) {
   return {{"kernel", study.kernel},
           {"extent", study.extent},
           {"legal_shapes", study.legal_shapes},
-          {"habitual", shape(study.habitual)},
+          {"habitual", shape(study.usual)},
           {"recommended", shape(study.recommended)},
           {"best", study.best ? shape(*study.best) : Json()},
           {"best_missing_reason", text_or_null(study.best_missing_reason)},
@@ -84,7 +84,7 @@ Json speed_json(const BatchSpeed& speed) {
   };
   return {{"batch", speed.batch},
           {"cpu", steps(speed.cpu_us)},
-          {"gpu_habitual", steps(speed.habitual_us)},
+          {"gpu_habitual", steps(speed.usual_us)},
           {"gpu_recommended", steps(speed.recommended_us)},
           {"gpu_over_cpu", figure(speed.gpu_over_cpu())},
           {"gain", sampled(speed.gains(), "ratio")},

@@ -37,11 +37,11 @@ class ShapeTable {
 
   void add(const std::string& label, const ShapeStudy& study) {
     Cells row{label, to_string(study.extent)};
-    for (const std::optional<Timing>& timing : {{study.habitual}, {study.recommended}, study.best}) {
+    for (const std::optional<Timing>& timing : {{study.usual}, {study.recommended}, study.best}) {
       row.push_back(timing ? to_string(timing->block, study.extent.rank) : "-");
       row.push_back(timing ? format_time(timing->time_us()) : "-");
     }
-    for (const Timing* timing : {&study.habitual, &study.recommended}) {
+    for (const Timing* timing : {&study.usual, &study.recommended}) {
       const std::optional<double> fraction = study.fraction_of_best(*timing);
       row.push_back(fraction ? fmt::format("{:.1f}%", 100 * *fraction) : "-");
     }
@@ -121,7 +121,7 @@ std::string speed_rows(const std::vector<BatchSpeed>& speeds) {
     Cells row{format_count(speed.batch), format_number(speed.examples_per_s(speed.cpu_us))};
     if (const std::vector<double> gains = speed.gains(); !gains.empty()) {
       const Interval interval = median_interval(gains);
-      row.insert(row.end(), {format_number(speed.examples_per_s(speed.habitual_us)),
+      row.insert(row.end(), {format_number(speed.examples_per_s(speed.usual_us)),
                              format_number(speed.examples_per_s(speed.recommended_us)),
                              format_number(speed.gpu_over_cpu()), change(median(gains)),
                              change(interval.low) + " to " + change(interval.high)});

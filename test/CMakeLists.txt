@@ -8,7 +8,7 @@ target_compile_options(ubench_tests PRIVATE -O0)  # Tests are slow to optimise a
 target_compile_definitions(ubench_tests PRIVATE UBENCH_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 ubench_precompile(ubench_tests <nlohmann/json.hpp> ${CMAKE_CURRENT_SOURCE_DIR}/support/catch.hpp)
 set_source_files_properties(support/main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
-ubench_unity(ubench_tests base=geometry compile=kernel analysis=ptx passes=ptx advise=predict compare=model gpu=sweep probes=sweep
+ubench_unity(ubench_tests base=geometry compile=kernel analysis=ptx passes=ptx search=predict compare=model gpu=sweep probes=sweep
   workloads=reports support=geometry)
 add_subdirectory(capture)
 target_sources(ubench_tests PRIVATE ../ubench/capture/inject/images.cpp)
@@ -45,7 +45,7 @@ foreach(folder IN LISTS nvdisasm_folders)
     APPEND PROPERTY ENVIRONMENT_MODIFICATION PATH=path_list_append:${folder})
 endforeach()
 set_tests_properties(trace/machine_code PROPERTIES SKIP_REGULAR_EXPRESSION "There is no nvdisasm")
-add_test(NAME layers COMMAND /usr/bin/python3 ${CMAKE_CURRENT_SOURCE_DIR}/check_layers.py)
+add_test(NAME layers COMMAND /usr/bin/python3 ${CMAKE_CURRENT_SOURCE_DIR}/check_layers.py ${PROJECT_BINARY_DIR})
 set_tests_properties(schemas layers PROPERTIES LABELS cpu)
 
 # These need Chromium or Kernel Tuner, and skip without. .ci/run installs both, the second into its venv.

@@ -1,12 +1,15 @@
-"""Fails if a file includes what it may not: a later folder, a forwarded path, CUDA, or a private header."""
+"""check_layers.py BUILD: fails if a file includes CUDA where it may not, or includes or links a later folder."""
 
+import json
 import re
+import subprocess
 import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PARTS = [
     "base",
+    "messages",
     "ptx",
     "analysis",
     "passes",
@@ -18,7 +21,7 @@ PARTS = [
     "gpu",
     "sweep",
     "model",
-    "advise",
+    "search",
     "compare",
     "tune",
     "capture",
@@ -43,10 +46,6 @@ def layer_of(name: str) -> int | None:
     return next((number for number, layer in enumerate(LAYERS) if name.startswith(layer)), None)
 
 
-def is_public(name: str) -> bool:
-    return (ROOT / name).read_text().startswith("#pragma once  // Public interface.")
-
-
 def faults_of(name: str) -> list[str]:
     own = layer_of(name)
     if own is None:
@@ -56,13 +55,40 @@ def faults_of(name: str) -> list[str]:
         other = layer_of(header)
         if header.startswith(("cuda", "cupti", "ubench/gpu/cuda")) and not name.startswith(CUDA_CALLERS):
             faults.append(f"{name} includes {header}, but its folder does not call CUDA")
-        elif other is not None and not (ROOT / header).exists():
-            faults.append(f"{name} includes {header}, which has moved")
         elif other is not None and other > own:
             faults.append(f"{name} includes {header}, of a later layer")
-        elif other is not None and is_public(name) and not is_public(header):
-            faults.append(f"{name} is public, and includes {header}, which is not")
     return faults
+
+
+def layers_in(source: Path) -> list[int]:
+    """A unit that the build joins may hold a few folders."""
+    joined = re.findall(r'(?m)^#include "(/.+)"', source.read_text())
+    names = [Path(file).resolve() for file in joined] or [source]
+    layers = [layer_of(str(name.relative_to(ROOT))) for name in names if name.is_relative_to(ROOT)]
+    return [layer for layer in layers if layer is not None]
+
+
+def link_faults(build: Path) -> list[str]:
+    """An object may need no symbol that only a later folder defines, and geometry/ may not format text."""
+    defined: dict[str, int] = {}
+    needed: list[tuple[int, str]] = []
+    for unit in json.loads((build / "compile_commands.json").read_text()):
+        compiled = Path(unit["directory"]) / re.findall(r" -o (\S+)", unit["command"])[0]
+        layers = layers_in(Path(unit["file"])) if compiled.suffix == ".o" and compiled.exists() else []
+        if not layers:
+            continue
+        listing = subprocess.run(["nm", "--demangle", compiled], capture_output=True, text=True, check=True)
+        for kind, symbol in re.findall(r"(?m)^[0-9a-f ]+ ([TDBRU]) (.+)", listing.stdout):
+            if kind == "U":
+                needed.append((max(layers), symbol))
+            else:
+                defined[symbol] = min(layers)
+    faults = {
+        f"{LAYERS[layer]} links {symbol}, of a later layer"
+        for layer, symbol in needed
+        if defined.get(symbol, 0) > layer or (layer == 0 and symbol.startswith("fmt::"))
+    }
+    return sorted(faults) if defined else [f"{build} has no objects"]
 
 
 def main() -> int:
@@ -73,7 +99,8 @@ def main() -> int:
         if file.suffix in (".cpp", ".hpp", ".cu", ".cuh")
     ]
     faults = [fault for name in names for fault in faults_of(name)]
-    print("\n".join(faults) or f"The includes of {len(names)} files run one way.")
+    faults += link_faults(Path(sys.argv[1]))
+    print("\n".join(faults) or f"The includes and links of {len(names)} files run one way.")
     return 1 if faults or not names else 0
 
 

@@ -1,4 +1,4 @@
-#pragma once  // Public interface.
+#pragma once
 
 // All that a program needs to choose a launch configuration, with no GPU. docs/choosing.md has an example.
 //
@@ -10,10 +10,7 @@
 //
 // Bad input throws InputError, and any other failure Error.
 
-#include "ubench/advise/choice.hpp"
-#include "ubench/advise/question.hpp"
-#include "ubench/advise/recommend.hpp"
 #include "ubench/base/error.hpp"
-#include "ubench/kernel/argument_spec.hpp"
 #include "ubench/kernel/load_kernel.hpp"
 #include "ubench/model/bundled.hpp"
+#include "ubench/search/recommend.hpp"

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "geometry/habits.hpp"
+#include "geometry/baselines.hpp"
 #include "ubench/base/statistics.hpp"
 #include "ubench/base/stopwatch.hpp"
 #include "ubench/gpu/cuda_bench.hpp"
@@ -110,19 +110,19 @@ void time_steps(Network& network, const std::function<void()>& step, BatchSpeed&
   constexpr double kTurnUs = 15e3;
   const std::span<Stage> stages = network.stages();
   const std::vector<Stage> recommended(stages.begin(), stages.end());
-  const auto adopt = [&](bool habits) {
+  const auto adopt = [&](bool baselines) {
     for (std::size_t index = 0; index < stages.size(); ++index) {
       const std::optional<ShapeFreeKernel>& free = stages[index].shape_free;
       if (free)
-        stages[index].block = habits ? textbook_block(free->kernel.extent.rank) : recommended[index].block;
+        stages[index].block = baselines ? usual_block(free->kernel.extent.rank) : recommended[index].block;
     }
   };
   step();
   const auto steps = static_cast<int>(std::ceil(kTurnUs / wall_time_us(step, 3)));
   for (std::size_t round = 0; round < kFullSamples; ++round) {
-    for (const bool habits : {round % 2 == 0, round % 2 != 0}) {
-      adopt(habits);
-      (habits ? speed.habitual_us : speed.recommended_us).push_back(wall_time_us(step, steps));
+    for (const bool baselines : {round % 2 == 0, round % 2 != 0}) {
+      adopt(baselines);
+      (baselines ? speed.usual_us : speed.recommended_us).push_back(wall_time_us(step, steps));
     }
   }
   adopt(false);
@@ -179,8 +179,8 @@ std::optional<double> BatchSpeed::gpu_over_cpu() const {
 }
 
 std::vector<double> BatchSpeed::gains() const {
-  std::vector<double> ratios(habitual_us.size());
-  std::ranges::transform(habitual_us, recommended_us, ratios.begin(), std::divides{});
+  std::vector<double> ratios(usual_us.size());
+  std::ranges::transform(usual_us, recommended_us, ratios.begin(), std::divides{});
   return ratios;
 }
 

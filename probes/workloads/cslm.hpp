@@ -1,4 +1,4 @@
-#pragma once  // Public interface.
+#pragma once
 
 #include "probes/workloads/network.hpp"
 
@@ -34,8 +34,8 @@ struct FixedStage {
 struct BatchSpeed {
   int batch = 0;
   std::vector<double> cpu_us;
-  std::vector<double> habitual_us;     ///< By round.
-  std::vector<double> recommended_us;  ///< By round; each was taken next to that round's habitual one.
+  std::vector<double> usual_us;        ///< By round.
+  std::vector<double> recommended_us;  ///< By round; each was taken next to that round's usual one.
   std::vector<ShapeStudy> shape_free;
   std::vector<FixedStage> fixed;
 
@@ -44,7 +44,7 @@ struct BatchSpeed {
   }
   /// With the recommended shapes.
   std::optional<double> gpu_over_cpu() const;
-  /// Each round's speed with the recommended shapes over that with the habitual ones.
+  /// Each round's speed with the recommended shapes over that with the usual ones.
   std::vector<double> gains() const;
 };
 

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <thread>
 
-#include "geometry/habits.hpp"
+#include "geometry/baselines.hpp"
 #include "probes/workloads/cslm_stages.hpp"
 #include "probes/workloads/plane.cuh"
 #include "ubench/sweep/probe.hpp"
@@ -162,7 +162,7 @@ Stage pointwise(Place place, std::string name, Function* kernel, const char* fun
   Stage stage{name,
               {},
               ShapeFreeKernel{reinterpret_cast<KernelHandle>(kernel), function, {}},
-              textbook_block(extent.rank)};
+              usual_block(extent.rank)};
   stage.shape_free->kernel.name = std::move(name);
   stage.shape_free->kernel.extent = extent;
   stage.shape_free->kernel.arguments = {value(plane), described(arguments)...};

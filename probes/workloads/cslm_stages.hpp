@@ -1,4 +1,4 @@
-#pragma once  // Public interface.
+#pragma once
 
 #include <span>
 
@@ -20,7 +20,7 @@ struct Stage {
   /// On the GPU it queues the work and returns. Only a shape-free kernel heeds the block.
   std::function<void(Shape)> run;
   std::optional<ShapeFreeKernel> shape_free;
-  Shape block;  ///< The one that training uses; habitual at first.
+  Shape block;  ///< The one that training uses; usual at first.
 };
 
 /// Numbers of words, each below `bound`.

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "geometry/habits.hpp"
+#include "geometry/baselines.hpp"
 #include "probes/workloads/gemm_kernels.hpp"
 #include "ubench/gpu/cuda_bench.hpp"
 
@@ -24,7 +24,7 @@ struct Contender {
 /// rounding.
 template <class T>
 GemmRow judge(const Contender& contender, GemmProblem<T>& problem) {
-  // The textbook bound for a sum of k products in any order. TF32 first cuts both factors to 10 bits.
+  // The usual bound for a sum of k products in any order. TF32 first cuts both factors to 10 bits.
   const double bound =
       (problem.product().k + 2.0) * std::numeric_limits<T>::epsilon() + (contender.tf32 ? 2 * 0x1p-10 : 0);
   GemmRow row{.implementation = contender.name, .error = problem.error()};
@@ -167,7 +167,7 @@ GemmResult run_gemm(const GemmRequest& request, const GpuSetting& gpu, const Pro
 
   for_each_case(result.cases, part_of(progress, 0.1, 0.8), [&]<class T>(GemmCase& one, std::size_t index) {
     ProblemOnGpu<T> problem(one.size, request.checked_elements);
-    one.rows.push_back(problem.measure({"naive, habitual", naive_gemm_at(textbook_block(2))}));
+    one.rows.push_back(problem.measure({"naive, habitual", naive_gemm_at(usual_block(2))}));
     one.rows.push_back(problem.measure({"naive, recommended", naive_gemm_at(recommended[index])}));
     for (const Contender& contender : fixed) {
       if (!contender.tf32 || one.precision == ScalarType::f32) one.rows.push_back(problem.measure(contender));

@@ -1,4 +1,4 @@
-#pragma once  // Public interface.
+#pragma once
 
 #include "probes/workloads/gemm_problem.hpp"
 #include "probes/workloads/shape_study.hpp"
@@ -47,7 +47,7 @@ struct GemmResult {
   bool wrong = false;  ///< A product, other than MAGMA's, was outside what rounding explains.
 };
 
-/// The naive kernel at its habitual and recommended shapes, the two tiled kernels, cuBLAS and MAGMA.
+/// The naive kernel at its usual and recommended shapes, the two tiled kernels, cuBLAS and MAGMA.
 GemmResult run_gemm(const GemmRequest& request, const GpuSetting& gpu, const Progress& progress);
 
 /// The same problems on the CPU.

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <future>
 
-#include "geometry/habits.hpp"
+#include "geometry/baselines.hpp"
 #include "ubench/base/statistics.hpp"
 #include "ubench/base/stopwatch.hpp"
 #include "ubench/gpu/cuda_bench.hpp"
@@ -20,13 +20,13 @@ std::size_t affordable_samples(double time_us, double budget_us) {
   return static_cast<std::size_t>(std::clamp<double>(budget_us / std::max(time_us, 1.0), 3, kFullSamples));
 }
 
-/// A guess at the mean shape's time over the habitual one's. Most legal shapes are under a warp wide.
+/// A guess at the mean shape's time over the usual one's. Most legal shapes are under a warp wide.
 constexpr double kMeanOverHabitual = 4;
 
 /// Sets the best shape, and the other two's times from the same sweep, or else says why not.
 void sweep_exhaustively(Bench& bench, std::span<const Shape> shapes, double budget_s, ShapeStudy& study) {
   const double expected_s =
-      kMeanOverHabitual * study.habitual.time_us() * 1e-6 * static_cast<double>(shapes.size());
+      kMeanOverHabitual * study.usual.time_us() * 1e-6 * static_cast<double>(shapes.size());
   if (expected_s > budget_s) {
     study.best_missing_reason = fmt::format(
         "a sweep would take about {:.1f} s, more than --sweep-seconds allows", std::max(expected_s, 0.1));
@@ -35,15 +35,15 @@ void sweep_exhaustively(Bench& bench, std::span<const Shape> shapes, double budg
   const Stopwatch watch;
   bool in_time = true;
   KernelSweep sweep = study.sweep;
-  time_shapes(bench, shapes,
-              {.favourites = {study.habitual.block, study.recommended.block},
-               .progress = [&](double) { return in_time = watch.seconds() < 2 * budget_s; }},
-              sweep);
+  time_configs(bench, configs_of(shapes),
+               {.baselines = {study.usual.block, study.recommended.block},
+                .progress = [&](double) { return in_time = watch.seconds() < 2 * budget_s; }},
+               sweep);
   if (!in_time) {
     study.best_missing_reason = "the sweep was stopped at twice --sweep-seconds";
     return;
   }
-  for (Timing* timing : {&study.habitual, &study.recommended}) {
+  for (Timing* timing : {&study.usual, &study.recommended}) {
     if (const Timing* swept = sweep.find(timing->block)) *timing = *swept;
   }
   study.best = *std::ranges::min_element(sweep.timings, {}, &Timing::time_us);
@@ -82,10 +82,10 @@ ShapeStudy study_shapes(Bench& bench, const Kernel& kernel, Shape recommended, c
   const int rank = kernel.extent.rank;
   const auto [legal, refused] =
       split_by_legality(limits, kernel.resources, kernel.extent, all_shapes(limits, rank));
-  const std::vector<Timing> pair = sample_shapes(bench, {textbook_block(rank), recommended});
+  const std::vector<Timing> pair = sample_shapes(bench, {usual_block(rank), recommended});
   ShapeStudy study{.kernel = kernel.name,
                    .extent = kernel.extent,
-                   .habitual = pair[0],
+                   .usual = pair[0],
                    .recommended = pair[1],
                    .legal_shapes = static_cast<int>(legal.size()),
                    .sweep = {.kernel = kernel,
@@ -97,11 +97,12 @@ ShapeStudy study_shapes(Bench& bench, const Kernel& kernel, Shape recommended, c
 
 std::vector<Timing> sample_shapes(Bench& bench, const std::vector<Shape>& shapes) {
   constexpr double kBudgetUs = 30e3;
-  const std::size_t samples = affordable_samples(bench.time(shapes).samples.front().time_us, kBudgetUs);
+  const std::size_t samples =
+      affordable_samples(bench.time_configs(configs_of(shapes)).samples.front().time_us, kBudgetUs);
   std::vector<Shape> queue;
   for (std::size_t round = 0; round < samples; ++round)
     queue.insert(queue.end(), shapes.begin(), shapes.end());
-  const TimedBatch batch = bench.time(queue);
+  const TimedBatch batch = bench.time_configs(configs_of(queue));
   std::vector<Timing> timings(shapes.size());
   for (std::size_t index = 0; index < queue.size(); ++index) {
     Timing& timing = timings[index % shapes.size()];

@@ -1,4 +1,4 @@
-#pragma once  // Public interface.
+#pragma once
 
 #include <functional>
 #include <optional>
@@ -45,7 +45,7 @@ std::vector<Shape> choose_shapes(const ShapeChooser& choose, std::span<const Ker
 struct ShapeStudy {
   std::string kernel;
   Extent extent;
-  Timing habitual;
+  Timing usual;
   Timing recommended;
   std::optional<Timing> best;  ///< Of all the legal shapes.
   int legal_shapes = 0;

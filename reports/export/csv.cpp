@@ -76,7 +76,7 @@ std::string csv_rows(const DeviceInfo& device, const KernelSweep& sweep,
   }
   for (const Refusal& refusal : sweep.refused) {
     start_row(config_of(refusal));
-    fmt::format_to(out, ",0,,,,,{}{}\n", text_cell(refusal.reason), std::string(keys.size(), ','));
+    fmt::format_to(out, ",0,,,,,{}{}\n", text_cell(to_string(refusal.reason)), std::string(keys.size(), ','));
   }
   return text;
 }

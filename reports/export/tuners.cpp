@@ -111,7 +111,7 @@ Json cache_entry(const DeviceInfo& device, const RunRecord& run, const KernelSwe
     const bool refused = refusal != sweep.refused.end() && refusal->block == block;
     entry["time"] =
         refused && !is_illegal(device, sweep.kernel, block) ? "RuntimeFailedConfig" : "InvalidConfig";
-    entry["reason"] = refused ? refusal->reason : "not among the shapes swept";
+    entry["reason"] = refused ? to_string(refusal->reason) : "not among the shapes swept";
   }
   // One binary serves every shape, so nothing is compiled or verified for a configuration.
   for (const char* key : {"compile_time", "verification_time", "strategy_time", "framework_time"})
@@ -138,7 +138,7 @@ std::string to_t4(const DeviceInfo& device, const RunRecord& run, const KernelSw
     lines.push_back(
         t4_result(sweep, run, config_of(refusal), {{"benchmark", 0}, {"runtimes", Json::array()}},
                   is_illegal(device, sweep.kernel, config_of(refusal)) ? "constraints" : "runtime",
-                  Json::array({measurement("reason", refusal.reason, "")}))
+                  Json::array({measurement("reason", to_string(refusal.reason), "")}))
             .dump());
   }
   const Json head = {{"schema_version", "1.0.0"},

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "reports/answer/remarks.hpp"
 #include "reports/comparison.hpp"
 #include "reports/figures.hpp"
 #include "reports/findings.hpp"
@@ -61,7 +62,8 @@ Table launch_table(const DeviceTimes& device) {
     const ProbeSummary& summary = probe.summary;
     table.rows.push_back(
         {summary.id, to_string(summary.best.block, summary.extent.rank), format_number(summary.best.time_us),
-         format_percent(summary.habits.empty() ? std::nullopt : summary.habits.front().fraction_of_best)});
+         format_percent(summary.baselines.empty() ? std::nullopt
+                                                  : summary.baselines.front().fraction_of_best)});
   }
   return table;
 }
@@ -206,20 +208,22 @@ std::string sweep_page_html(const Sweep& sweep, const std::optional<Model>& mode
   return sweep_page_with(sweep, model, std::move(warnings), std::nullopt);
 }
 
-std::string tune_page_html(const TuneResult& result, const std::optional<Model>& model) {
+std::string tune_page_html(const Answer& answer, const std::optional<Model>& model) {
+  const Measurement& result = answer.measurement.value();
   const KernelSweep& sweep = result.sweep.kernels.front();
-  std::vector<std::string> warnings = result.warnings;
+  std::vector<std::string> warnings = warnings_of(answer);
   if (result.verified_shapes < sweep.timings.size()) {
     warnings.push_back(
         fmt::format("The output was checked at {} of the {} shapes drawn, the best among them.",
                     result.verified_shapes, sweep.timings.size()));
   }
-  for (const Rejection& rejection : result.rejections) {
+  for (const Rejection& rejection : rejections_of(answer)) {
     warnings.push_back(fmt::format("Shapes left out: {}, such as {}: {}.", rejection.shapes.size(),
                                    to_string(rejection.shapes.front(), sweep.kernel.block_rank()),
-                                   rejection.reason));
+                                   to_string(rejection.first.reason)));
   }
-  return sweep_page_with(result.sweep, model, std::move(warnings), result.stages);
+  return sweep_page_with(result.sweep, model, std::move(warnings),
+                         result.stages ? std::optional(*result.stages) : std::nullopt);
 }
 
 }  // namespace ubench

@@ -49,12 +49,13 @@ Json counters_data(const ProbeTimes& probe, std::size_t most_rows) {
 }
 
 Json baselines_data(const ProbeSummary& probe) {
-  Json habits = Json::array();
-  for (const HabitCost& baseline : probe.habits) {
+  Json baselines = Json::array();
+  for (const BaselineCost& baseline : probe.baselines) {
     if (baseline.time_us)
-      habits.push_back({{"name", baseline.name}, {"block", baseline.block}, {"time_us", *baseline.time_us}});
+      baselines.push_back(
+          {{"name", baseline.name}, {"block", baseline.block}, {"time_us", *baseline.time_us}});
   }
-  return habits;
+  return baselines;
 }
 
 /// Warp instructions for each DRAM byte, and in a nanosecond, at the best shape.

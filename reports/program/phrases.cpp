@@ -2,11 +2,12 @@
 
 #include <fmt/core.h>
 
-#include "reports/kernel_text.hpp"
+#include "reports/launch_text.hpp"
 #include "reports/numbers.hpp"
 #include "reports/variant_text.hpp"
 #include "reports/verdict_text.hpp"
 #include "ubench/base/parse.hpp"
+#include "ubench/messages/obstacle.hpp"
 
 namespace ubench {
 namespace {
@@ -117,14 +118,14 @@ std::string why_text(const TunedKernel& tuned) {
     std::erase(words, "");
     parts.push_back(join({words.begin(), words.end()}, " "));
   } else {
-    parts.push_back(as_sentence(tuned.obstacle));
+    parts.push_back(as_sentence(to_string(tuned.obstacle.value())));
   }
   if (const auto& open = tuned.worth_tuning)
-    parts.push_back(as_sentence(text_of(Code::faster_but_unproved, shape_text(open->launch),
+    parts.push_back(as_sentence(text_of(Obstacle::faster_but_unproved, shape_text(open->launch),
                                         100 * (1 - 1 / open->gain), open->verdict.reason)));
-  for (const std::string& note : tuned.notes) parts.push_back(as_sentence(note));
-  if (!tuned.reason.empty())
-    parts.push_back("By the model, " + lower_case(tuned.reason.substr(0, 1)) + tuned.reason.substr(1));
+  for (const std::string& note : texts_of(tuned.notes)) parts.push_back(as_sentence(note));
+  if (const std::string reason = to_string(tuned.reason); !reason.empty())
+    parts.push_back("By the model, " + lower_case(reason.substr(0, 1)) + reason.substr(1));
   return join(parts, " ");
 }
 

@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "reports/kernel_text.hpp"
+#include "reports/launch_text.hpp"
 #include "reports/program/phrases.hpp"
 #include "reports/program/program_report.hpp"
 #include "reports/verdict_text.hpp"
@@ -48,7 +48,7 @@ Json worth_tuning_json(const std::optional<UnprovedLaunch>& open) {
   if (!open) return Json::array();
   Json json = open->launch;
   json.update(verdict_json(open->verdict));
-  json.update({{"gain", rounded(open->gain)}, {"why_not_proved", open->verdict.reason}});
+  json.update({{"gain", rounded(open->gain)}, {"why_not_proved", to_string(open->verdict.reason)}});
   return Json::array({json});
 }
 

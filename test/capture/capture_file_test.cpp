@@ -12,6 +12,7 @@
 #include "ubench/capture/replay.hpp"
 #include "ubench/capture/room.hpp"
 #include "ubench/kernel/job_launch.hpp"
+#include "ubench/messages/obstacle.hpp"
 #include "ubench/ptx/names.hpp"
 #include "ubench/trace/memory.hpp"
 
@@ -158,7 +159,7 @@ TEST_CASE("Room is made by deleting the captures that are worth least") {
   CHECK(!make_room(groups, 2, 25, 30));
   CHECK(groups[1].captures.size() == 1);
   CHECK(make_room(groups, 2, 10, 30));
-  CHECK(groups[1].obstacle == text_of(Code::out_of_room));
+  CHECK(groups[1].obstacle == text_of(Obstacle::out_of_room));
   CHECK(groups[0].captures.size() == 2);
   CHECK(make_room(groups, 2, 20, 30));
   CHECK(groups[0].captures.at(0).file == "/no/such/late");

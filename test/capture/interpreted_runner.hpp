@@ -3,9 +3,10 @@
 #include "test/support/whole_launch.hpp"
 #include "ubench/gpu/cuda.hpp"
 #include "ubench/kernel/load_kernel.hpp"
+#include "ubench/messages/wrong.hpp"
 #include "ubench/model/bundled.hpp"
 #include "ubench/passes/rewriter.hpp"
-#include "ubench/tune/rig.hpp"
+#include "ubench/tune/kernel_runner.hpp"
 
 namespace ubench::test {
 
@@ -47,10 +48,11 @@ class InterpretedRunner : public KernelRunner {
     return {{0, BufferRole::in_place}};
   }
 
-  Verdict verify_config(const Config& config) override {
+  OutputCheck verify_config(const Config& config) override {
     const Outcome& outcome = run(config);
-    return !expected_ || outcome.changes == *expected_ ? Verdict{}
-                                                       : failure_of({Code::wrong_output, "memory"});
+    return !expected_ || outcome.changes == *expected_
+               ? OutputCheck{}
+               : OutputCheck{Diagnostic(Wrong::wrong_output, "memory")};
   }
 
   TimedBatch time_configs(std::span<const Config> configs, TimingMode /*mode*/) override {

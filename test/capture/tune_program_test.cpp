@@ -9,6 +9,7 @@
 #include "test/support/paths.hpp"
 #include "ubench/capture/capture_file.hpp"
 #include "ubench/capture/program/folder.hpp"
+#include "ubench/messages/obstacle.hpp"
 
 namespace ubench::test {
 namespace {
@@ -189,7 +190,7 @@ TEST_CASE("The graphs of a program that edits them are left alone") {
   const TunedProgram program = tune_captures(shell, VariantScope::none);
   CHECK(!program.plan().changes_graphs);
   CHECK(!program.kernels.at(0).better);
-  CHECK_THAT(program.kernels[0].obstacle, contains("graphs"));
+  CHECK(program.kernels[0].obstacle == Diagnostic(Obstacle::graphs_are_edited));
   CHECK(shell.applied("graph", "PROGRAM_GOES_ON=1")["entries"].at(0)["changed"] == 2);
 }
 
@@ -208,7 +209,7 @@ TEST_CASE("Without PTX nothing is proved, and only a limit on resident blocks ca
         file);
   }
   CHECK(tune_captures(shell, VariantScope::automatic, ptx).kernels.at(0).obstacle ==
-        text_of(Code::nothing_to_prove_on));
+        Diagnostic(Obstacle::nothing_to_prove_on));
   const TunedProgram program = tune_captures(shell, VariantScope::automatic, ptx, true);
   INFO(why_text(program.kernels.at(0)));
   const PlanEntry entry = program.plan().entries.at(0);
@@ -244,9 +245,9 @@ TEST_CASE("A part of an allocation is tuned, unless the kernel reaches past it")
   capture.memory.at(0).bytes = (1 << 16) + 8000;
   save_capture(
       capture, [](std::uint64_t, std::span<std::byte> into) { std::ranges::fill(into, std::byte{1}); }, file);
-  CHECK(tune_captures(shell).kernels.at(0).obstacle == text_of(Code::capture_is_partial));
+  CHECK(tune_captures(shell).kernels.at(0).obstacle == Diagnostic(Obstacle::capture_is_partial));
   std::filesystem::resize_file(file, 1000);
-  CHECK_THAT(tune_captures(shell).kernels.at(0).obstacle, contains("cut short"));
+  CHECK_THAT(to_string(tune_captures(shell).kernels.at(0).obstacle.value()), contains("cut short"));
 }
 
 TEST_CASE("Whatever a plan does not match, or the driver does not take, runs untouched") {

@@ -13,6 +13,8 @@
 #include "test/support/sample_sweep.hpp"
 #include "test/support/scratch.hpp"
 #include "ubench/compare/predicted_times.hpp"
+#include "ubench/kernel/problem.hpp"
+#include "ubench/messages/wrong.hpp"
 #include "ubench/model/bundled.hpp"
 #include "ubench/model/model_file.hpp"
 #include "ubench/sweep/sweep_file.hpp"
@@ -215,9 +217,11 @@ TEST_CASE("The table of shapes has y down and x across, and colour only if asked
 }
 
 TEST_CASE("The page of a tuned kernel says what to launch, and what was not verified") {
-  TuneResult result{
-      .sweep = small_sweep(), .rejections = {{"wrong output", {{8, 8, 1}}}}, .verified_shapes = 2};
-  result.sweep.kernels[0].isolates.clear();
+  const auto problem = std::make_shared<Problem>();
+  Answer result{
+      .devices = {{.problem = problem, .refused = {{{8, 8, 1}, {Wrong::wrong_output, "argument 1"}}}}},
+      .measurement = Measurement{.sweep = small_sweep(), .verified_shapes = 2}};
+  result.measurement->sweep.kernels[0].isolates.clear();
   const std::string page = tune_page_html(result, load_model("h100"));
   for (const char* words :
        {"Launch copy:bytes=4 in blocks of 64x3", "checked at 2 of the 6", "8x8: wrong output"})

@@ -14,6 +14,7 @@
 #include "ubench/base/error.hpp"
 #include "ubench/base/hash.hpp"
 #include "ubench/base/parse.hpp"
+#include "ubench/base/scratch.hpp"
 #include "ubench/capture/capture_file.hpp"
 #include "ubench/capture/inject/images.hpp"
 #include "ubench/capture/replay.hpp"
@@ -70,7 +71,8 @@ void take_argument(std::string_view input) {
 }
 
 void take_npy(std::string_view input) {
-  const Buffer buffer = parse_npy(input, "input.npy");
+  static const Scratch folder;
+  const Buffer buffer = load_npy(folder.write("input.npy", input), 1 << 20);
   require(buffer.count > 0 && std::ssize(*buffer.contents) == buffer.bytes());
 }
 

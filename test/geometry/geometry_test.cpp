@@ -2,10 +2,11 @@
 #include <map>
 #include <set>
 
-#include "geometry/habits.hpp"
+#include "geometry/baselines.hpp"
 #include "geometry/legality.hpp"
 #include "geometry/sectors.hpp"
 #include "test/support/catch.hpp"
+#include "ubench/messages/text.hpp"
 
 namespace ubench::test {
 namespace {
@@ -35,7 +36,7 @@ Traffic brute_force_traffic(const Extent& extent, Shape block, const LinearAcces
 }
 
 std::string reason(Shape block, const KernelResources& kernel = {}, const Extent& extent = {}) {
-  return why_refused({}, kernel, extent, block).value_or("legal");
+  return to_string(why_refused({}, kernel, extent, block).value_or(Diagnostic(Code::other, "legal")));
 }
 
 }  // namespace
@@ -75,9 +76,9 @@ TEST_CASE("Overhanging blocks leave threads idle") {
 
 TEST_CASE("Baselines start with the usual block and keep to the rank") {
   const int rank = GENERATE(1, 2, 3);
-  const std::vector<Habit> usual = habits({}, {.registers = 32}, rank);
-  CHECK(usual.front().block == textbook_block(rank));
-  for (const Habit& habit : usual) CHECK(rank_of(habit.block) <= rank);
+  const std::vector<Baseline> usual = baselines_for({}, {.registers = 32}, rank);
+  CHECK(usual.front().block == usual_block(rank));
+  for (const Baseline& baseline : usual) CHECK(rank_of(baseline.block) <= rank);
 }
 
 TEST_CASE("A launch's sectors and lines equal a count over every thread") {

@@ -77,9 +77,9 @@ __global__ void k(float* out) {
   job.shapes = "32,64";
   job.reference = Shape{32, 1, 1};
   job.accepts_tested = true;  // No proof knows where `table` points.
-  const TuneResult result = tune(job, {.counters = CounterScope::none},
-                                 cuda_rigs(job, 0, CacheState::back_to_back), search_exhaustively);
-  CHECK(result.sweep.kernels.at(0).find({64, 1, 1}) != nullptr);
+  const Answer result = tune(job, {.counters = CounterScope::none},
+                             cuda_rigs(job, 0, CacheState::back_to_back), search_exhaustively);
+  CHECK(result.measurement.value().sweep.kernels.at(0).find({64, 1, 1}) != nullptr);
 }
 
 }  // namespace

@@ -87,16 +87,27 @@ TEST_CASE("A bad argument is refused with its cause") {
     CHECK_THAT(input_error([&] { parse_argument(refused.first); }), contains(refused.second));
 }
 
+Buffer read_npy(const std::string& bytes) {
+  static const Scratch folder;
+  return load_npy(folder.write("in.npy", bytes), 1 << 20);
+}
+
+TEST_CASE("An array in memory is named like a file, and is not copied") {
+  const std::array<float, 4> mine{1, 2, 3, 4};
+  const NamedArrays arrays{{"mine", borrowed_array("<c8", std::as_bytes(std::span(mine)), "an array")}};
+  const auto passed = std::get<Buffer>(parse_argument("@mine", {{}, &arrays}));
+  CHECK((passed.type == ScalarType::f32 && passed.count == 4));
+  CHECK(static_cast<const void*>(passed.given_bytes().data()) == mine.data());
+}
+
 TEST_CASE("A .npy file gives its type, size and contents") {
-  const Buffer read = parse_npy(npy("<i2", "(2, 3)", "aabbccddeeff"), "in.npy");
+  const Buffer read = read_npy(npy("<i2", "(2, 3)", "aabbccddeeff"));
   CHECK(read.type == ScalarType::i16);
   CHECK(read.count == 6);
   CHECK(initial_contents(read, 0).back() == std::byte{'f'});
-  CHECK(parse_npy(npy("<c8", "()", "12345678"), "in.npy").count == 2);
+  CHECK(read_npy(npy("<c8", "()", "12345678")).count == 2);
 
-  const auto refusal = [](const std::string& bytes) {
-    return input_error([&] { parse_npy(bytes, "in.npy"); });
-  };
+  const auto refusal = [](const std::string& bytes) { return input_error([&] { read_npy(bytes); }); };
   CHECK_THAT(refusal(npy("<f4", "(3,)", "1234")), contains("calls for 12"));
   CHECK_THAT(refusal(npy(">f4", "(1,)", "1234")), contains("big-endian"));
   CHECK_THAT(refusal(npy("|O", "(1,)", "1234")), contains("dtype '|O'"));
@@ -111,7 +122,7 @@ TEST_CASE("A damaged argument or .npy file is refused, or gives a buffer that ca
   for (int seed = 0; seed < 2000; ++seed) {
     const std::string text = damaged(sound, mix_bits(seed));
     Argument read;
-    const auto parse = [&] { read = sound.ends_with(')') ? parse_argument(text) : parse_npy(text, ""); };
+    const auto parse = [&] { read = sound.ends_with(')') ? parse_argument(text) : read_npy(text); };
     const auto* buffer = input_error(parse) == "(accepted)" ? std::get_if<Buffer>(&read) : nullptr;
     if (buffer == nullptr) continue;
     ++accepted;

@@ -1,6 +1,7 @@
 #include "test/support/catch.hpp"
 #include "test/support/jobs.hpp"
 #include "ubench/kernel/kernel_list.hpp"
+#include "ubench/messages/text.hpp"
 
 namespace ubench::test {
 namespace {
@@ -18,8 +19,8 @@ TEST_CASE("Ordinary kernels load as they are") {
   CHECK(
       loaded("cases/arguments.cu", "struct_pointer", {"{f32[64],u64=8}", "{f32[64],u64=8}", "i32=8", "i32=8"})
           .name == "struct_pointer");
-  CHECK(kernel_warnings(loaded("cases/arguments.cu", "constant_trips", {"f32[64]", "f32[64]", "i32=1"},
-                               {"planes=i32=64"}))
+  CHECK(texts_of(check_kernel(loaded("cases/arguments.cu", "constant_trips", {"f32[64]", "f32[64]", "i32=1"},
+                                     {"planes=i32=64"})))
             .empty());
   CHECK(loaded("cases/arguments.cu", "scale", {"f32[64]", "i32=64"}).entry == "_Z5scalePfi");
   CHECK(loaded("cases/arguments.cu", "rows_of", {"f32[64]", "i32=1"}).name == "rows_of");
@@ -55,7 +56,7 @@ TEST_CASE("Symbols take the names that the PTX has, and are no longer warned of"
   CHECK(kernel.symbols.at(0).name == "_ZN6filter7weightsE");
   for (const Symbol& symbol : kernel.symbols) CHECK_THAT(kernel.ptx, contains(" " + symbol.name));
   CHECK_THAT(kernel.symbols.at(1).name, !contains("_INTERNAL_"));
-  CHECK_THAT(kernel_warnings(kernel).at(0), contains("values: planes") && !contains("bias"));
+  CHECK_THAT(texts_of(check_kernel(kernel)).at(0), contains("values: planes") && !contains("bias"));
 }
 
 TEST_CASE("A symbol that names no one variable, or does not suit it, is refused") {
@@ -84,7 +85,7 @@ TEST_CASE("A file's kernels are listed, and each one's skeleton loads") {
       job.symbols.push_back(parse_symbol(text, {}, job.extent));
     const Kernel built = load_kernel(job, {});
     CHECK(built.entry == kernel.entry);
-    CHECK(kernel_warnings(built).empty());
+    CHECK(texts_of(check_kernel(built)).empty());
   }
   const auto guessed = [](const std::string& name) {
     return job_skeleton(job_of("signatures.cu", name, {}), 90).arguments;

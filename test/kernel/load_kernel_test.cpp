@@ -6,6 +6,7 @@
 #include "ubench/base/hash.hpp"
 #include "ubench/compile/compile_cache.hpp"
 #include "ubench/kernel/argument_spec.hpp"
+#include "ubench/messages/text.hpp"
 
 namespace ubench::test {
 namespace {
@@ -65,14 +66,14 @@ TEST_CASE("A kernel that nothing uses is loaded alone, with its resources") {
   CHECK(tiled.resources.static_shared_bytes == 16 * 17 * 4);
   CHECK(tiled.resources.barriers == 1);
   CHECK(tiled.resources.registers >= 4);
-  CHECK(kernel_warnings(tiled).empty());
+  CHECK(texts_of(check_kernel(tiled)).empty());
 
   KernelJob job = job_for("plain", {"f32[64]", "i32=1"});
   job.registers = 99;
   const Kernel plain = load_kernel(job, {});
   CHECK(plain.resources.max_threads == 128);
   CHECK(plain.resources.registers == 99);
-  CHECK_THAT(kernel_warnings(plain).at(0), contains("static initial values: weights"));
+  CHECK_THAT(texts_of(check_kernel(plain)).at(0), contains("static initial values: weights"));
 }
 
 TEST_CASE("A template is instantiated as it is named, for the toolkit's oldest device if need be") {

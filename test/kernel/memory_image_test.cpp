@@ -60,7 +60,7 @@ TEST_CASE("A sweep keeps pointers, rules and settings, in a version that older r
   first.kernel.rule = {{"waves*sms"}, "4*threads", {}, 1, 132};
   const Settings eight{{{"waves", 8}}};
   first.timings = {{{64, 1, 1}, {16}, {{{"waves", 4}}}}, {{64, 1, 1}, {32, 48}, eight}};
-  first.refused = {{{96, 1, 1}, "wrong", eight}};
+  first.refused = {{{96, 1, 1}, {Code::other, "wrong"}, eight}};
   first.counters.rows.clear();
   const std::string text = sweep_to_text(sweep);
   CHECK_THAT(text, contains("\"format_version\": 2"));

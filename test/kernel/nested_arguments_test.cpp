@@ -38,7 +38,7 @@ TEST_CASE("A file in a struct keeps the case of its name") {
   const std::string header = "{'descr': '|u1', 'fortran_order': False, 'shape': (2,), }\n";
   folder.write("In.npy",
                std::string("\x93NUMPY\x01\0", 8) + static_cast<char>(header.size()) + '\0' + header + "ab");
-  CHECK(buffer_bytes({parse_argument("{I32=1, [2*@In.npy]}", folder.path())}) == 16 + 2 * 2);
+  CHECK(buffer_bytes({parse_argument("{I32=1, [2*@In.npy]}", {folder.path()})}) == 16 + 2 * 2);
 }
 
 TEST_CASE("A list is a buffer of its items, and each repeat has its own buffers") {

@@ -32,17 +32,17 @@ TEST_CASE("A summary holds the best shape, its ties and the sensitivities") {
   CHECK(probe.time_us({96, 2, 1}) == 64.32);
   CHECK_FALSE(probe.time_us({5, 5, 1}));
   CHECK(probe.counters.at(1).at_best == 49.5);
-  CHECK_FALSE(probe.counters.at(1).at_textbook);
+  CHECK_FALSE(probe.counters.at(1).at_usual);
 }
 
 TEST_CASE("A baseline has its share of the best speed, or the reason that it has none") {
-  const std::vector<HabitCost> habits = fit_model(small_sweep()).probes.at(0).habits;
-  REQUIRE(habits.size() == 4);
-  CHECK(habits[0].fraction_of_best == 0.8);
-  CHECK(habits[1].fraction_of_best == 0.5);
-  CHECK_FALSE(habits[2].time_us);
-  CHECK(habits[2].missing_reason == "the launch failed");
-  CHECK(habits[3].missing_reason == "not among the shapes swept");
+  const std::vector<BaselineCost> baselines = fit_model(small_sweep()).probes.at(0).baselines;
+  REQUIRE(baselines.size() == 4);
+  CHECK(baselines[0].fraction_of_best == 0.8);
+  CHECK(baselines[1].fraction_of_best == 0.5);
+  CHECK_FALSE(baselines[2].time_us);
+  CHECK(baselines[2].missing_reason == "the launch failed");
+  CHECK(baselines[3].missing_reason == "not among the shapes swept");
 }
 
 TEST_CASE("One shape gives no sensitivities") {

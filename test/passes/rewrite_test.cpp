@@ -11,6 +11,7 @@
 #include "ubench/base/files.hpp"
 #include "ubench/kernel/variant_space.hpp"
 #include "ubench/kernel/wrapped_body.hpp"
+#include "ubench/messages/no_variant.hpp"
 #include "ubench/verify/run_blocks.hpp"
 
 namespace ubench::test {
@@ -149,13 +150,13 @@ TEST_CASE("Without its barrier between trips, a coarsened tile is caught racing"
 
 TEST_CASE("What depends on co-residency or on lanes that exit is left alone") {
   const auto [name, code, has_others] =
-      GENERATE(table<std::string, Code, bool>({{"spins", Code::blocks_may_wait, false},
-                                               {"spins_through_shared", Code::blocks_may_wait, false},
-                                               {"locks_by_version", Code::blocks_may_wait, false},
-                                               {"locks_by_retrying", Code::blocks_may_wait, false},
-                                               {"in_clusters", Code::uses_clusters, false},
-                                               {"shuffles_after_return", Code::warp_needs_exits, true},
-                                               {"named_barrier", Code::named_barriers, true}}));
+      GENERATE(table<std::string, Code, bool>({{"spins", NoVariant::blocks_may_wait, false},
+                                               {"spins_through_shared", NoVariant::blocks_may_wait, false},
+                                               {"locks_by_version", NoVariant::blocks_may_wait, false},
+                                               {"locks_by_retrying", NoVariant::blocks_may_wait, false},
+                                               {"in_clusters", NoVariant::uses_clusters, false},
+                                               {"shuffles_after_return", NoVariant::warp_needs_exits, true},
+                                               {"named_barrier", NoVariant::named_barriers, true}}));
   INFO(name);
   const Problem problem{.main = build_kernel(variant_case(name, {4096, 64, 1, 2}), {}, {})};
   VariantSpace space(problem, {}, nullptr);
@@ -174,7 +175,7 @@ TEST_CASE("A grid-wide barrier is left alone") {
                "p[threadIdx.x] = 0; }");
   const Kernel kernel = load_kernel(job_of(folder.path() / "grid.cu", "k", {"i32[64]"}), {});
   CHECK(Rewriter(kernel.ptx, kernel.entry).hazards().against_all.value_or(Code::other).code ==
-        Code::blocks_cooperate);
+        NoVariant::blocks_cooperate);
 }
 
 TEST_CASE("Warps that leave together may be coarsened only where each lies in one row") {
@@ -248,16 +249,16 @@ TEST_CASE("No edit is given where the wrapped body would do something else") {
       {"#define INDEX (blockIdx.x + gridDim.x)\n__device__ int unused() { return blockIdx.x; }" + kernel,
        Code::other},
       {"#define INDEX at()\n#define A B\n#define B blockIdx.x\n__device__ int at() { return A; }" + kernel,
-       Code::edit_misses_helpers},
+       NoVariant::edit_misses_helpers},
       {"#define INDEX at()\n__device__ __forceinline__ int at() { dim3 g = gridDim; return g.x; }" + kernel,
-       Code::edit_misses_helpers},
-      {"#define INDEX ([] { return blockIdx.x; }())" + kernel, Code::edit_misses_helpers},
-      {"#define INDEX ::blockIdx.x" + kernel, Code::edit_misses_helpers},
+       NoVariant::edit_misses_helpers},
+      {"#define INDEX ([] { return blockIdx.x; }())" + kernel, NoVariant::edit_misses_helpers},
+      {"#define INDEX ::blockIdx.x" + kernel, NoVariant::edit_misses_helpers},
       {"#include <cooperative_groups.h>\n#define INDEX "
        "cooperative_groups::this_thread_block().group_index().x" +
            kernel,
-       Code::edit_misses_helpers},
-      {"__global__ void k(int& hits) { hits = blockIdx.x; }", Code::edit_copies_reference},
+       NoVariant::edit_misses_helpers},
+      {"__global__ void k(int& hits) { hits = blockIdx.x; }", NoVariant::edit_copies_reference},
   }));
   INFO(source);
   const Scratch folder;
@@ -273,7 +274,8 @@ TEST_CASE("A helper that reads threadIdx stands in the way of a remap's edit alo
           "__device__ int at() { return threadIdx.x; }\n__global__ void k(int* p) { p[at()] = blockIdx.x; }"),
       "k", {"i32[4096]"});
   CHECK_FALSE(why_body_cannot_be_wrapped(job, {}, {}, false));
-  CHECK(why_body_cannot_be_wrapped(job, {}, {}, true) == Diagnostic(Code::edit_misses_helpers, "threadIdx"));
+  CHECK(why_body_cannot_be_wrapped(job, {}, {}, true) ==
+        Diagnostic(NoVariant::edit_misses_helpers, "threadIdx"));
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "ubench/compile/machine_arithmetic.hpp"
 #include "ubench/kernel/pinned_code.hpp"
 #include "ubench/kernel/variant_space.hpp"
+#include "ubench/messages/no_variant.hpp"
 
 namespace ubench::test {
 namespace {
@@ -56,7 +57,7 @@ TEST_CASE("Code whose fused products cannot be told is not rewritten") {
   VariantSpace space(problem, {}, nullptr);
   const Config config = Config(Shape{8, 8, 1}).with({Coarsening::adjacent, 1, 4});
   CHECK(space.build({&config, 1}).empty());
-  CHECK(space.obstacle(config.as_written()) == Diagnostic(Code::fusion_not_known));
+  CHECK(space.obstacle(config.as_written()) == Diagnostic(NoVariant::fusion_not_known));
 }
 
 TEST_CASE("There is no edit where a product could leave the loop") {
@@ -92,7 +93,7 @@ KERNEL(sines) { out[threadIdx.x] = sin(static_cast<double>(in[0])) + tanf(in[1])
   const Kernel kernel =
       load_kernel(job_of(folder.path() / "unset.cu", name, {"f32[64]", "f32[64]", "i32=3"}), {});
   const Rewriter rewriter(kernel.ptx, kernel.entry);
-  CHECK((rewriter.hazards().against_rewriting.value_or(Code::other).code == Code::reads_unset_value) ==
+  CHECK((rewriter.hazards().against_rewriting.value_or(Code::other).code == NoVariant::reads_unset_value) ==
         is_unset);
   CHECK(rewriter.allows({.max_registers = 32}, {64}) != is_unset);
   CHECK(rewriter.allows({.resident_blocks = 2}, {64}));

@@ -1,8 +1,8 @@
 #include "test/support/catch.hpp"
 #include "test/support/scratch.hpp"
 #include "test/support/variant_cases.hpp"
-#include "ubench/advise/variant_forecast.hpp"
 #include "ubench/model/bundled.hpp"
+#include "ubench/search/variant_forecast.hpp"
 
 namespace ubench::test {
 namespace {
@@ -70,8 +70,10 @@ extern "C" __global__ void free_to_move(float* p, int n) { int i = blockIdx.x * 
   const Model model = load_model("h100");
   const Config shipped = Shape{32};
   const KernelJob job = job_for("tied");
-  const Assessor assessor(model, judged_by_hand(job, shipped, false));
-  const std::optional<VariantOffer> offer = recommend_variant(assessor, job, assessor.predict({&shipped, 1}));
+  const Problem problem = judged_by_hand(job, shipped, false);
+  const LaunchPredictor predictor(model, problem);
+  const LaunchResult best{{.block = shipped.block}, {}, 0, {}, predictor.predict({&shipped, 1}).front()};
+  const std::optional<VariantOffer> offer = recommend_variant(predictor, job, {&best, 1});
   REQUIRE(offer);
   CHECK(offer->config.as_written() == shipped);
   CHECK(offer->config.settings.variant.remap);

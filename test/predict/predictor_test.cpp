@@ -8,7 +8,6 @@
 #include "test/support/catch.hpp"
 #include "test/support/edit.hpp"
 #include "test/support/sample_sweep.hpp"
-#include "ubench/advise/recommend.hpp"
 #include "ubench/base/parse.hpp"
 #include "ubench/kernel/load_kernel.hpp"
 #include "ubench/model/bundled.hpp"
@@ -17,6 +16,7 @@
 #include "ubench/model/model_file.hpp"
 #include "ubench/model/predictor_json.hpp"
 #include "ubench/predict/traced_kernel.hpp"
+#include "ubench/search/recommend.hpp"
 #include "ubench/sweep/sweep_file.hpp"
 
 namespace ubench::test {

@@ -1,7 +1,7 @@
 // A generated header against proofs that are made by hand: blocks of 128 are proved, and blocks of 64 are
 // shipped.
 
-#include "reports/recommendation.hpp"
+#include "reports/block_header.hpp"
 #include "test/support/header.hpp"
 #include "test/support/jobs.hpp"
 #include "ubench/kernel/job_launch.hpp"
@@ -28,9 +28,12 @@ struct HandProvedJob {
     problem.main.kernel.name = "k";
     problem.reference->settings.grid = job.reference_grid;
     problem.code_parameters = {"ITEMS"};
-    return block_header(table_of_launch(job, problem, load_model("h100").device, {{128, 1, 1}, best},
-                                        LaunchVerdict::by(std::make_shared<Proof>(proof))),
-                        "h");
+    Answer answer{job,
+                  {{.device = load_model("h100").device, .problem = std::make_shared<Problem>(problem)}}};
+    answer.best.block = {128, 1, 1};
+    answer.best.settings = best;
+    answer.best.verdict = LaunchVerdict::by(std::make_shared<Proof>(proof));
+    return block_header(table_of_launch(answer), "h");
   }
 
   KernelJob job;

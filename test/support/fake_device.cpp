@@ -9,7 +9,8 @@ double bowl_us(Shape block) {
   return 50 * (1 + 0.1 * distance);
 }
 
-TimedBatch FakeBench::time(std::span<const Shape> shapes) {
+TimedBatch FakeBench::time_configs(std::span<const Config> configs) {
+  const std::vector<Shape> shapes = blocks_of(configs);
   TimedBatch batch{{}, behaviour_->clock_mhz(behaviour_->batches), 0.01};
   for (const Shape block : shapes) {
     batch.samples.push_back(behaviour_->sample(block, behaviour_->launches++, behaviour_->batches));
@@ -19,7 +20,8 @@ TimedBatch FakeBench::time(std::span<const Shape> shapes) {
   return batch;
 }
 
-CounterBatch FakeBench::count(std::span<const Shape> shapes, std::span<const Metric> metrics) {
+CounterBatch FakeBench::count_configs(std::span<const Config> configs, std::span<const Metric> metrics) {
+  const std::vector<Shape> shapes = blocks_of(configs);
   behaviour_->on_count();
   CounterBatch batch{{}, 1, 0.01};
   for (const Shape block : shapes) batch.values.emplace_back(metrics.size(), block.threads());

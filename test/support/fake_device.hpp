@@ -33,8 +33,8 @@ class FakeBench : public Bench {
  public:
   explicit FakeBench(FakeBehaviour& behaviour) : behaviour_(&behaviour) {}
 
-  TimedBatch time(std::span<const Shape> shapes) override;
-  CounterBatch count(std::span<const Shape> shapes, std::span<const Metric> metrics) override;
+  TimedBatch time_configs(std::span<const Config> configs) override;
+  CounterBatch count_configs(std::span<const Config> configs, std::span<const Metric> metrics) override;
 
  private:
   FakeBehaviour* behaviour_;

@@ -23,8 +23,9 @@ KernelSweep small_probe() {
                    {{64, 3, 1}, {64, 63.968, 64.032}},
                    {{96, 2, 1}, {64.32, 64.32, 64.32}},
                    {{256, 1, 1}, {128}}};
-  probe.refused = {
-      {{32, 8, 1}, "the launch failed"}, {{32, 32, 1}, "launch bounds"}, {{2048, 1, 1}, "launch bounds"}};
+  probe.refused = {{{32, 8, 1}, {Code::other, "the launch failed"}},
+                   {{32, 32, 1}, {Code::other, "launch bounds"}},
+                   {{2048, 1, 1}, {Code::other, "launch bounds"}}};
   probe.counters = {
       .metrics = {{"l2_sectors", "lts__t_sectors.sum"}, {"l2_hit_percent", "lts__t_sector_hit_rate.pct"}},
       .rows = {{{16, 16, 1}, {123456789, std::nan("")}}, {{64, 3, 1}, {2000, 49.5}}},

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ubench/kernel/launch.hpp"
+#include "ubench/messages/wrong.hpp"
 #include "ubench/verify/run_blocks.hpp"
 
 namespace ubench::test {
@@ -18,7 +19,7 @@ struct WholeLaunch {
 
   bool has_crashed() const {
     return effects.stopped || std::ranges::any_of(effects.faults, [](const auto& fault) {
-             return fault.first.code == Code::wrote_outside || fault.first.code == Code::reads_outside;
+             return fault.first.code == Wrong::wrote_outside || fault.first.code == Wrong::reads_outside;
            });
   }
 

@@ -14,6 +14,7 @@
 #include "ubench/base/process.hpp"
 #include "ubench/gpu/cuda.hpp"
 #include "ubench/gpu/cupti.hpp"
+#include "ubench/messages/refusal.hpp"
 #include "ubench/sweep/sweep_file.hpp"
 
 namespace ubench::test {
@@ -153,7 +154,7 @@ TEST_CASE("A profile saves its sweep, and sets an earlier one aside") {
   const KernelSweep& probe = saved.kernels[1];
   CHECK(probe.kernel.name == "empty:carveout=50");
   CHECK(probe.find({7, 3, 5})->time_us() == Approx(20 * bowl_us({7, 3, 5})).epsilon(0.01));
-  CHECK_THAT(probe.refused.at(0).reason, contains("limit of 1024"));
+  CHECK_THAT(to_string(probe.refused.at(0).reason), contains("limit of 1024"));
   CHECK(probe.counters.find({32, 8, 1}, "extra.sum") == 256);
 
   const std::string first = read_file(rig.request.folder / kSweepName);
@@ -248,7 +249,9 @@ TEST_CASE("A lost device ends the profile with the probe's name, and it resumes"
 TEST_CASE("Launches that all failed are tried again by the next run") {
   const Scratch scratch;
   ProfileFixture rig(scratch.path());
-  rig.device.behaviour.sample = [](Shape, int, int) { return Sample{0, "out of memory"}; };
+  rig.device.behaviour.sample = [](Shape, int, int) {
+    return Sample{0, Diagnostic(NoLaunch::launch_failed, "out of memory")};
+  };
   CHECK_THROWS_WITH(rig.run(), contains("out of memory"));
   check_resumes(scratch.path(), 0);
 }

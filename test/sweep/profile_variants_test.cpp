@@ -12,7 +12,7 @@ namespace ubench::test {
 namespace {
 
 /// Coarsening halves the time, and no other variant changes it.
-class CoarseningBench : public ConfigBench {
+class CoarseningBench : public Bench {
  public:
   explicit CoarseningBench(std::map<Variant, std::string> images) : images_(std::move(images)) {}
 

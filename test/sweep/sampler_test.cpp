@@ -8,6 +8,7 @@
 #include "test/support/fake_device.hpp"
 #include "ubench/gpu/cuda.hpp"
 #include "ubench/kernel/shape_filter.hpp"
+#include "ubench/messages/refusal.hpp"
 #include "ubench/sweep/counter_pass.hpp"
 #include "ubench/sweep/ranking.hpp"
 
@@ -15,17 +16,17 @@ namespace ubench::test {
 namespace {
 
 constexpr Shape kBest{64, 4, 1};
-constexpr Shape kFavourite{16, 16, 1};
+constexpr Shape kBaseline{16, 16, 1};
 
 std::vector<Shape> shapes_named(std::string_view filter, int rank = 3) {
   return select_shapes(filter, {}, rank);
 }
 
 KernelSweep sweep_of(FakeBehaviour& behaviour, std::string_view filter = "warps",
-                     const SamplingPlan& plan = {.favourites = {kFavourite}}) {
+                     const SamplingPlan& plan = {.baselines = {kBaseline}}) {
   FakeBench bench(behaviour);
   KernelSweep result;
-  time_shapes(bench, shapes_named(filter), plan, result);
+  time_configs(bench, configs_of(shapes_named(filter)), plan, result);
   return result;
 }
 
@@ -43,19 +44,20 @@ bool is_undisturbed(const Timing& timing) {
   return std::ranges::all_of(timing.samples_us, [&](double us) { return us == bowl_us(timing.block); });
 }
 
-TEST_CASE("Every legal shape is timed, clear losers once, and leaders and favourites fully") {
+TEST_CASE("Every legal shape is timed, clear losers once, and leaders and baselines fully") {
   FakeBehaviour behaviour;
-  const KernelSweep sweep = sweep_of(behaviour, "all", {.favourites = {kFavourite, {1, 1, 1}, {2048, 1, 1}}});
+  const KernelSweep sweep =
+      sweep_of(behaviour, "all", {.baselines = {kBaseline, Shape{1, 1, 1}, Shape{2048, 1, 1}}});
   REQUIRE(sweep.timings.size() == 25670);
   CHECK(std::ranges::is_sorted(sweep.timings, {}, &Timing::block));
   CHECK(std::ranges::all_of(sweep.timings, is_undisturbed));
   CHECK(sweep.refused.empty());
-  CHECK(sweep.stability.reference == kFavourite);
+  CHECK(sweep.stability.reference == kBaseline);
   CHECK(sweep.stability.flags.empty());
   CHECK(sweep.stability.remeasured_batches == 0);
 
   CHECK(rank_timings(sweep.timings).front().block == kBest);
-  for (const Shape block : {kBest, Shape{65, 4, 1}, kFavourite, Shape{1, 1, 1}})
+  for (const Shape block : {kBest, Shape{65, 4, 1}, kBaseline, Shape{1, 1, 1}})
     CHECK(sweep.find(block)->samples_us.size() == kFullSamples);
   CHECK(sweep.find({3, 5, 7})->samples_us.size() == 1);
   CHECK(behaviour.launches < 25670 * 1.1);
@@ -83,10 +85,10 @@ TEST_CASE("The seed decides the order of the launches") {
   CHECK(order(1) == order(1));
   CHECK(order(1) != order(2));
 
-  std::vector<Shape> shuffled = shapes_named("pow2");
-  shuffle_shapes(shuffled, 1);
+  std::vector<Config> shuffled = configs_of(shapes_named("pow2"));
+  shuffle_configs(shuffled, 1);
   CHECK_FALSE(std::ranges::is_sorted(shuffled));
-  CHECK(std::ranges::is_permutation(shuffled, shapes_named("pow2")));
+  CHECK(std::ranges::is_permutation(blocks_of(shuffled), shapes_named("pow2")));
 }
 
 TEST_CASE("Under noise, equal shapes tie and a shape 5% slower does not") {
@@ -136,23 +138,26 @@ TEST_CASE("A slow first sample is outvoted, on the best shape and on a loser") {
 }
 
 TEST_CASE("A shape that fails to launch is refused with the cause, even the reference") {
-  const Shape failing = GENERATE(values<Shape>({kBest, kFavourite}));
+  const Shape failing = GENERATE(values<Shape>({kBest, kBaseline}));
   FakeBehaviour behaviour{.sample = [&](Shape block, int, int) {
-    return block == failing ? Sample{0, "too many resources"} : Sample{bowl_us(block), {}};
+    return block == failing ? Sample{0, Diagnostic(NoLaunch::launch_failed, "too many resources")}
+                            : Sample{bowl_us(block), {}};
   }};
   const KernelSweep sweep = sweep_of(behaviour, "pow2");
-  CHECK(sweep.refused == std::vector<Refusal>{{failing, "too many resources"}});
+  CHECK(sweep.refused == std::vector<Refusal>{{failing, {NoLaunch::launch_failed, "too many resources"}}});
   CHECK(sweep.timings.size() == 265);
   CHECK(sweep.stability.reference != failing);
 }
 
 TEST_CASE("A kernel that never launches is an error, and one with no shapes is skipped") {
-  FakeBehaviour behaviour{.sample = [](Shape, int, int) { return Sample{0, "no kernel image"}; }};
+  FakeBehaviour behaviour{.sample = [](Shape, int, int) {
+    return Sample{0, Diagnostic(NoLaunch::launch_failed, "no kernel image")};
+  }};
   CHECK_THROWS_WITH(sweep_of(behaviour), contains("no kernel image"));
 
   FakeBench bench(behaviour);
   KernelSweep sweep;
-  time_shapes(bench, {}, {}, sweep);
+  time_configs(bench, {}, {}, sweep);
   CHECK_THAT(sweep.skipped_reason, contains("legal"));
 }
 
@@ -188,7 +193,7 @@ TEST_CASE("Lasting throttling or load is flagged after a bounded number of repea
 
 TEST_CASE("Time slices lost to another process are flagged even if they miss the reference") {
   FakeBehaviour behaviour{.sample = [](Shape block, int launch, int) {
-    return Sample{bowl_us(block) + (block != kFavourite && noise(launch) > 0.9 ? 2000 : 0), {}};
+    return Sample{bowl_us(block) + (block != kBaseline && noise(launch) > 0.9 ? 2000 : 0), {}};
   }};
   const KernelSweep sweep = sweep_of(behaviour, "all");
   REQUIRE(sweep.stability.flags.size() == 1);
@@ -204,21 +209,21 @@ TEST_CASE("A sweep that is stopped keeps what it timed and lists the rest") {
     batches_at_stop = behaviour.batches;
     return reports.size() < 2;
   };
-  const KernelSweep sweep = sweep_of(behaviour, "warps", {{kFavourite}, 1, progress});
+  const KernelSweep sweep = sweep_of(behaviour, "warps", {{kBaseline}, 1, progress});
   REQUIRE(reports.size() == 2);
   CHECK((0 < reports[0] && reports[0] < reports[1] && reports[1] < 1));
   CHECK(behaviour.batches == batches_at_stop);
-  CHECK(sweep.find(kFavourite) != nullptr);
+  CHECK(sweep.find(kBaseline) != nullptr);
   CHECK(sweep.timings.size() + sweep.refused.size() == 2723);
-  CHECK_THAT(sweep.refused.at(0).reason, contains("not reached"));
+  CHECK_THAT(to_string(sweep.refused.at(0).reason), contains("not reached"));
 }
 
-TEST_CASE("The counter sample holds the leaders, the favourites, powers of two and slow shapes") {
+TEST_CASE("The counter sample holds the leaders, the baselines, powers of two and slow shapes") {
   KernelSweep timed;
   for (const Shape block : shapes_named("all")) timed.timings.push_back({block, {bowl_us(block)}});
   const std::vector<RankedShape> ranking = rank_timings(timed.timings);
-  const std::vector<Shape> favourites{{7, 3, 5}, {2048, 1, 1}};
-  const std::vector<Shape> sample = shapes_to_count(timed, favourites, {});
+  const std::vector<Config> baselines{Shape{7, 3, 5}, Shape{2048, 1, 1}};
+  const std::vector<Shape> sample = blocks_of(configs_to_count(timed, baselines, {}));
   const auto is_sampled = [&](const RankedShape& shape) {
     return std::ranges::binary_search(sample, shape.block);
   };
@@ -228,12 +233,12 @@ TEST_CASE("The counter sample holds the leaders, the favourites, powers of two a
   CHECK(std::ranges::all_of(std::span(ranking).first(5), is_sampled));
   CHECK(std::ranges::any_of(std::span(ranking).last(500), is_sampled));
   CHECK(std::ranges::count_if(sample, is_power_of_two) >= 21);
-  CHECK(std::ranges::count(sample, favourites[0]) == 1);
-  CHECK(std::ranges::count(sample, favourites[1]) == 0);
+  CHECK(std::ranges::count(sample, baselines[0].block) == 1);
+  CHECK(std::ranges::count(sample, baselines[1].block) == 0);
 
-  CHECK(shapes_to_count(timed, favourites, {.quick = true}).size() <= 12);
-  CHECK(shapes_to_count(timed, favourites, {.counters = CounterScope::all}).size() == 25670);
-  CHECK(shapes_to_count(timed, favourites, {.counters = CounterScope::none}).empty());
+  CHECK(configs_to_count(timed, baselines, {.quick = true}).size() <= 12);
+  CHECK(configs_to_count(timed, baselines, {.counters = CounterScope::all}).size() == 25670);
+  CHECK(configs_to_count(timed, baselines, {.counters = CounterScope::none}).empty());
 }
 
 TEST_CASE("Counters that stop part-way keep their rows and say why") {
@@ -245,7 +250,7 @@ TEST_CASE("Counters that stop part-way keep their rows and say why") {
     throw CountersUnavailable("busy");
   };
   FakeBench bench(behaviour);
-  const CounterTable table = count_shapes(bench, shapes_named("pow2"), {{"key", "name"}});
+  const CounterTable table = count_configs(bench, configs_of(shapes_named("pow2")), {{"key", "name"}});
   CHECK(table.rows.size() == 256);
   CHECK(table.find({2, 4, 8}, "key") == 64);
   CHECK_THAT(table.missing_reason, contains(out_of_memory ? "out of memory" : "busy"));

@@ -8,6 +8,7 @@
 #include "test/support/edit.hpp"
 #include "test/support/hand_kernel.hpp"
 #include "ubench/base/parse.hpp"
+#include "ubench/messages/trace_note.hpp"
 #include "ubench/trace/trace.hpp"
 
 namespace ubench::test {
@@ -155,7 +156,7 @@ TEST_CASE("More patterns of access than the trace keeps get a warning") {
   }
   kernel.ptx = ".version 8.0\n.entry k(" + parameters + ") { mad.lo.u32 %i, %ctaid.x, %ntid.x, %tid.x;" +
                body + "ret; }";
-  CHECK(trace_kernel(kernel).warnings.contains(Code::groups_merged));
+  CHECK(trace_kernel(kernel).warnings.contains(TraceNote::groups_merged));
 }
 
 TEST_CASE("Operations on bits agree with the host's") {

@@ -5,6 +5,7 @@
 #include "ubench/base/error.hpp"
 #include "ubench/base/process.hpp"
 #include "ubench/compile/nvcc.hpp"
+#include "ubench/messages/trace_note.hpp"
 #include "ubench/model/bundled.hpp"
 #include "ubench/predict/traced_kernel.hpp"
 
@@ -122,9 +123,10 @@ TEST_CASE("A division costs its fast path, and not its slow one") {
 TEST_CASE("Where the machine code cannot be read, a note says so") {
   const Model model = load_model("h100");
   Kernel kernel = iterating(8);
-  if (has_nvdisasm()) CHECK_FALSE(TracedKernel(model, kernel).trace().notes.contains(Code::no_disassembly));
+  if (has_nvdisasm())
+    CHECK_FALSE(TracedKernel(model, kernel).trace().notes.contains(TraceNote::no_disassembly));
   kernel.assembly.target = "sm_1";
-  CHECK(TracedKernel(model, kernel).trace().notes.contains(Code::no_disassembly));
+  CHECK(TracedKernel(model, kernel).trace().notes.contains(TraceNote::no_disassembly));
 }
 
 }  // namespace

@@ -7,7 +7,6 @@
 #include "test/support/hand_kernel.hpp"
 #include "test/support/paths.hpp"
 #include "test/support/scratch.hpp"
-#include "ubench/advise/recommend.hpp"
 #include "ubench/base/files.hpp"
 #include "ubench/base/parse.hpp"
 #include "ubench/base/process.hpp"
@@ -15,6 +14,7 @@
 #include "ubench/model/bundled.hpp"
 #include "ubench/predict/regroup.hpp"
 #include "ubench/predict/traced_kernel.hpp"
+#include "ubench/search/recommend.hpp"
 
 namespace ubench::test {
 namespace {
@@ -224,7 +224,7 @@ TEST_CASE("An axis that is indexed by block alone allows no second thread") {
   const Kernel kernel = launch_of("by_plane 1024x1024x3 * i32=1024");
   const Recommendation result = recommend(h100(), kernel, {{{32, 4, 1}, {32, 4, 3}}});
   CHECK(result.ranking.size() == 1);
-  CHECK_THAT(result.refused.at(0).reason, contains("several of its threads store to one element"));
+  CHECK_THAT(to_string(result.refused.at(0).reason), contains("several of its threads store to one element"));
   CHECK(trace_kernel(kernel).blocks.empty());
 }
 

@@ -44,7 +44,7 @@ std::vector<Shape> follow(Guide guide, const Landscape& time_us, std::size_t mos
 }
 
 TEST_CASE("The guide starts at the predicted best, and stays there until it is told a time") {
-  const Guide guide(kExtent, predictions_of(is_warp_multiple));
+  const Guide guide(Kernel{.extent = kExtent}, predictions_of(is_warp_multiple));
   CHECK(guide.next() == Config(kPredictedBest));
   CHECK(guide.next() == Config(kPredictedBest));
 }
@@ -53,14 +53,14 @@ TEST_CASE("The guide asks for every shape once, and then for none") {
   const std::vector<Prediction> predictions = predictions_of(is_power_of_two);
   const Landscape flat = [](Shape) { return 50.0; };
   for (const Landscape& time_us : {bowl_around(kPredictedBest), bowl_around({1, 512, 1}), flat}) {
-    const std::vector<Shape> asked = follow({kExtent, predictions}, time_us);
+    const std::vector<Shape> asked = follow({Kernel{.extent = kExtent}, predictions}, time_us);
     CHECK(asked.size() == predictions.size());
     CHECK(std::set(asked.begin(), asked.end()).size() == predictions.size());
   }
 }
 
 TEST_CASE("A guide with no predictions asks for nothing") {
-  Guide guide(kExtent, {});
+  Guide guide(Kernel{.extent = kExtent}, {});
   guide.learn(kPredictedBest, 50);
   CHECK_FALSE(guide.next());
 }
@@ -68,7 +68,7 @@ TEST_CASE("A guide with no predictions asks for nothing") {
 TEST_CASE("The guide never asks for a shape that was dropped") {
   const std::vector<Prediction> predictions = predictions_of(is_power_of_two);
   const auto is_large = [](const Config& config) { return config.block.threads() > 256; };
-  Guide guide(kExtent, predictions);
+  Guide guide(Kernel{.extent = kExtent}, predictions);
   guide.drop(kPredictedBest);
   guide.drop_if(is_large);
   const std::vector<Shape> asked = follow(guide, bowl_around({128, 8, 1}));
@@ -81,7 +81,7 @@ TEST_CASE("The guide never asks for a shape that was dropped") {
 }
 
 TEST_CASE("The guide ignores the time of a shape that is unknown, dropped or already learnt") {
-  Guide guide(kExtent, predictions_of(is_power_of_two));
+  Guide guide(Kernel{.extent = kExtent}, predictions_of(is_power_of_two));
   guide.learn(kPredictedBest, 60);
   guide.drop(Shape{2, 2, 1});
   const Landscape time_us = bowl_around({16, 16, 1});
@@ -91,7 +91,7 @@ TEST_CASE("The guide ignores the time of a shape that is unknown, dropped or alr
 }
 
 TEST_CASE("A model that is wrong by one factor everywhere guides as well as a right one") {
-  const Guide guide(kExtent, predictions_of(is_warp_multiple));
+  const Guide guide(Kernel{.extent = kExtent}, predictions_of(is_warp_multiple));
   const Landscape time_us = bowl_around({32, 8, 1});
   const double factor = GENERATE(0.01, 100.0);
   CHECK(follow(
@@ -104,7 +104,7 @@ TEST_CASE("The guide finds the fastest shape where the model's own ranking would
   constexpr std::size_t kShapes = 32;
   const Landscape time_us = bowl_around(fastest);
   std::vector<Prediction> predictions = predictions_of(is_warp_multiple);
-  const std::vector<Shape> asked = follow({kExtent, predictions}, time_us, kShapes);
+  const std::vector<Shape> asked = follow({Kernel{.extent = kExtent}, predictions}, time_us, kShapes);
   CHECK(std::ranges::count(asked, fastest) == 1);
 
   std::ranges::sort(predictions, {}, &Prediction::time_us);

@@ -25,7 +25,7 @@ struct Tuned {
 
   std::string reason(Shape block) const {
     const auto found = std::ranges::find(sweep.refused, block, &Refusal::block);
-    return found == sweep.refused.end() ? "(not refused)" : found->reason;
+    return found == sweep.refused.end() ? "(not refused)" : to_string(found->reason);
   }
 };
 
@@ -87,11 +87,11 @@ __global__ void twice(Views views, int n) {
                 .shapes = "pow2"};
   const Pointer first_half{.target = {std::get<Buffer>(buffer<float>(2 << 20))}};
   job.arguments = {Value{{}, Bytes(16), {first_half, {.offset = 8, .element = 1 << 20}}}, value(1 << 20)};
-  const TuneResult result = tune(job, {.counters = CounterScope::none},
-                                 cuda_rigs(job, 0, CacheState::back_to_back), search_exhaustively);
-  CHECK(result.sweep.kernels.at(0).timings.size() == 11);
-  REQUIRE(result.buffers.size() == 1);
-  CHECK(result.buffers[0].role == BufferRole::in_place);
+  const Answer result = tune(job, {.counters = CounterScope::none},
+                             cuda_rigs(job, 0, CacheState::back_to_back), search_exhaustively);
+  CHECK(result.measurement.value().sweep.kernels.at(0).timings.size() == 11);
+  REQUIRE(result.measurement.value().buffers.size() == 1);
+  CHECK(result.measurement.value().buffers[0].role == BufferRole::in_place);
 }
 
 /// Tunes the source with every launch whose output is equal, and with each checked.

@@ -6,7 +6,8 @@
 #include <csignal>
 #include <nlohmann/json.hpp>
 
-#include "reports/tune_summary.hpp"
+#include "reports/answer.hpp"
+#include "reports/answer/remarks.hpp"
 #include "test/support/catch.hpp"
 #include "test/support/edit.hpp"
 #include "test/support/fake_device.hpp"
@@ -17,12 +18,13 @@
 #include "ubench/capture/capture_file.hpp"
 #include "ubench/capture/replay.hpp"
 #include "ubench/gpu/cuda.hpp"
+#include "ubench/messages/wrong.hpp"
 #include "ubench/model/bundled.hpp"
 #include "ubench/model/device_model.hpp"
 #include "ubench/model/model_file.hpp"
 #include "ubench/sweep/sweep_file.hpp"
 #include "ubench/tune/cuda_rig.hpp"
-#include "ubench/tune/guided_search.hpp"
+#include "ubench/tune/search_space.hpp"
 
 namespace ubench::test {
 namespace {
@@ -47,27 +49,29 @@ struct Faults {
 };
 
 /// It runs in a real worker process, and truly dies and hangs there.
-class FakeRig : public Rig {
+class FakeRunner : public KernelRunner {
  public:
-  FakeRig(Faults faults, Pulse& pulse) : faults_(std::move(faults)), pulse_(&pulse) {}
+  FakeRunner(Faults faults, Pulse& pulse) : faults_(std::move(faults)), pulse_(&pulse) {}
 
   DeviceInfo describe() override { return FakeDevice().info(); }
   void start() override {}
   void load(const std::vector<Binary>& /*binaries*/) override {}
 
-  std::vector<BufferUse> study(Shape /*reference*/, bool may_poison) override {
+  std::vector<BufferUse> study_config(const Config& /*reference*/, bool may_poison) override {
     if (may_poison && faults_.reads_poison) crash();
     return {{0, may_poison ? BufferRole::output : BufferRole::in_place}};
   }
 
-  Verdict verify(Shape block) override {
+  OutputCheck verify_config(const Config& config) override {
+    const Shape block = config.block;
     launch(block);
-    return faults_.wrong(block) ? Verdict{"wrong output", "element 7"} : Verdict{};
+    return faults_.wrong(block) ? OutputCheck{Diagnostic(Wrong::wrong_output, "argument 1"), "element 7"}
+                                : OutputCheck{};
   }
 
-  TimedBatch time(std::span<const Shape> shapes, Pace /*pace*/) override {
+  TimedBatch time_configs(std::span<const Config> configs, TimingMode /*mode*/) override {
     TimedBatch batch{{}, 1980, 0.01};
-    for (const Shape block : shapes) {
+    for (const Shape block : blocks_of(configs)) {
       pulse_->beat(std::ssize(batch.samples));
       if (faults_.crashes_when_timed(block)) crash();
       launch(block);
@@ -80,9 +84,9 @@ class FakeRig : public Rig {
     return FakeDevice().prepare_counters(extra);
   }
 
-  CounterBatch count(std::span<const Shape> shapes, std::span<const Metric> metrics) override {
+  CounterBatch count_configs(std::span<const Config> configs, std::span<const Metric> metrics) override {
     FakeBehaviour behaviour;
-    return FakeBench(behaviour).count(shapes, metrics);
+    return FakeBench(behaviour).count_configs(configs, metrics);
   }
 
  private:
@@ -110,16 +114,16 @@ KernelJob sample_job() {
           .deadline_s = 10};
 }
 
-TuneResult tuned(const Faults& faults, const KernelJob& job = sample_job(),
-                 const Search& search = search_exhaustively, CounterScope counters = CounterScope::none) {
+Answer tuned(const Faults& faults, const KernelJob& job = sample_job(),
+             const Search& search = search_exhaustively, CounterScope counters = CounterScope::none) {
   return tune(
-      job, {.counters = counters}, [&](Pulse& pulse) { return std::make_unique<FakeRig>(faults, pulse); },
+      job, {.counters = counters}, [&](Pulse& pulse) { return std::make_unique<FakeRunner>(faults, pulse); },
       search);
 }
 
-const KernelSweep& sweep_of(const TuneResult& result) { return result.sweep.kernels.at(0); }
+const KernelSweep& sweep_of(const Answer& result) { return result.measurement.value().sweep.kernels.at(0); }
 
-std::size_t timed(const TuneResult& result, const ShapeTest& which) {
+std::size_t timed(const Answer& result, const ShapeTest& which) {
   return static_cast<std::size_t>(std::ranges::count_if(sweep_of(result).timings, which, &Timing::block));
 }
 
@@ -128,33 +132,35 @@ std::size_t shapes_that(const ShapeTest& which) {
 }
 
 TEST_CASE("A sound kernel is timed everywhere, verified at the top and compared with the baselines") {
-  const TuneResult result = tuned({}, sample_job(), search_exhaustively, CounterScope::sample);
+  const Answer result = tuned({}, sample_job(), search_exhaustively, CounterScope::sample);
   CHECK(result.best.block == kBowlBest);
   CHECK(result.ranking.size() == 10);
   CHECK(sweep_of(result).timings.size() == 7262);
-  CHECK(result.verified_shapes < 200);
-  CHECK(result.warnings.empty());
+  CHECK(result.measurement.value().verified_shapes < 200);
+  CHECK(warnings_of(result).empty());
   CHECK(sweep_of(result).counters.find(kBowlBest, "instructions") == 256);
-  CHECK(result.rivals.at(0).time_us == bowl_us({16, 16, 1}));
-  CHECK(sweep_from_text(sweep_to_text(result.sweep), "sweep").kernels.at(0).timings.size() == 7262);
-  CHECK_THAT(tune_summary(sample_job(), result), contains("k<<<dim3(64, 1024), dim3(64, 4)>>>(...);") &&
-                                                     contains("1.28x") && contains("occupancy API"));
-  CHECK_THAT(tune_json(sample_job(), result),
+  CHECK(result.baselines.at(0).time_us == bowl_us({16, 16, 1}));
+  CHECK(sweep_from_text(sweep_to_text(result.measurement.value().sweep), "sweep")
+            .kernels.at(0)
+            .timings.size() == 7262);
+  CHECK_THAT(answer_text(result), contains("k<<<dim3(64, 1024), dim3(64, 4)>>>(...);") && contains("1.28x") &&
+                                      contains("occupancy API"));
+  CHECK_THAT(answer_json(result),
              contains("\"best\": {\n    \"block\": [64,4,1],\n    \"grid\": [64,1024,1]"));
 }
 
 TEST_CASE("A rare shape that is fast and wrong does not win") {
-  const TuneResult result = tuned({.wrong = only({100, 7, 1})});
+  const Answer result = tuned({.wrong = only({100, 7, 1})});
   CHECK(result.best.block == kBowlBest);
   CHECK(result.best.samples >= 15);
-  REQUIRE(result.rejections.size() == 1);
-  CHECK(result.rejections[0].shapes == std::vector<Shape>{{100, 7, 1}});
-  CHECK(result.rejections[0].detail == "element 7");
-  CHECK(result.verified_shapes == 7261);
+  REQUIRE(rejections_of(result).size() == 1);
+  CHECK(rejections_of(result)[0].shapes == std::vector<Shape>{{100, 7, 1}});
+  CHECK(rejections_of(result)[0].detail == "element 7");
+  CHECK(result.measurement.value().verified_shapes == 7261);
 }
 
 TEST_CASE("A kernel that is wrong at most shapes keeps the right ones") {
-  const TuneResult result = tuned({.wrong = [](Shape block) { return !is_power_of_two(block); }});
+  const Answer result = tuned({.wrong = [](Shape block) { return !is_power_of_two(block); }});
   CHECK(sweep_of(result).timings.size() == 66);
   CHECK(timed(result, is_power_of_two) == 66);
 }
@@ -167,11 +173,11 @@ TEST_CASE("A crash, a death or a hang is blamed on its shape, and costs no other
   SECTION("crash") { faults.crashes = only(kBad), reason = "illegal memory access"; }
   SECTION("death") { faults.dies = only(kBad), reason = "by a signal"; }
   SECTION("hang") { faults.hangs = only(kBad), reason = "hung", job.deadline_s = 1.5; }
-  const TuneResult result = tuned(faults, job);
+  const Answer result = tuned(faults, job);
   REQUIRE(sweep_of(result).refused.size() == 1);
   CHECK(sweep_of(result).refused[0].block == kBad);
-  CHECK_THAT(sweep_of(result).refused[0].reason, contains(reason));
-  CHECK(result.restarts == (reason == "hung" ? 1 : 2));
+  CHECK_THAT(to_string(sweep_of(result).refused[0].reason), contains(reason));
+  CHECK(result.measurement.value().restarts == (reason == "hung" ? 1 : 2));
   CHECK(result.best.block == kBowlBest);
 }
 
@@ -185,12 +191,12 @@ TEST_CASE("Where whole families of shapes crash, the few restarts still find the
                                           return block != Shape{16, 16, 1};
                                         }};
   for (const ShapeTest& crashes : families) {
-    const TuneResult result = tuned({.crashes = crashes});
+    const Answer result = tuned({.crashes = crashes});
     CHECK(timed(result, crashes) == 0);
     CHECK(sweep_of(result).timings.size() == shapes_that(std::not_fn(crashes)));
-    CHECK(result.restarts <= 10);
-    CHECK_THAT(result.warnings.back(), contains("were not timed"));
-    CHECK(result.refuted_shapes > 0);
+    CHECK(result.measurement.value().restarts <= 10);
+    CHECK_THAT(warnings_of(result).back(), contains("were not timed"));
+    CHECK(result.measurement.value().refuted_shapes > 0);
   }
 }
 
@@ -205,9 +211,9 @@ TEST_CASE("A reference that fails is the user's to fix, and a default one is rep
   CHECK_THAT(input_error([&] { tuned(faults, job); }),
              contains("the reference block 16x16 fails: wrong output"));
   job.reference.reset();
-  const TuneResult result = tuned(faults, job);
-  CHECK_FALSE(faults.wrong(result.reference));
-  CHECK_THAT(result.warnings.back(), contains("--reference"));
+  const Answer result = tuned(faults, job);
+  CHECK_FALSE(faults.wrong(result.measurement.value().reference));
+  CHECK_THAT(warnings_of(result).back(), contains("--reference"));
 }
 
 TEST_CASE("Shapes that the trace finds wrong cost no worker") {
@@ -217,10 +223,11 @@ TEST_CASE("Shapes that the trace finds wrong cost no worker") {
   job.extent = {1 << 20, 1, 1, 1};
   job.arguments = {buffer<float>(1 << 20), buffer<float>(1 << 20), value(1 << 20)};
   job.reference.reset();
-  const TuneResult result = tuned({.crashes = [](Shape block) { return block.x != 256; }}, job);
+  const Answer result = tuned({.crashes = [](Shape block) { return block.x != 256; }}, job);
   CHECK(result.best.block == Shape{256, 1, 1});
-  CHECK(result.restarts == 0);
-  CHECK_THAT(result.findings.back(), contains("Only the block 256 is known to be right"));
+  CHECK(result.measurement.value().restarts == 0);
+  CHECK_THAT(to_string(result.devices[0].findings.back()),
+             contains("Only the block 256 is known to be right"));
 }
 
 /// Its result depends on the block only where a flag is set, and none is.
@@ -242,28 +249,30 @@ KernelJob rarely_wrong_job() {
 
 TEST_CASE("A faster launch that is not proved is listed apart, and stays out of the answer and the sweep") {
   const KernelJob job = rarely_wrong_job();
-  const TuneResult result = tuned({.wrong = only({32, 1, 1})}, job);
-  CHECK(result.keeps_reference);
+  const Answer result = tuned({.wrong = only({32, 1, 1})}, job);
+  CHECK(result.keeps_reference());
   CHECK(sweep_of(result).timings.size() == 1);
-  const Json json = Json::parse(tune_json(job, result));
+  const Json json = Json::parse(answer_json(result));
   CHECK(json["best"]["verdict"] == "proved");
   CHECK(json["best"]["is_bit_exact"] == true);
   CHECK(json["ranking"].size() == 1);
   CHECK(json["tied_launches"].empty());
   CHECK(json["worth_tuning"].at(0)["verdict"] == "tested");
-  CHECK(std::ranges::count(result.worth_tuning, Shape{32, 1, 1}, &RankedShape::block) == 0);
-  CHECK_THAT(tune_summary(job, result), contains("not proved") && contains("--accept tested"));
+  CHECK(std::ranges::count(result.devices[0].worth_tuning, Shape{32, 1, 1}, &RankedShape::block) == 0);
+  CHECK_THAT(answer_text(result), contains("not proved") && contains("--accept tested"));
 }
 
 TEST_CASE("A launch that is only tested wins where the job accepts that, and is called so") {
   KernelJob job = rarely_wrong_job();
   job.accepts_tested = true;
-  const TuneResult result = tuned({}, job);
-  CHECK(!result.keeps_reference);
-  CHECK(result.worth_tuning.empty());
-  CHECK(Json::parse(tune_json(job, result))["best"]["verdict"] == "tested");
-  CHECK_THAT(tune_summary(job, result), contains("Tested, not proved"));
-  CHECK(sweep_from_text(sweep_to_text(result.sweep), "sweep").kernels.at(0).timings.size() > 1);
+  const Answer result = tuned({}, job);
+  CHECK(!result.keeps_reference());
+  CHECK(result.devices[0].worth_tuning.empty());
+  CHECK(Json::parse(answer_json(result))["best"]["verdict"] == "tested");
+  CHECK_THAT(answer_text(result), contains("Tested, not proved"));
+  CHECK(
+      sweep_from_text(sweep_to_text(result.measurement.value().sweep), "sweep").kernels.at(0).timings.size() >
+      1);
   CHECK_THAT(run({"tune", "--dry-run", "--accept", "all", job.source, "--extent", "8"}).err,
              contains("write proved or tested"));
 }
@@ -271,48 +280,49 @@ TEST_CASE("A launch that is only tested wins where the job accepts that, and is 
 TEST_CASE("The user's block is kept if it ties") {
   KernelJob job = sample_job();
   job.reference = Shape{63, 4, 1};
-  const TuneResult result = tuned({}, job);
-  CHECK(result.keeps_reference);
-  CHECK(std::ranges::count(result.ties, kBowlBest) == 1);
-  CHECK_THAT(tune_summary(job, result), contains("Best: 63x4") && contains("Keep it"));
+  const Answer result = tuned({}, job);
+  CHECK(result.keeps_reference());
+  CHECK(std::ranges::count(result.ties, kBowlBest, &LaunchResult::block) == 1);
+  CHECK_THAT(answer_text(result), contains("Best: 63x4") && contains("Keep it"));
 }
 
 TEST_CASE("A short kernel is timed in runs, unless its data must be restored") {
   KernelJob job = sample_job();
   job.shapes = "pow2";
-  CHECK(tuned({.time_scale = 0.1}, job).pace.launches == 10);
-  const TuneResult restored = tuned({.reads_poison = true, .time_scale = 0.1}, job);
-  CHECK(restored.pace.launches == 1);
-  CHECK_THAT(restored.warnings.at(0), contains("timer's floor"));
+  CHECK(tuned({.time_scale = 0.1}, job).measurement.value().timing_mode.launches == 10);
+  const Answer restored = tuned({.reads_poison = true, .time_scale = 0.1}, job);
+  CHECK(restored.measurement.value().timing_mode.launches == 1);
+  CHECK_THAT(warnings_of(restored).at(0), contains("timer's floor"));
 }
 
 TEST_CASE("The user's blocks are ranked, and the best still meets the conditions") {
   KernelJob job = sample_job();
   job.where = {"x == y"};
   job.blocks = {{8, 8, 1}, kBowlBest, {64, 64, 1}};
-  const TuneResult result = tuned({}, job);
+  const Answer result = tuned({}, job);
   CHECK(result.best.block.x == result.best.block.y);
   REQUIRE(result.ranking.size() == 2);
   CHECK(result.ranking[0].block == kBowlBest);
-  CHECK_THAT(result.rivals.at(3).missing_reason, contains("over the device's limit"));
+  CHECK_THAT(why(result.baselines.at(3)), contains("over the device's limit"));
 }
 
 TEST_CASE("A spent budget still gives a verified answer") {
   KernelJob job = sample_job();
   job.budget_s = 1e-9;
-  const TuneResult result = tuned({.wrong = only({32, 8, 1})}, job);
+  const Answer result = tuned({.wrong = only({32, 8, 1})}, job);
   CHECK(sweep_of(result).timings.size() < 1000);
   CHECK(result.best.block != Shape{32, 8, 1});
-  CHECK_THAT(result.warnings.back(), contains("were not timed"));
+  CHECK_THAT(warnings_of(result).back(), contains("were not timed"));
 }
 
 TEST_CASE("Another search need not verify what it times") {
   const Search few = [](const SearchSpace& space, KernelSweep& sweep) {
-    time_shapes(space.bench, std::vector<Shape>{{16, 16, 1}, {32, 8, 1}, {9, 9, 1}}, space.plan, sweep);
+    time_configs(space.bench, configs_of(std::vector<Shape>{{16, 16, 1}, {32, 8, 1}, {9, 9, 1}}), space.plan,
+                 sweep);
   };
-  const TuneResult result = tuned({.wrong = only({9, 9, 1})}, sample_job(), few);
+  const Answer result = tuned({.wrong = only({9, 9, 1})}, sample_job(), few);
   CHECK(result.best.block == Shape{32, 8, 1});
-  CHECK(result.verified_shapes == 2);
+  CHECK(result.measurement.value().verified_shapes == 2);
 }
 
 void search_32(const SearchSpace& space, KernelSweep& sweep) {
@@ -320,20 +330,20 @@ void search_32(const SearchSpace& space, KernelSweep& sweep) {
 }
 
 TEST_CASE("A guided search beats the baselines within its count, though the model expects another shape") {
-  const TuneResult result = tuned({}, sample_job(), search_32);
+  const Answer result = tuned({}, sample_job(), search_32);
   CHECK(sweep_of(result).timings.size() == 32);
-  CHECK(result.verified_shapes == 32);
+  CHECK(result.measurement.value().verified_shapes == 32);
   CHECK(result.best.samples >= 15);
   CHECK(result.best.time_us < bowl_us({32, 8, 1}));  // The best of the baselines.
-  CHECK(result.rivals.at(0).time_us == bowl_us({16, 16, 1}));
+  CHECK(result.baselines.at(0).time_us == bowl_us({16, 16, 1}));
 }
 
 TEST_CASE("A guided search keeps to the right shapes of a kernel that is mostly wrong") {
-  const TuneResult result =
+  const Answer result =
       tuned({.wrong = [](Shape block) { return !is_power_of_two(block); }}, sample_job(), search_32);
   CHECK(timed(result, is_power_of_two) == sweep_of(result).timings.size());
   CHECK(result.best.block == kBowlBest);
-  CHECK_FALSE(result.rejections.empty());
+  CHECK_FALSE(rejections_of(result).empty());
 }
 
 TEST_CASE(
@@ -344,7 +354,7 @@ TEST_CASE(
   job.block_macros = {"BX", "BY"};
   job.reference = {8, 4, 1};
   job.shapes = "8x4,32x16,64x8,128x4";
-  const TuneResult result = tuned({}, job, [](const SearchSpace& space, KernelSweep& sweep) {
+  const Answer result = tuned({}, job, [](const SearchSpace& space, KernelSweep& sweep) {
     search_with_model(space, load_model("h100"), 3, sweep);
   });
   CHECK(timed(result, [](Shape block) { return block.threads() == 512; }) == 2);
@@ -361,7 +371,7 @@ TEST_CASE("A worker's process serves the next kernel too, unless something has f
   const std::filesystem::path file = source_dir() / "test/capture/files/sum_fields.capture";
   const KernelJob job = replay_job(load_capture(file), file);
   SpareProcess spare;
-  const RigFactory rigs = cuda_rigs_in_turn(job, 4096, CacheState::back_to_back, spare);
+  const RigFactory rigs = cuda_rigs(job, 4096, CacheState::back_to_back, &spare);
   Worker(rigs).adopt(uncompiled_kernel(job));
   const Child* first = spare.get();
   REQUIRE(first != nullptr);

@@ -1,10 +1,11 @@
 #include <nlohmann/json.hpp>
 
-#include "reports/tune_summary.hpp"
+#include "reports/answer.hpp"
 #include "test/support/catch.hpp"
 #include "test/support/fake_device.hpp"
 #include "test/support/jobs.hpp"
 #include "ubench/base/json.hpp"
+#include "ubench/messages/wrong.hpp"
 #include "ubench/model/bundled.hpp"
 #include "ubench/sweep/sweep_file.hpp"
 #include "ubench/tune/guided_search.hpp"
@@ -19,9 +20,9 @@ struct VariantLandscape {
 };
 
 /// It fails on a variant whose code it was never given.
-class VariantRig : public KernelRunner {
+class VariantRunner : public KernelRunner {
  public:
-  explicit VariantRig(VariantLandscape landscape) : landscape_(landscape) {}
+  explicit VariantRunner(VariantLandscape landscape) : landscape_(landscape) {}
 
   DeviceInfo describe() override { return load_model("h100").device; }
   void start() override {}
@@ -32,8 +33,9 @@ class VariantRig : public KernelRunner {
   std::vector<BufferUse> study_config(const Config& /*reference*/, bool /*may_poison*/) override {
     return {{0, BufferRole::output}};
   }
-  Verdict verify_config(const Config& config) override {
-    return is_wrong(config) ? Verdict{"wrong output", "element 7", Code::wrong_output} : Verdict{};
+  OutputCheck verify_config(const Config& config) override {
+    return is_wrong(config) ? OutputCheck{Diagnostic(Wrong::wrong_output, "argument 1"), "element 7"}
+                            : OutputCheck{};
   }
   TimedBatch time_configs(std::span<const Config> configs, TimingMode /*mode*/) override {
     TimedBatch batch{{}, 1980, 0.01};
@@ -72,50 +74,49 @@ KernelJob copy_job(VariantScope scope) {
   return job;
 }
 
-TuneResult tuned_with_variants(VariantScope scope, VariantLandscape landscape = {}) {
+Answer tuned_with_variants(VariantScope scope, VariantLandscape landscape = {}) {
   return tune_with_variants(copy_job(scope), {.counters = CounterScope::none},
-                            [&](Pulse&) { return std::make_unique<VariantRig>(landscape); },
+                            [&](Pulse&) { return std::make_unique<VariantRunner>(landscape); },
                             search_exhaustively, {[](const DeviceInfo&) { return load_model("h100"); }, 20});
 }
 
 TEST_CASE("A faster variant is shown beside the best, which stays as written") {
   const VariantScope scope = GENERATE(VariantScope::automatic, VariantScope::source, VariantScope::all);
-  const TuneResult result = tuned_with_variants(scope);
+  const Answer result = tuned_with_variants(scope);
   CHECK(config_of(result.best) == Config(Shape{64, 4, 1}));
   REQUIRE(result.variant);
   CHECK(result.variant->config.settings.variant.axis == 1);
   CHECK(result.variant->gain > (scope == VariantScope::all ? 1.66 : 1.4));
   CHECK((scope != VariantScope::source || !result.variant->why_no_edit));
-  const std::vector<VariantTiming>& timed = result.sweep.kernels.at(0).variants;
+  const std::vector<VariantTiming>& timed = result.measurement.value().sweep.kernels.at(0).variants;
   CHECK((timed.size() <= 20) == (scope != VariantScope::all));
 
-  const Json json = Json::parse(tune_json(copy_job(scope), result));
+  const Json json = Json::parse(answer_json(result));
   CHECK(json["best"]["grid"] == Json{32, 512, 1});
   for (const char* key : {"block", "grid", "shared_bytes", "parameters", "time_us", "gain", "changes"})
     CHECK(json["variant"].contains(key));
-  const std::string text = sweep_to_text(result.sweep);
+  const std::string text = sweep_to_text(result.measurement.value().sweep);
   CHECK(sweep_from_text(text, "sweep").kernels.at(0).variants.size() == timed.size());
   CHECK(sweep_to_text(sweep_from_text(text, "sweep")) == text);
 }
 
 TEST_CASE("A variant that is fast and wrong is reported, and not offered") {
-  const TuneResult result =
+  const Answer result =
       tuned_with_variants(GENERATE(VariantScope::automatic, VariantScope::all), {.unrolled_is_wrong = true});
-  CHECK_FALSE(result.refused_variants.empty());
+  CHECK_FALSE(result.measurement.value().refused_variants.empty());
   CHECK((!result.variant || result.variant->config.settings.variant.coarsening != Coarsening::unrolled));
-  CHECK_THAT(tune_summary(copy_job(VariantScope::all), result),
-             contains("Variants that gave another result"));
+  CHECK_THAT(answer_text(result), contains("Variants that gave another result"));
 }
 
 TEST_CASE("A variant that is barely faster is not offered") {
-  const TuneResult result = tuned_with_variants(VariantScope::all, {.coarsened_share = 0.99});
-  CHECK_FALSE(result.sweep.kernels.at(0).variants.empty());
-  CHECK(Json::parse(tune_json(copy_job(VariantScope::all), result)).at("variant").is_null());
+  const Answer result = tuned_with_variants(VariantScope::all, {.coarsened_share = 0.99});
+  CHECK_FALSE(result.measurement.value().sweep.kernels.at(0).variants.empty());
+  CHECK(Json::parse(answer_json(result)).at("variant").is_null());
 }
 
 TEST_CASE("With no variants asked for, none is timed") {
-  const TuneResult result = tuned_with_variants(VariantScope::none);
-  CHECK(result.sweep.kernels.at(0).variants.empty());
+  const Answer result = tuned_with_variants(VariantScope::none);
+  CHECK(result.measurement.value().sweep.kernels.at(0).variants.empty());
   CHECK_FALSE(result.variant);
 }
 

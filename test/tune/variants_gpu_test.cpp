@@ -12,7 +12,7 @@
 namespace ubench::test {
 namespace {
 
-TuneResult tuned_over_all_variants(KernelJob job) {
+Answer tuned_over_all_variants(KernelJob job) {
   job.variants = VariantScope::all;
   job.verify_all = true;
   job.accepts_tested = true;  // So that the rewrites run, whatever is proved of these kernels.
@@ -27,20 +27,20 @@ TEST_CASE("Every variant of the hard cases gives the kernel's own result", "[gpu
   KernelJob job = variant_case(name, {1201, 149, 5, 3});
   job.reference = name == "first_warp_sums" ? Shape{64, 2, 1} : Shape{16, 6, 1};
   job.shapes = to_string(*job.reference);
-  const TuneResult result = tuned_over_all_variants(job);
-  const std::vector<VariantTiming>& timed = result.sweep.kernels.at(0).variants;
+  const Answer result = tuned_over_all_variants(job);
+  const std::vector<VariantTiming>& timed = result.measurement.value().sweep.kernels.at(0).variants;
   CHECK(std::ranges::count_if(timed, [](const Timing& one) { return one.settings.variant.factor > 1; }) >=
         20);
-  for (const Refusal& refusal : result.refused_variants)
-    FAIL_CHECK(to_string(config_of(refusal), 3) << ": " << refusal.reason);
-  CHECK(result.restarts == 0);
+  for (const Refusal& refusal : result.measurement.value().refused_variants)
+    FAIL_CHECK(to_string(config_of(refusal), 3) << ": " << to_string(refusal.reason));
+  CHECK(result.measurement.value().restarts == 0);
 }
 
 TEST_CASE("A light kernel in small blocks gains from a variant, and its best stays as written", "[gpu]") {
   KernelJob job = variant_case("stencil", {2048, 2048, 2, 3});
   job.reference = Shape{32, 1, 1};
   job.shapes = "32x1";
-  const TuneResult result = tuned_over_all_variants(job);
+  const Answer result = tuned_over_all_variants(job);
   CHECK(result.best.settings.variant.empty());
   REQUIRE(result.variant);
   CHECK(result.variant->config.settings.variant.remaps_blocks());
@@ -54,12 +54,12 @@ TEST_CASE("Every variant keeps every bit where ptxas chooses which product to fu
   job.reference = Shape{8, 8, 1};
   job.shapes = "8x8";
   job.tolerance = 0;
-  const TuneResult result = tuned_over_all_variants(job);
-  CHECK(std::ranges::count_if(result.sweep.kernels.at(0).variants, [](const Timing& one) {
+  const Answer result = tuned_over_all_variants(job);
+  CHECK(std::ranges::count_if(result.measurement.value().sweep.kernels.at(0).variants, [](const Timing& one) {
           return one.settings.variant.coarsening == Coarsening::unrolled;
         }) >= 4);
-  for (const Refusal& refusal : result.refused_variants)
-    FAIL_CHECK(to_string(config_of(refusal), 2) << ": " << refusal.reason);
+  for (const Refusal& refusal : result.measurement.value().refused_variants)
+    FAIL_CHECK(to_string(config_of(refusal), 2) << ": " << to_string(refusal.reason));
 }
 
 TEST_CASE("A limit on resident blocks holds on the GPU", "[gpu]") {

@@ -1,10 +1,12 @@
 // Launches that agree with the reference on most data, or in most blocks, are not offered.
 
+#include "ubench/verify/verdicts.hpp"
 #include "test/support/offers.hpp"
 #include "test/support/scratch.hpp"
 #include "ubench/kernel/job.hpp"
+#include "ubench/messages/unproved.hpp"
 #include "ubench/model/bundled.hpp"
-#include "ubench/verify/pose.hpp"
+#include "ubench/verify/judged_problem.hpp"
 
 namespace ubench::test::offers {
 namespace {
@@ -210,11 +212,12 @@ TEST_CASE("A launch that may change the last bits says so") {
 TEST_CASE("A block that there was no time to judge is proved when it is asked about again") {
   use_private_cache();
   std::vector<std::string> notes;
-  Problem problem = pose_problem(load_job(source_dir() / "test/validation/kernels/frame_error.json", notes),
-                                 load_model("h100").device.limits);
+  Problem problem =
+      make_judged_problem(load_job(source_dir() / "test/validation/kernels/frame_error.json", notes),
+                          load_model("h100").device.limits);
   const Config config(Shape{24, 7, 1});
-  REQUIRE(problem.why_unproven(config).value().code == Code::not_checked);
-  judge_again(problem, {&config, 1});
+  REQUIRE(problem.why_unproven(config).value().reason.code == Unproved::not_checked);
+  revise_verdicts(problem, {&config, 1});
   CHECK(problem.proved.contains(config));
 }
 

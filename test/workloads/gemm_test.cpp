@@ -86,7 +86,7 @@ TEST_CASE("a study finds the best of all legal shapes, if that fits its time") {
   const ShapeStudy swept = study_shapes(bench, kernel, {32, 4}, {.sweep_s = 1000});
   CHECK(swept.legal_shapes == 7262);
   CHECK(swept.best.value_or(Timing{}).block == Shape{64, 4});
-  CHECK(swept.habitual.time_us() == test::bowl_us({16, 16}));
+  CHECK(swept.usual.time_us() == test::bowl_us({16, 16}));
   CHECK(swept.fraction_of_best(swept.recommended) == 50 / test::bowl_us({32, 4}));
 
   behaviour.launches = 0;

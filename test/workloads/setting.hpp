@@ -3,6 +3,7 @@
 #include "probes/workloads/shape_study.hpp"
 #include "test/support/catch.hpp"
 #include "ubench/compile/kernel_name.hpp"
+#include "ubench/gpu/device.hpp"
 
 namespace ubench::test {
 

@@ -14,17 +14,16 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
-#include "geometry/habits.hpp"
+#include "geometry/baselines.hpp"
 #include "reports/table.hpp"
 #include "tools/benchmarks/archive.hpp"
-#include "ubench/advise/adviser.hpp"
-#include "ubench/advise/question.hpp"
-#include "ubench/advise/stages.hpp"
 #include "ubench/base/error.hpp"
 #include "ubench/base/json.hpp"
 #include "ubench/kernel/load_kernel.hpp"
 #include "ubench/model/bundled.hpp"
 #include "ubench/predict/traced_kernel.hpp"
+#include "ubench/search/predicted_times.hpp"
+#include "ubench/search/stages.hpp"
 #include "ubench/sweep/kernel_json.hpp"
 #include "ubench/tune/guide.hpp"
 
@@ -56,39 +55,42 @@ class Recording {
         job_(std::move(job)),
         best_(rank_timings(sweep.timings).front()),
         question_(has_rule ? question_for(model, load_job(job_, notes_))
-                           : Question{&model, with_machine_code(sweep.kernel, model.device.limits)}),
-        adviser_(model, question_.kernel, question_.options) {}
+                           : question_about(model, with_machine_code(sweep.kernel, model.device.limits))),
+        times_(question_) {}
 
   std::optional<StageCheck> stages() const {
-    return check_stages(*model_, *adviser_.assessor().traced_at(config_of(best_)), *sweep_, config_of(best_));
+    return check_stages(*model_, *times_.predictor().traced_at(config_of(best_)), *sweep_, config_of(best_));
   }
 
-  Score score(bool is_live) const {
-    const Problem& problem = adviser_.problem();
+  Score score(bool is_live) {
+    const Problem& problem = times_.predictor().problem();
     const Kernel& kernel = problem.kernel();
     const int rank = kernel.block_rank();
-    const Recommendation& advice = adviser_.recommendation();
+    std::vector<Prediction> ranking;
+    const Answer answer = times_.answer();
+    for (const LaunchResult& launch : answer.devices.front().ranking)
+      ranking.push_back(launch.prediction.value());
     const std::vector<Prediction> tunable =
-        adviser_.assessor().predict(split_launchable(model_->device.limits, problem, problem.space).legal);
+        times_.predictor().predict(split_launchable(model_->device.limits, problem, problem.space).legal);
     const Config author = problem.reference.value_or(sweep_->stability.reference);
     std::vector<Config> first{author};
-    for (const Habit& baseline : habits(model_->device.limits, kernel.resources, rank))
+    for (const Baseline& baseline : baselines_for(model_->device.limits, kernel.resources, rank))
       first.push_back(problem.config_for(baseline.block));
     std::vector<double> speeds;
     speeds.reserve(sweep_->timings.size());
     for (const Timing& timing : sweep_->timings) speeds.push_back(best_.time_us / timing.time_us());
-    const std::optional<double> ratio = time_ratio(advice.best());
+    const std::optional<double> ratio = time_ratio(ranking.front());
     const std::optional<StageCheck> check = stages();
     // A choice that the GPU refused, or that gave a wrong result, is worth nothing.
     return {
         job_.stem(),
-        to_string(config_of(advice.best()), rank),
+        to_string(config_of(ranking.front()), rank),
         to_string(config_of(best_), rank),
-        {speed(config_of(advice.best())).value_or(0), replay_tune(kernel, tunable, first, 32),
+        {speed(config_of(ranking.front())).value_or(0), replay_tune(kernel, tunable, first, 32),
          is_live ? live_tune() : replay_tune(kernel, tunable, first, 16), speed(author), speed(first.at(1)),
          speed(problem.config_for({256, 1, 1})), speed(problem.config_for({32, 8, 1})), speed(first.back()),
-         geometric_mean(speeds), time_error(advice.ranking), sector_error(), ratio,
-         share_in_interval(advice.ranking), share_in_interval(std::span(advice.ranking).first(1)),
+         geometric_mean(speeds), time_error(ranking), sector_error(), ratio, share_in_interval(ranking),
+         share_in_interval(std::span(ranking).first(1)),
          ratio ? std::optional<double>(std::max(*ratio, 1 / *ratio) > 1.5) : std::nullopt,
          check ? std::optional<double>(check->limiters_agree()) : std::nullopt}};
   }
@@ -157,8 +159,8 @@ class Recording {
     for (const CounterRow& row : sweep_->counters.rows) {
       const auto loads = sweep_->counters.find(config_of(row), "l1_load_sectors");
       const auto stores = sweep_->counters.find(config_of(row), "l1_store_sectors");
-      if (!loads || !stores || adviser_.problem().kernel_at(config_of(row)) == nullptr) continue;
-      const Demands demands = adviser_.assessor().traced_at(config_of(row))->demands(config_of(row));
+      if (!loads || !stores || times_.predictor().problem().kernel_at(config_of(row)) == nullptr) continue;
+      const Demands demands = times_.predictor().traced_at(config_of(row))->demands(config_of(row));
       const double predicted = demands.loads().sectors + demands.of(AccessKind::store).sectors;
       errors.push_back(std::abs(predicted / (*loads + *stores) - 1));
     }
@@ -171,7 +173,7 @@ class Recording {
   RankedShape best_;
   std::vector<std::string> notes_;
   Question question_;
-  Adviser adviser_;
+  PredictedTimes times_;
 };
 
 /// Speeds have their geometric mean, errors their median and shares their mean. Each is over the kernels that
@@ -275,7 +277,7 @@ bool validate(std::vector<std::string> arguments) {
   std::vector<Score> scores;
   std::vector<std::pair<std::string, std::optional<StageCheck>>> checks;
   for (const auto& [name, sweep] : load_archive(archive)) {
-    const Recording recording(model, sweep, jobs / (name + ".json"), has_rules);
+    Recording recording(model, sweep, jobs / (name + ".json"), has_rules);
     if (has("--stages")) {
       checks.emplace_back(name, recording.stages());
     } else {

@@ -9,14 +9,13 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "geometry/habits.hpp"
+#include "geometry/baselines.hpp"
 #include "reports/table.hpp"
 #include "tools/benchmarks/archive.hpp"
-#include "ubench/advise/adviser.hpp"
-#include "ubench/advise/question.hpp"
 #include "ubench/base/files.hpp"
 #include "ubench/base/json.hpp"
 #include "ubench/model/bundled.hpp"
+#include "ubench/search/predicted_times.hpp"
 #include "ubench/sweep/kernel_json.hpp"
 #include "ubench/sweep/ranking.hpp"
 #include "ubench/tune/guide.hpp"
@@ -63,25 +62,25 @@ class VariantRecording {
     std::vector<std::string> notes;
     const KernelJob job = load_job(file, notes);
     const Question question = question_for(model, job);
-    const Adviser adviser(model, question.kernel, question.options);
-    const int rank = question.kernel.block_rank();
+    PredictedTimes times(question, &job);
+    const Answer answer = times.answer();
+    const int rank = answer.kernel().block_rank();
     const auto [best, best_us] =
         *std::ranges::min_element(times_us_, {}, [](const auto& entry) { return entry.second; });
-    const std::vector<Prediction>& ranking = adviser.recommendation().ranking;
-    const std::optional<VariantOffer> offer = recommend_variant(adviser.assessor(), job, ranking);
-    const Config choice = offer ? offer->config : config_of(ranking.front());
+    const std::optional<VariantOffer>& offer = answer.variant;
+    const Config choice = offer ? offer->config : config_of(answer.best);
     const double choice_us = time_us(choice).value_or(time_us(choice.as_written()).value());
     VariantScore score{file.stem(),
                        to_string(best, rank),
                        best_shape_us_ / best_us,
                        std::min(best_us / (tuned ? live_tune(*tuned / file.filename())
-                                                 : replay_tune(adviser.assessor(), job)),
+                                                 : replay_tune(times.predictor(), job)),
                                 1.0),
                        best_us / choice_us,
                        to_string(choice, rank) + (time_us(choice) ? "" : " (not timed)")};
     if (offer) {
       score.promised = offer->gain;
-      score.shown = time_us(config_of(ranking.front())).value() / choice_us;
+      score.shown = time_us(config_of(answer.best)).value() / choice_us;
     }
     return score;
   }
@@ -108,26 +107,27 @@ class VariantRecording {
         .value_or(best_us / (*variant)["gain"].number(1));
   }
 
-  std::map<Config, double> replay_shapes(const Assessor& assessor, std::span<const Config> legal) const {
-    const Problem& problem = assessor.problem();
+  std::map<Config, double> replay_shapes(const LaunchPredictor& predictor,
+                                         std::span<const Config> legal) const {
+    const Problem& problem = predictor.problem();
     const Kernel& kernel = problem.kernel();
-    Guide guide(kernel, assessor.predict(legal));
+    Guide guide(kernel, predictor.predict(legal));
     std::map<Config, double> timed;
     const auto time = [&](const Config& config) {
       time_us(config) ? guide.learn(config, timed[config] = *time_us(config)) : guide.drop(config);
     };
     if (problem.reference) time(*problem.reference);
-    for (const Habit& usual : habits(assessor.limits(), kernel.resources, kernel.block_rank()))
+    for (const Baseline& usual : baselines_for(predictor.limits(), kernel.resources, kernel.block_rank()))
       time(problem.config_for(usual.block));
     for (auto next = guide.next(); next && timed.size() < kTimings; next = guide.next()) time(*next);
     return timed;
   }
 
-  double replay_tune(const Assessor& assessor, const KernelJob& job) const {
-    const Problem& problem = assessor.problem();
-    const std::vector<Config> legal = split_launchable(assessor.limits(), problem, problem.space).legal;
-    VariantSpace space(problem, assessor.limits(), &job);
-    VariantBench bench{.as_written_us = replay_shapes(assessor, legal),
+  double replay_tune(const LaunchPredictor& predictor, const KernelJob& job) const {
+    const Problem& problem = predictor.problem();
+    const std::vector<Config> legal = split_launchable(predictor.limits(), problem, problem.space).legal;
+    VariantSpace space(problem, predictor.limits(), &job);
+    VariantBench bench{.as_written_us = replay_shapes(predictor, legal),
                        .load = [&](std::span<const Config> configs) { return space.build(configs); }};
     const auto [best, shape_us] =
         *std::ranges::min_element(bench.as_written_us, {}, [](const auto& entry) { return entry.second; });
@@ -141,7 +141,7 @@ class VariantRecording {
       best_us = std::min(best_us, time_us(config).value_or(best_us));
       return time_us(config);
     };
-    guide_variants(assessor, space, bench, kTimings);
+    guide_variants(predictor, space, bench, kTimings);
     return best_us;
   }
 

@@ -46,7 +46,7 @@ void require_known_command(std::string_view word) {
 
 }  // namespace
 
-int run_command_line(int argc, char** argv, std::FILE* out) {
+int run_command_line(int argc, char** argv) {
   CLI::App app("Measures how thread-block shape affects a GPU, and chooses launch configurations.", "ubench");
   app.set_version_flag("--version", "ubench " + version());
   app.require_subcommand(0, 1);
@@ -76,9 +76,8 @@ int run_command_line(int argc, char** argv, std::FILE* out) {
   }
   for (const auto& [parser, command] : offered) {
     if (!parser->parsed()) continue;
-    command->out = out;
     const int status = command->run();
-    if (std::fflush(out) != 0) throw Error("cannot write the result to standard output");
+    if (std::fflush(stdout) != 0) throw Error("cannot write the result to standard output");
     return status;
   }
   fmt::print(stderr, "{}", app.help());

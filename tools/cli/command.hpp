@@ -8,6 +8,8 @@
 #include <variant>
 #include <vector>
 
+#include "ubench/kernel/argument_spec.hpp"
+
 // How a command declares itself. CLI11 is slow to compile, so only command.cpp includes it.
 
 namespace ubench {
@@ -39,8 +41,11 @@ class Command {
   virtual std::vector<std::string>* program() { return nullptr; }
 
   bool json = false;  ///< Every command takes `--json`.
-  /// Where `recommend`, `tune`, `show` and `compare` print their answer, which the Python module reads.
-  std::FILE* out = stdout;
+  /// These two are for Python, which takes the result as a string and has its arrays in memory.
+  std::function<void(const std::string&)> print = [](const std::string& text) {
+    std::fputs(text.c_str(), stdout);
+  };
+  NamedArrays arrays;
 };
 
 struct CommandEntry {
@@ -55,7 +60,7 @@ std::vector<CommandEntry>& commands();
 
 /// Runs the command that the words name, as `main` is given them. Returns its exit status, or throws as it
 /// does.
-int run_command_line(int argc, char** argv, std::FILE* out = stdout);
+int run_command_line(int argc, char** argv);
 
 /// A command's file holds one of these at namespace scope.
 template <class T>

@@ -8,10 +8,10 @@
 #include "reports/result_json.hpp"
 #include "tools/cli/kernel_flags.hpp"
 #include "tools/cli/report_flags.hpp"
-#include "ubench/advise/question.hpp"
 #include "ubench/base/error.hpp"
 #include "ubench/base/parse.hpp"
 #include "ubench/model/bundled.hpp"
+#include "ubench/search/recommend.hpp"
 
 namespace ubench {
 namespace {
@@ -40,12 +40,11 @@ class Compare : public Command {
     if (json) {
       Json result = comparison_json(comparison);
       if (percent) result["regressions"] = regressions_json(devices, regressions);
-      fmt::print(out, "{}", to_text(result));
+      print(to_text(result));
     } else {
-      fmt::print(
-          out, "{}{}",
-          is_whole_ || flags_.names_probes() ? comparison_text(comparison) : comparison_overview(comparison),
-          percent ? regressions_text(devices, regressions, *percent) : "");
+      print(is_whole_ || flags_.names_probes() ? comparison_text(comparison)
+                                               : comparison_overview(comparison));
+      print(percent ? regressions_text(devices, regressions, *percent) : "");
     }
     return regressions.empty() ? 0 : 1;
   }
@@ -61,8 +60,8 @@ class Compare : public Command {
     std::vector<Question> questions;
     questions.reserve(models_.size());
     for (const std::string& name : models_)
-      questions.push_back(question_for(models.emplace_back(load_model(name)), job));
-    fmt::print(out, "{}", (json ? porting_json : porting_text)(port_launches(questions), questions, models_));
+      questions.emplace_back(question_for(models.emplace_back(load_model(name)), job)).label = name;
+    print((json ? porting_json : porting_text)(port_launches(questions)));
     return 0;
   }
 

@@ -7,6 +7,7 @@
 #include "reports/table.hpp"
 #include "tools/cli/command.hpp"
 #include "ubench/base/document.hpp"
+#include "ubench/gpu/device.hpp"
 #include "ubench/model/bundled.hpp"
 #include "ubench/sweep/record_json.hpp"
 

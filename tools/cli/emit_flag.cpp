@@ -3,12 +3,13 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "reports/block_header.hpp"
 #include "reports/cpp_text.hpp"
-#include "reports/recommendation.hpp"
 #include "reports/table.hpp"
 #include "ubench/base/error.hpp"
 #include "ubench/base/parse.hpp"
 #include "ubench/compile/standalone_ptx.hpp"
+#include "ubench/kernel/problem.hpp"
 #include "ubench/kernel/variables.hpp"
 
 namespace ubench {
@@ -99,19 +100,23 @@ void EmitFlag::write(const std::function<std::string(Kind)>& contents) const {
     file ? write_output_file(*file, contents(kind)) : fmt::print("{}", contents(kind));
 }
 
-std::string EmitFlag::contents(Kind kind, const Shipment& shipment) const {
+void EmitFlag::print_answer(const Command& command, const std::string& text) const {
+  printed() ? fmt::print(stderr, "{}", text) : command.print(text);
+}
+
+std::string EmitFlag::contents(Kind kind, const Answer& answer) const {
+  const Config best = config_of(answer.best);
   const VariantOffer offer =
-      shipment.variant->value_or(VariantOffer{.config = shipment.best,
-                                              .code = shipment.problem->built_at(shipment.best),
-                                              .verdict = shipment.verdict});
+      answer.variant.value_or(VariantOffer{.config = best,
+                                           .code = answer.devices.front().problem->built_at(best),
+                                           .verdict = answer.best.verdict});
   const BuiltKernel& code = offer.code;
   if (kind == Kind::cubin && code.image == code.kernel.ptx)
     throw InputError("this CUDA toolkit makes no cubin for the device; use --emit ptx");
-  if (!*shipment.variant)
+  if (!answer.variant)
     fmt::print(stderr, "No variant is clearly faster, so the code is the kernel's as it is written.\n");
   if (kind == Kind::header) {
-    BlockTable table =
-        table_of_launch(*shipment.job, *shipment.problem, *shipment.device, shipment.best, shipment.verdict);
+    BlockTable table = table_of_launch(answer);
     table.variant = offer;
     for (const std::string& note : header_notes(table)) fmt::print(stderr, "{}", paragraph(note));
     return block_header(table, name_space());

@@ -1,25 +1,12 @@
 #pragma once
 
-#include <cstdio>
 #include <functional>
 
 #include "tools/cli/command.hpp"
 #include "tools/cli/output_file.hpp"
-#include "ubench/gpu/device_info.hpp"
-#include "ubench/kernel/problem.hpp"
-#include "ubench/kernel/variant_offer.hpp"
+#include "ubench/search/answer.hpp"
 
 namespace ubench {
-
-/// What `--emit` is made from.
-struct Shipment {
-  const KernelJob* job = nullptr;
-  const Problem* problem = nullptr;
-  const DeviceInfo* device = nullptr;
-  const std::optional<VariantOffer>* variant = nullptr;
-  Config best;  ///< Of the kernel as it is written.
-  LaunchVerdict verdict;
-};
 
 /// `--emit` and `--namespace`.
 class EmitFlag {
@@ -40,9 +27,10 @@ class EmitFlag {
   void require_options_kept(const KernelJob& job, Kind kind) const;
   std::string name_space() const { return namespace_.value_or(""); }
 
-  std::FILE* answer_stream(std::FILE* usual) const { return printed() ? stderr : usual; }
+  /// To stderr, if code takes its place.
+  void print_answer(const Command& command, const std::string& text) const;
   void write(const std::function<std::string(Kind)>& contents) const;
-  std::string contents(Kind kind, const Shipment& shipment) const;
+  std::string contents(Kind kind, const Answer& answer) const;
 
  private:
   struct Request {

@@ -35,8 +35,8 @@ void set_launch(const KernelFlags& flags, KernelJob& job) {
 }
 
 KernelJob with_the_rest(const KernelFlags& flags, KernelJob job) {
-  if (!flags.arguments.empty()) set_arguments(job, flags.arguments, {});
-  set_symbols(job, flags.symbols, {});
+  if (!flags.arguments.empty()) set_arguments(job, flags.arguments, {{}, flags.arrays});
+  set_symbols(job, flags.symbols, {{}, flags.arrays});
   if (flags.compile_commands) job.compile_commands = *flags.compile_commands;
   if (flags.build_target && !job.compile_commands)
     throw InputError("--build-target needs --compile-commands");

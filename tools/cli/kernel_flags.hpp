@@ -29,6 +29,7 @@ struct KernelFlags {
   std::optional<std::string> compile_commands{};
   std::optional<std::string> build_target;
   std::optional<std::string> variants{};
+  const NamedArrays* arrays = nullptr;
 
   /// By its extension.
   static bool names_kernel(const std::filesystem::path& path);

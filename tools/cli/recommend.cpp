@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
-#include "geometry/habits.hpp"
+#include "geometry/baselines.hpp"
+#include "reports/answer.hpp"
+#include "reports/block_header.hpp"
 #include "reports/progress.hpp"
-#include "reports/recommendation.hpp"
 #include "reports/table.hpp"
 #include "tools/cli/emit_flag.hpp"
 #include "tools/cli/kernel_flags.hpp"
@@ -67,11 +68,11 @@ class Recommend : public Command {
     for (const KernelJob& job : jobs) by_extent.push_back(questions(job));
     std::optional<Answer> one;
     if (jobs.size() == 1 && (!is_table_alone() || has_one_launch()))
-      one = answer(jobs.front(), by_extent.front());
-    if (one && !is_table_alone())
-      fmt::print(emit_.answer_stream(out), "{}", json ? answer_json(*one) : answer_text(*one));
+      one = choose(by_extent.front(), {like_ ? nullptr : &jobs.front()});
+    if (one && !is_table_alone()) emit_.print_answer(*this, json ? answer_json(*one) : answer_text(*one));
     emit_.write([&](EmitFlag::Kind kind) {
-      return kind == EmitFlag::Kind::header ? header(jobs.front(), by_extent, one) : code(kind, one.value());
+      return kind == EmitFlag::Kind::header ? header(jobs.front(), by_extent, one)
+                                            : emit_.contents(kind, one.value());
     });
     if (depfile_) write_file(*depfile_, dependency_rule(jobs.front()));
     return 0;
@@ -150,35 +151,24 @@ class Recommend : public Command {
                    static_cast<double>(done) / static_cast<double>(total));
       };
       all.push_back(like_ ? question_like(model, *like_, job) : question_for(model, job, show));
+      all.back().label = labels_[all.size() - 1];
     }
     return all;
-  }
-
-  Answer answer(const KernelJob& job, const std::vector<Question>& asked) const {
-    return {job, labels_, asked,
-            choose(asked,
-                   {static_cast<std::size_t>(job.top), job.blocks, job.reference, like_ ? nullptr : &job})};
-  }
-
-  std::string code(EmitFlag::Kind kind, const Answer& answer) const {
-    const Config best = config_of(answer.choice.best);
-    return emit_.contents(kind, {&answer.job, answer.choice.problems.front().get(), &models_.front().device,
-                                 &answer.choice.variant, best, answer.choice.verdict(best)});
   }
 
   std::string header(const KernelJob& job, const std::vector<std::vector<Question>>& by_extent,
                      const std::optional<Answer>& one) const {
     const bool is_json = json && emit_.printed() == EmitFlag::Kind::header;
-    if (compiles_each_block(job) && one && one->choice.variant && !is_json)
-      return code(EmitFlag::Kind::header, *one);
+    if (compiles_each_block(job) && one && one->variant && !is_json)
+      return emit_.contents(EmitFlag::Kind::header, *one);
     require_block_at_run_time(job);
     BlockTable table = block_table(by_extent);
-    for (const std::string& warning : table.doubts)
+    for (const std::string& warning : texts_of(table.warnings))
       fmt::print(stderr, "{}", paragraph("Confidence is lower: " + warning));
     for (const std::string& note : header_notes(table)) fmt::print(stderr, "{}", paragraph(note));
     const std::vector<std::string> lost = EmitFlag::options_lost(job, EmitFlag::Kind::header);
-    if (one && lost.empty()) table.variant = one->choice.variant;
-    if (one && one->choice.variant && !lost.empty())
+    if (one && lost.empty()) table.variant = one->variant;
+    if (one && one->variant && !lost.empty())
       fmt::print(stderr, "{}",
                  paragraph("The header holds no variant, as its code would lack " + join(lost)));
     return (is_json ? block_header_json : block_header)(table, emit_.name_space());
@@ -188,7 +178,7 @@ class Recommend : public Command {
     std::string rule;
     for (const OutputOption& output : emit_.files()) rule += make_word(*output.file) + ' ';
     rule.back() = ':';
-    const Config config = shipped_config(job, job.reference.value_or(textbook_block(job.block_rank())));
+    const Config config = shipped_config(job, job.reference.value_or(usual_block(job.block_rank())));
     for (const Model& model : models_) {
       for (const auto& file :
            source_files(job_at(job, config), architecture_for(model.device.limits), config.block))
@@ -197,7 +187,7 @@ class Recommend : public Command {
     return rule + '\n';
   }
 
-  KernelFlags flags_;
+  KernelFlags flags_{.arrays = &arrays};
   std::optional<std::string> depfile_;
   std::vector<std::string> labels_;
   std::vector<std::string> extents_;

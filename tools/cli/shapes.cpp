@@ -18,7 +18,7 @@ Json space_json(const ShapeSpace& space, bool with_refusals) {
   if (!with_refusals) return json;
   Json& refused = json["refused"] = Json::array();
   for (const Refusal& refusal : space.refused)
-    refused.push_back({{"block", refusal.block}, {"reason", refusal.reason}});
+    refused.push_back({{"block", refusal.block}, {"reason", to_string(refusal.reason)}});
   return json;
 }
 
@@ -70,7 +70,7 @@ class Shapes : public Command {
   void print_list(const ShapeSpace& space, int rank) const {
     if (refused_) {
       for (const Refusal& refusal : space.refused)
-        fmt::print("{:<11} {}\n", to_string(refusal.block, rank), refusal.reason);
+        fmt::print("{:<11} {}\n", to_string(refusal.block, rank), to_string(refusal.reason));
       return;
     }
     for (const Shape block : space.legal) fmt::print("{}\n", to_string(block, rank));

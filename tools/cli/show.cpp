@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include "reports/lessons.hpp"
 #include "reports/model_summary.hpp"
 #include "tools/cli/command.hpp"
@@ -20,11 +18,11 @@ class Show : public Command {
   int run() override {
     DeviceTimes device = device_times(load_model(model_));
     if (json || is_whole_) {
-      fmt::print(out, "{}", json ? model_to_text(device.model) : model_summary(device.model));
+      print(json ? model_to_text(device.model) : model_summary(device.model));
       return 0;
     }
     estimate_probes({&device, 1}, lesson_probes());
-    fmt::print(out, "{}", model_overview(device));
+    print(model_overview(device));
     return 0;
   }
 

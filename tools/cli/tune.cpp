@@ -5,9 +5,9 @@
 #include <future>
 #include <set>
 #include <utility>
+#include "reports/answer.hpp"
 #include "reports/page.hpp"
 #include "reports/progress.hpp"
-#include "reports/tune_summary.hpp"
 #include "reports/verdict_text.hpp"
 #include "tools/cli/emit_flag.hpp"
 #include "tools/cli/kernel_flags.hpp"
@@ -19,11 +19,9 @@
 #include "ubench/capture/program/folder.hpp"
 #include "ubench/compile/nvcc.hpp"
 #include "ubench/model/bundled.hpp"
-#include "ubench/model/device_model.hpp"
 #include "ubench/sweep/sweep_file.hpp"
 #include "ubench/tune/cuda_rig.hpp"
-#include "ubench/tune/explanation.hpp"
-#include "ubench/tune/guided_search.hpp"
+#include "ubench/tune/plan.hpp"
 
 namespace ubench {
 namespace {
@@ -36,9 +34,8 @@ double seconds(const std::string& text, std::string_view flag) {
 }
 
 /// A header outlives the answer that was printed beside it.
-std::string verdict_comment(const TuneResult& result) {
-  const std::string lines =
-      verdict_lines(result.verdict(result.variant ? result.variant->config : config_of(result.best)));
+std::string verdict_comment(const Answer& answer) {
+  const std::string lines = verdict_lines(answer.variant ? answer.variant->verdict : answer.best.verdict);
   std::string comment = "\n// At `grid()` and `block()`, against the launch that was tuned:\n";
   for (const std::string_view line : split(trim(lines), "\n")) comment += fmt::format("// {}\n", line);
   return comment;
@@ -96,31 +93,23 @@ class TuneCommand : public Command {
     [[maybe_unused]] const auto toolkit = std::async(std::launch::async, architecture_for, DeviceLimits{});
     // Loaded now, so that a wrong name costs no compilation and no measurement.
     const std::optional<Model> named = model_ ? std::optional(load_model(*model_)) : std::nullopt;
-    std::string guide;
-    std::optional<Explanation> explanation;
-    const Search search = chosen_search(named, guide, explanation);
+    SearchGuide guide{.most_timings = most_shapes(), .name = model_.value_or("")};
+    if (named) guide.model = [&](const DeviceInfo&) { return *named; };
     prepare_outputs(job);
 
-    TuneResult result = [&] {
+    const Answer answer = [&] {
       ProgressBar bar;
-      const VariantGuide variants{
-          [&](const DeviceInfo& device) { return named ? *named : model_for(device).model; }, most_shapes()};
-      return tune_with_variants(
-          job, sweep_options, cuda_rigs(job, sweep_flags_.device_ordinal(), sweep_options.cache), search,
-          variants, [&](std::string_view stage, double done) { bar.update(stage, done); });
+      return tune_with_variants(job, sweep_options,
+                                cuda_rigs(job, sweep_flags_.device_ordinal(), sweep_options.cache),
+                                exhaustive_ ? search_exhaustively : Search(), guide,
+                                [&](std::string_view stage, double done) { bar.update(stage, done); });
     }();
-    result.guide = guide;
-    if (explanation) result.stages = explanation->stages(result);
-    if (explanation) result.reason = explanation->why_it_wins(result);
     // Printed first, so that a full disk does not lose the answer.
-    fmt::print(emit_.answer_stream(out), "{}", json ? tune_json(job, result) : tune_summary(job, result));
-    if (output_) save_sweep(result.sweep, *output_);
-    if (html_) write_output_file(*html_, tune_page_html(result, named));
+    emit_.print_answer(*this, json ? answer_json(answer) : answer_text(answer));
+    if (output_) save_sweep(answer.measurement.value().sweep, *output_);
+    if (html_) write_output_file(*html_, tune_page_html(answer, named));
     emit_.write([&](EmitFlag::Kind kind) {
-      const std::string code =
-          emit_.contents(kind, {&job, result.problem.get(), &result.sweep.device, &result.variant,
-                                config_of(result.best), result.verdict(config_of(result.best))});
-      return kind == EmitFlag::Kind::header ? code + verdict_comment(result) : code;
+      return emit_.contents(kind, answer) + (kind == EmitFlag::Kind::header ? verdict_comment(answer) : "");
     });
     return 0;
   }
@@ -178,8 +167,6 @@ class TuneCommand : public Command {
     std::vector<OutputOption> outputs = emit_.files();
     outputs.insert(outputs.end(), {{"-o", output_, OutputKind::sweep}, {"--html", html_, OutputKind::page}});
     prepare_output_files(outputs, {kernel_flags_.file, job.source.string(), model_.value_or("")});
-    for (const EmitFlag::Kind kind : {EmitFlag::Kind::header, EmitFlag::Kind::ptx, EmitFlag::Kind::cubin})
-      emit_.require_options_kept(job, kind);
   }
 
   KernelJob with_limits(KernelJob job) const {
@@ -202,28 +189,16 @@ class TuneCommand : public Command {
     return static_cast<std::size_t>(parse_integer(max_shapes_, "--max-shapes", 1, kMostGuidedShapes));
   }
 
-  Search chosen_search(const std::optional<Model>& named, std::string& guide,
-                       std::optional<Explanation>& explanation) const {
-    const std::size_t most = most_shapes();
-    return [=, this, &guide, &explanation](const SearchSpace& space, KernelSweep& sweep) {
-      const ChosenModel chosen = named ? ChosenModel{*named, *model_} : model_for(space.device);
-      if (!explanation) explanation.emplace(chosen.model, space);
-      if (exhaustive_) return search_exhaustively(space, sweep);
-      guide = chosen.description;
-      search_with_model(space, chosen.model, most, sweep);
-    };
-  }
-
   int check_only(const KernelJob& job) const {
     if (!model_)
       throw InputError("--dry-run needs --model, for the device's limits; `ubench devices` lists the ids");
     const DeviceInfo device = load_model(*model_).device;
     const TunePlan plan = plan_tuning(job, device.limits);
-    fmt::print(out, "{}", json ? plan_json(plan, device) : plan_summary(plan, device));
+    print(json ? plan_json(job, plan, device) : plan_text(job, plan, device));
     return 0;
   }
 
-  KernelFlags kernel_flags_;
+  KernelFlags kernel_flags_{.arrays = &arrays};
   SweepFlags sweep_flags_;
   EmitFlag emit_;
   ProgramFlags program_flags_;

@@ -12,6 +12,7 @@
 #include "ubench/compile/nvcc.hpp"
 #include "ubench/gpu/device.hpp"
 #include "ubench/model/device_model.hpp"
+#include "ubench/tune/child.hpp"
 #include "ubench/tune/cuda_rig.hpp"
 
 namespace ubench {
@@ -55,7 +56,7 @@ int run_program_tuning(ProgramTuneRequest request) {
   options.model = request.model ? *request.model : model_for(options.device).model;
   SpareProcess spare;
   options.rigs = [&](const KernelJob& job) {
-    return cuda_rigs_in_turn(job, ordinal, CacheState::back_to_back, spare);
+    return cuda_rigs(job, ordinal, CacheState::back_to_back, &spare);
   };
   const TunedProgram program = [&] {
     ProgressBar bar;

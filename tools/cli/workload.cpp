@@ -7,11 +7,11 @@
 #include "reports/workloads.hpp"
 #include "tools/cli/command.hpp"
 #include "tools/cli/output_file.hpp"
-#include "ubench/advise/recommend.hpp"
 #include "ubench/base/files.hpp"
 #include "ubench/base/parse.hpp"
 #include "ubench/model/bundled.hpp"
 #include "ubench/model/device_model.hpp"
+#include "ubench/search/recommend.hpp"
 #include "ubench/sweep/sweep_file.hpp"
 
 namespace ubench {

@@ -1,9 +1,11 @@
-// ubench._core: the program's commands, run in Python's process. The package around it turns objects into
-// their words.
+// ubench._core: the search and the other commands. Keywords set a command's options, and arrays stay in
+// memory.
 
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
@@ -16,6 +18,8 @@
 #include "tools/cli/command.hpp"
 #include "ubench/base/build_info.hpp"
 #include "ubench/base/error.hpp"
+#include "ubench/base/parse.hpp"
+#include "ubench/kernel/npy.hpp"
 #include "ubench/model/bundled.hpp"
 #include "ubench/sweep/sweep_file.hpp"
 
@@ -46,24 +50,53 @@ void report_progress(std::string_view stage, double fraction_done) {
   }
 }
 
-std::string run_words(std::vector<std::string> words, const nb::callable& progress) try {
-  if (is_reporting) throw InputError("a progress function cannot call ubench");
-  words.insert(words.begin(), "ubench");
-  std::vector<char*> pointers(words.size() + 1);
-  std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> answer(std::tmpfile(), std::fclose);
-  if (!answer) throw Error("cannot make a temporary file");
-  {
-    static std::mutex turn;
-    const nb::gil_scoped_release released;
-    const std::scoped_lock lock(turn);
-    running_progress = progress;
-    run_command_line(static_cast<int>(words.size()), pointers.data(), answer.get());
+/// By an option's long name. A flag that is set has no values.
+using Keywords = std::map<std::string, std::vector<std::string>>;
+/// By name, NumPy's dtype and the bytes.
+using Arrays =
+    std::map<std::string,
+             std::pair<std::string, nb::ndarray<const std::uint8_t, nb::c_contig, nb::device::cpu>>>;
+
+void set_options(Command& command, Keywords keywords) {
+  for (const Option& option : command.options()) {
+    const std::string name(split(option.names, ",").back());
+    const auto given = keywords.extract(name);
+    if (!given && option.required) throw InputError(name + " is required");
+    const auto set = [&]<class T>(T* target) {
+      const std::vector<std::string>& values = given.mapped();
+      if constexpr (std::is_same_v<T, bool>) {
+        *target = values.empty() || parse_integer(values.back(), name, 0, 1) == 1;
+      } else if (values.empty()) {
+        throw InputError(name + " needs a value");
+      } else if constexpr (std::is_same_v<T, std::vector<std::string>>) {
+        *target = values;
+      } else {
+        *target = values.size() == 1 ? values.front() : throw InputError(name + " takes one value");
+      }
+    };
+    if (given) std::visit(set, option.target);
   }
-  std::string text(static_cast<std::size_t>(std::ftell(answer.get())), '\0');
-  std::fseek(answer.get(), 0, SEEK_SET);
-  text.resize(std::fread(text.data(), 1, text.size(), answer.get()));
-  return text;
+  if (!keywords.empty()) throw InputError("there is no option " + keywords.begin()->first);
+}
+
+/// Returns the result as JSON.
+std::string call(std::string_view name, const Keywords& keywords, const Arrays& arrays,
+                 const nb::callable& progress) try {
+  if (is_reporting) throw InputError("a progress function cannot call ubench");
+  const std::unique_ptr<Command> command = std::ranges::find(commands(), name, &CommandEntry::name)->make();
+  set_options(*command, keywords);
+  for (const auto& [key, array] : arrays)
+    command->arrays[key] = borrowed_array(
+        array.first, std::as_bytes(std::span(array.second.data(), array.second.size())), "your array");
+  std::string result;
+  command->json = true;
+  command->print = [&](const std::string& text) { result += text; };
+  static std::mutex turn;
+  const nb::gil_scoped_release released;
+  const std::scoped_lock lock(turn);
+  running_progress = progress;
+  command->run();
+  return result;
 } catch (Stopped& stopped) {
   throw std::move(stopped.cause);
 }
@@ -111,7 +144,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): nano
   const nb::exception<NoGpuError> no_gpu_error(module, "NoGpuError", error);
   set_progress_listener(report_progress);
   module.attr("version") = version();
-  module.def("run", run_words);
+  module.def("call", call);
   module.def("sweep_columns", sweep_columns);
   module.def("progress_line", progress_line);
   module.def("set_prefix", [](const std::filesystem::path& prefix) { installation_prefix() = prefix; });

@@ -1,4 +1,4 @@
-#pragma once  // Public interface.
+#pragma once
 
 // base/: files, errors, processes and parsing.
 

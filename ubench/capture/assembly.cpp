@@ -8,6 +8,7 @@
 #include "ubench/base/parse.hpp"
 #include "ubench/compile/cubin.hpp"
 #include "ubench/compile/nvcc.hpp"
+#include "ubench/messages/obstacle.hpp"
 
 namespace ubench {
 namespace {
@@ -114,7 +115,7 @@ std::string why_not_reassembled(const Capture& capture, const std::string& ptx_t
   } catch (const Error&) {
     difference = "it cannot assemble it for " + target;
   }
-  return difference.empty() ? "" : text_of(Code::assembled_otherwise, difference);
+  return difference.empty() ? "" : text_of(Obstacle::assembled_otherwise, difference);
 }
 
 }  // namespace ubench

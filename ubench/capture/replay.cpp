@@ -6,6 +6,8 @@
 #include "ubench/base/error.hpp"
 #include "ubench/capture/assembly.hpp"
 #include "ubench/kernel/job_launch.hpp"
+#include "ubench/messages/no_variant.hpp"
+#include "ubench/messages/obstacle.hpp"
 #include "ubench/ptx/module.hpp"
 #include "ubench/trace/influence.hpp"
 
@@ -78,9 +80,9 @@ class Relinker {
       if (!block) return;
       const bool owns = places_[*block].depth == 0;
       if (++pointers_ > kMostPointers)
-        throw InputError(text_of(Code::too_many_pointers, kMostPointers, "pointers"));
+        throw InputError(text_of(Obstacle::too_many_pointers, kMostPointers, "pointers"));
       if (owns && depth > kMostPointerDepth)
-        throw InputError(text_of(Code::too_many_pointers, kMostPointerDepth, "levels of pointers"));
+        throw InputError(text_of(Obstacle::too_many_pointers, kMostPointerDepth, "levels of pointers"));
       if (owns) places_[found_.emplace_back(*block)].depth = depth;
       links_[holder].push_back(
           {offset, *block, static_cast<std::int64_t>(address - capture_->memory[*block].address), owns});
@@ -219,7 +221,7 @@ KernelJob replay_job(Capture capture, const std::filesystem::path& source) try {
   if (!has_ptx) keep_shipped_launch(job);
   job.nvcc_options = nvcc_options_of(capture);
   const std::string why_not_rewritten =
-      has_ptx ? why_not_reassembled(capture, target) : text_of(Code::code_has_no_ptx);
+      has_ptx ? why_not_reassembled(capture, target) : text_of(NoVariant::code_has_no_ptx);
   if (!why_not_rewritten.empty()) job.variants = VariantScope::launch_only;
   job.captured = std::make_shared<CapturedCode>(
       CapturedCode{std::move(kernel), capture.cubin, capture.key.device.capability, why_not_rewritten});

@@ -1,6 +1,7 @@
 #include "ubench/capture/room.hpp"
 
 #include "geometry/diagnostic.hpp"
+#include "ubench/messages/obstacle.hpp"
 
 namespace ubench {
 namespace {
@@ -57,7 +58,7 @@ bool make_room(std::span<LaunchGroup> groups, std::size_t wanted, std::int64_t b
   if (excess > 0) return false;
   for (const Kept& kept : std::span(spare).first(count)) {
     delete_capture(*kept.group, kept.launch.file);
-    kept.group->obstacle = text_of(Code::out_of_room);
+    kept.group->obstacle = text_of(Obstacle::out_of_room);
   }
   return true;
 }

@@ -9,13 +9,22 @@ install(TARGETS ubench EXPORT ubench)
 install(TARGETS ubench_geometry ubench_library ubench_probes ubench_workloads ubench_reports ubench_commands EXPORT ubench
   OBJECTS DESTINATION ${CMAKE_INSTALL_LIBDIR}/ubench
   INCLUDES DESTINATION ${include_dir})
-file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-  geometry/*.hpp ubench/*.hpp ubench/*.cuh probes/*.hpp probes/*.cuh reports/*.hpp tools/cli/*.hpp)
-foreach(header IN LISTS headers)
-  cmake_path(GET header PARENT_PATH folder)
-  install(FILES ${header} DESTINATION ${include_dir}/${folder})
-endforeach()
-install(DIRECTORY ${forwarders}/ DESTINATION ${include_dir})
+# What the manual names, and what those headers include.
+file(GLOB headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} geometry/*.hpp)
+list(APPEND headers probes/domain.cuh reports/answer.hpp ubench/ubench.hpp ubench/capture/capture_job.hpp
+  ubench/sweep/sweep_file.hpp ubench/tune/cuda_rig.hpp ubench/tune/tune.hpp)
+while(headers)
+  list(POP_FRONT headers header)
+  if(NOT header IN_LIST installed)
+    list(APPEND installed ${header})
+    cmake_path(GET header PARENT_PATH folder)
+    install(FILES ${header} DESTINATION ${include_dir}/${folder})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header})
+    file(STRINGS ${header} includes REGEX "^#include \"")
+    list(TRANSFORM includes REPLACE "^#include \"(.*)\".*" "\\1")
+    list(APPEND headers ${includes})
+  endif()
+endwhile()
 
 install(EXPORT ubench NAMESPACE ubench:: FILE ubench-targets.cmake DESTINATION ${package_dir})
 write_basic_package_version_file(ubench-config-version.cmake COMPATIBILITY SameMajorVersion)

@@ -6,10 +6,10 @@
 #include <cmath>
 #include <map>
 
-#include "geometry/habits.hpp"
-#include "ubench/advise/causes.hpp"
+#include "geometry/baselines.hpp"
 #include "ubench/base/error.hpp"
 #include "ubench/base/parallel.hpp"
+#include "ubench/search/causes.hpp"
 
 namespace ubench {
 namespace {
@@ -80,7 +80,7 @@ void add_cause(Cost& cost, const DeviceTimes& device, const ProbeTimes& probe, S
   const std::array<Config, 2> shapes{block, probe.summary.best.block};
   if (!split_launchable(traced.limits(), traced.kernel(), shapes).refused.empty()) return;
   const std::vector<Prediction> predictions = traced.predict(shapes);
-  if (predictions[0].time_us <= predictions[1].time_us * (1 + kPredictedTieMargin)) return;
+  if (predictions[0].time_us <= predictions[1].time_us * (1 + kTieMargin)) return;
   cost.predicted_cause = to_string(why_slower({&traced, shapes[0]}, {&traced, shapes[1]}));
   const auto fetched = [&](const Config& shape) {
     const Demands demands = traced.demands(shape);

@@ -1,12 +1,12 @@
-#pragma once  // Public interface.
+#pragma once
 
 // compare/: the differences between devices.
 
 #include <array>
 #include <span>
 
-#include "ubench/advise/causes.hpp"
 #include "ubench/compare/device_times.hpp"
+#include "ubench/search/causes.hpp"
 
 // Devices set against each other. docs/comparing.md defines each figure.
 

@@ -7,7 +7,7 @@
 #include <map>
 #include <set>
 
-#include "geometry/habits.hpp"
+#include "geometry/baselines.hpp"
 #include "ubench/base/error.hpp"
 #include "ubench/base/parallel.hpp"
 #include "ubench/model/bundled.hpp"
@@ -25,15 +25,15 @@ constexpr std::size_t kLongestLabel = 12;
 CounterTable kept_counters(const ProbeSummary& probe) {
   CounterTable table{.missing_reason = probe.counters_missing_reason};
   CounterRow best{probe.best.block};
-  CounterRow textbook{textbook_block(probe.extent.rank)};
+  CounterRow usual{usual_block(probe.extent.rank)};
   for (const CounterPair& counter : probe.counters) {
     table.metrics.push_back({counter.key, ""});
     best.values.push_back(counter.at_best.value_or(NAN));
-    textbook.values.push_back(counter.at_textbook.value_or(NAN));
+    usual.values.push_back(counter.at_usual.value_or(NAN));
   }
   if (probe.counters.empty()) return table;
   table.rows.push_back(best);
-  if (textbook.block != best.block) table.rows.push_back(textbook);
+  if (usual.block != best.block) table.rows.push_back(usual);
   std::ranges::sort(table.rows, {}, &CounterRow::block);
   return table;
 }
@@ -42,7 +42,7 @@ ProbeTimes kept_times(const ProbeSummary& probe) {
   std::map<Shape, double> times_us{{probe.best.block, probe.best.time_us}};
   for (const ShapeTime& time : probe.leaders) times_us.emplace(time.block, time.time_us);
   for (const ShapeTime& time : probe.powers_of_two) times_us.emplace(time.block, time.time_us);
-  for (const HabitCost& baseline : probe.habits) {
+  for (const BaselineCost& baseline : probe.baselines) {
     if (baseline.time_us) times_us.emplace(baseline.block, *baseline.time_us);
   }
   ProbeTimes result{.summary = probe, .counters = kept_counters(probe)};
@@ -129,7 +129,7 @@ const ProbeTimes* DeviceTimes::find(std::string_view id) const {
 
 std::set<Shape> marked_shapes(const ProbeSummary& probe) {
   std::set<Shape> shapes{probe.best.block};
-  for (const HabitCost& baseline : probe.habits) shapes.insert(baseline.block);
+  for (const BaselineCost& baseline : probe.baselines) shapes.insert(baseline.block);
   return shapes;
 }
 

@@ -1,4 +1,4 @@
-#pragma once  // Public interface.
+#pragma once
 
 #include <optional>
 #include <set>
@@ -37,13 +37,13 @@ struct DeviceTimes {
   const ProbeTimes* find(std::string_view id) const;
 };
 
-/// The best and the habits, which every picture and sample keeps.
+/// The best and the baselines, which every picture and sample keeps.
 std::set<Shape> marked_shapes(const ProbeSummary& probe);
 
 /// `sweep` must have a timed shape.
 ProbeTimes probe_times(const KernelSweep& whole, const DeviceLimits& limits);
 
-/// The powers of two, leaders and habits that the model keeps.
+/// The powers of two, leaders and baselines that the model keeps.
 DeviceTimes device_times(Model model);
 /// Every shape of the sweep's timed kernels, which may be a user's.
 DeviceTimes device_times(Model model, const Sweep& sweep);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "geometry/habits.hpp"
+#include "geometry/baselines.hpp"
 #include "ubench/base/error.hpp"
 #include "ubench/base/json.hpp"
 #include "ubench/base/parallel.hpp"

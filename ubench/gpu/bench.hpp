@@ -1,4 +1,4 @@
-#pragma once  // Public interface.
+#pragma once
 
 #include <span>
 #include <string>
@@ -6,13 +6,14 @@
 
 #include "geometry/config.hpp"
 #include "ubench/base/error.hpp"
+#include "ubench/messages/text.hpp"
 
 namespace ubench {
 
 /// One timed launch, or why it failed.
 struct Sample {
   double time_us = 0;
-  std::string failure;
+  std::optional<Diagnostic> failure;
 };
 
 struct TimedBatch {
@@ -40,34 +41,42 @@ class CountersUnavailable : public Error {
   using Error::Error;
 };
 
-/// The seam to the hardware: one kernel with its data in place, ready to be launched at any shape.
+/// What the CUDA runtime launches: the address of a `__global__` function, or a `cudaKernel_t`.
+using KernelHandle = const void*;
+
+enum class CacheState {
+  back_to_back,  ///< A launch finds in L2 what the one before left.
+  cold,          ///< L2 is flushed before each launch, outside the timed window.
+};
+
+/// How a sample is taken.
+struct TimingMode {
+  bool queues_first = false;  ///< The GPU is held until the sample is queued, so it never waits for the host.
+  int launches = 1;           ///< A sample is the mean of these.
+};
+
+enum class BufferRole {
+  input,     ///< The kernel leaves it as it was.
+  output,    ///< Written and not read. It is poisoned before each check.
+  in_place,  ///< Written, and perhaps read. It is restored before each launch.
+};
+
+struct BufferUse {
+  std::size_t position = 0;
+  BufferRole role = BufferRole::input;
+  Code weakness{};         ///< `output_is_nan` or `output_is_constant`, if what is written proves little.
+  std::string variable{};  ///< Its name, if it is a `__device__` variable. Those follow the arguments.
+};
+
+/// The seam to the hardware: one kernel with its data in place, ready to be launched at any config.
 class Bench {
  public:
   virtual ~Bench() = default;
 
-  /// Launches each shape once, in order. A shape may appear more than once.
-  virtual TimedBatch time(std::span<const Shape> shapes) = 0;
-
+  /// Launches each config once, in order. A config may appear more than once.
+  virtual TimedBatch time_configs(std::span<const Config> configs) = 0;
   /// Throws CountersUnavailable.
-  virtual CounterBatch count(std::span<const Shape> shapes, std::span<const Metric> metrics) = 0;
-
-  /// What ubench calls. A bench for which only the block matters need not override them.
-  virtual TimedBatch time_configs(std::span<const Config> configs) { return time(blocks_of(configs)); }
-  virtual CounterBatch count_configs(std::span<const Config> configs, std::span<const Metric> metrics) {
-    return count(blocks_of(configs), metrics);
-  }
-};
-
-/// A Bench that launches whole configs.
-class ConfigBench : public Bench {
- public:
-  TimedBatch time(std::span<const Shape> shapes) final { return time_configs(configs_of(shapes)); }
-  CounterBatch count(std::span<const Shape> shapes, std::span<const Metric> metrics) final {
-    return count_configs(configs_of(shapes), metrics);
-  }
-
-  TimedBatch time_configs(std::span<const Config> configs) override = 0;
-  CounterBatch count_configs(std::span<const Config> configs, std::span<const Metric> metrics) override = 0;
+  virtual CounterBatch count_configs(std::span<const Config> configs, std::span<const Metric> metrics) = 0;
 };
 
 }  // namespace ubench

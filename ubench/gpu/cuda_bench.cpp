@@ -6,6 +6,7 @@
 #include "ubench/gpu/counters.hpp"
 #include "ubench/gpu/l2_flush.hpp"
 #include "ubench/gpu/nothing.hpp"
+#include "ubench/messages/refusal.hpp"
 
 namespace ubench {
 namespace {
@@ -71,7 +72,7 @@ TimedBatch CudaBench::time_configs(std::span<const Config> configs) {
     if (prepare_) prepare_();
     if (prepare_ || index == 0) record(events_[step * index]);
     if (const cudaError_t status = try_enqueue_(configs[index]); status != cudaSuccess) {
-      batch.samples[index].failure = launch_failure(status);
+      batch.samples[index].failure = {NoLaunch::launch_failed, launch_failure(status)};
     }
     record(events_[step * index + 1]);
   }
@@ -87,7 +88,7 @@ TimedBatch CudaBench::time_configs(std::span<const Config> configs) {
     if (before_wait_) before_wait_(index);
     check(cudaEventSynchronize(end.get()), "finish a launch");
     Sample& sample = batch.samples[index];
-    if (!sample.failure.empty()) continue;
+    if (sample.failure) continue;
     sample.time_us = elapsed_us(events_[step * index], end);
     shortest_us_ = std::min(shortest_us_, sample.time_us);
   }

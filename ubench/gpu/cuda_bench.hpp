@@ -10,7 +10,7 @@
 namespace ubench {
 
 /// Times launches with CUDA events and counts them with CUPTI.
-class CudaBench : public ConfigBench {
+class CudaBench : public Bench {
  public:
   /// `prepare`, if set, queues work before each timed launch, outside the timed window.
   CudaBench(std::shared_ptr<Launcher> launcher, std::function<void()> prepare);

@@ -1,4 +1,4 @@
-#pragma once  // Public interface.
+#pragma once
 
 // gpu/: the device, behind one seam.
 
@@ -8,19 +8,10 @@
 
 #include <map>
 #include "ubench/gpu/bench.hpp"
-#include "ubench/gpu/ceilings.hpp"
 #include "ubench/gpu/device_info.hpp"
 #include "ubench/kernel/kernel.hpp"
 
 namespace ubench {
-
-/// What the CUDA runtime launches: the address of a `__global__` function, or a `cudaKernel_t`.
-using KernelHandle = const void*;
-
-enum class CacheState {
-  back_to_back,  ///< A launch finds in L2 what the one before left.
-  cold,          ///< L2 is flushed before each launch, outside the timed window.
-};
 
 /// A GPU, as far as a profile needs one. Tests put a faulty or a recorded device behind it.
 class Device {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "ubench/gpu/ceilings.hpp"
 #include "ubench/gpu/device_info.hpp"
 
 namespace ubench {

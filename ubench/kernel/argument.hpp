@@ -1,5 +1,6 @@
-#pragma once  // Public interface.
+#pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -12,7 +13,6 @@
 #include <vector>
 
 #include "ubench/kernel/element.hpp"
-#include "ubench/kernel/texture.hpp"
 
 namespace ubench {
 
@@ -29,10 +29,30 @@ constexpr ScalarType scalar_type_of() {
   return static_cast<ScalarType>(kLog2 + (std::is_signed_v<T> ? 0 : 4));
 }
 
+/// How a texture object reads a buffer. Rows and planes follow each other in the buffer with no padding.
+struct Texture {
+  enum class Addressing : std::uint8_t { clamp, wrap, mirror, border };
+
+  std::vector<std::int64_t> sides;  ///< In texels. None for one axis that covers the whole buffer.
+  int channels = 1;
+  Addressing addressing = Addressing::clamp;
+  bool is_array = false;       ///< In a CUDA array, rather than in linear or pitched memory.
+  bool is_filtered = false;    ///< cudaFilterModeLinear.
+  bool is_normalized = false;  ///< Coordinates run from 0 to 1.
+  bool to_float = false;       ///< cudaReadModeNormalizedFloat.
+
+  friend bool operator==(const Texture&, const Texture&) = default;
+};
+
+inline constexpr std::array<std::string_view, 4> kAddressingNames{"clamp", "wrap", "mirror", "border"};
+
+/// Why CUDA would refuse or misread this texture over `count` elements, or nothing if it would not.
+std::optional<std::string> texture_problem(const Texture& texture, ScalarType type, std::int64_t count);
+
 struct Buffer;
 class MappedFile;
 
-/// A stretch of a file, which is never copied on the host.
+/// A stretch of a file, or without one of the caller's memory. It is never copied on the host.
 struct MappedBytes {
   std::shared_ptr<const MappedFile> file;
   std::span<const std::byte> bytes;
@@ -69,7 +89,7 @@ struct Buffer {
   std::shared_ptr<const Bytes> contents;  ///< Used in place of `fill` if set.
   std::vector<Pointer> pointers{};
   bool is_listed = false;  ///< Whether `contents` were written out in the argument. A sweep keeps those.
-  MappedBytes mapped{};    ///< In place of `contents`, for a capture's memory.
+  MappedBytes mapped{};    ///< In place of `contents`, for a capture's memory or Python's.
 
   std::int64_t bytes() const { return count * size_of(type); }
   /// Empty if it follows `fill`.

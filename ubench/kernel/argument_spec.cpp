@@ -92,8 +92,8 @@ std::string formula_of(std::string_view size) {
 
 class SpecParser {
  public:
-  SpecParser(std::string what, std::filesystem::path folder, const std::optional<Extent>& extent)
-      : numbers_(std::move(what), extent), folder_(std::move(folder)) {}
+  SpecParser(std::string what, ArraySource arrays, const std::optional<Extent>& extent)
+      : numbers_(std::move(what), extent), arrays_(std::move(arrays)) {}
 
   Argument argument(std::string_view text) {
     if (text.size() > kMaxSpecLength)
@@ -130,7 +130,11 @@ class SpecParser {
     return parsed;
   }
 
-  Buffer from_file(std::string_view name) const { return load_npy(folder_ / name, kMaxNpyBytes); }
+  Buffer from_file(std::string_view name) const {
+    if (arrays_.in_memory != nullptr && arrays_.in_memory->contains(name))
+      return arrays_.in_memory->find(name)->second;
+    return load_npy(arrays_.folder / name, kMaxNpyBytes);
+  }
 
   std::int64_t offset(std::string_view text) const {
     const std::int64_t element = numbers_.size(text);
@@ -292,24 +296,24 @@ class SpecParser {
   }
 
   NumberParser numbers_;
-  std::filesystem::path folder_;
+  ArraySource arrays_;
   int list_depth_ = 0;
   std::vector<SizeFormula> sizes_;
 };
 
 }  // namespace
 
-Argument parse_argument(std::string_view spec, const std::filesystem::path& folder,
-                        const std::optional<Extent>& extent, std::vector<SizeFormula>* sizes) {
+Argument parse_argument(std::string_view spec, const ArraySource& arrays, const std::optional<Extent>& extent,
+                        std::vector<SizeFormula>* sizes) {
   spec = trim(spec);
-  SpecParser parser(fmt::format("argument '{:.200}'", spec), folder, extent);
+  SpecParser parser(fmt::format("argument '{:.200}'", spec), arrays, extent);
   Argument argument = parser.argument(spec);
   parser.add_sizes_to(sizes);
   return argument;
 }
 
-Symbol parse_symbol(std::string_view text, const std::filesystem::path& folder,
-                    const std::optional<Extent>& extent, std::vector<SizeFormula>* sizes) {
+Symbol parse_symbol(std::string_view text, const ArraySource& arrays, const std::optional<Extent>& extent,
+                    std::vector<SizeFormula>* sizes) {
   const std::string what = fmt::format("symbol '{:.200}'", trim(text));
   const std::size_t equals = text.find('=');
   const std::string_view name = trim(text.substr(0, equals));
@@ -317,7 +321,7 @@ Symbol parse_symbol(std::string_view text, const std::filesystem::path& folder,
   const bool has_type = spec.find_first_of("=[{@&(") != std::string_view::npos || lower_case(spec) == "null";
   if (name.empty() || !has_type || name.find_first_of("[{@&") != std::string_view::npos)
     throw InputError(what + ": write NAME=SPEC, such as planes=i32=64 or 'weights=f32[9]=0.5'");
-  SpecParser parser(what, folder, extent);
+  SpecParser parser(what, arrays, extent);
   Symbol symbol{std::string(name), parser.argument(spec)};
   parser.add_sizes_to(sizes);
   return symbol;

@@ -1,4 +1,4 @@
-#pragma once  // Public interface.
+#pragma once
 
 #include <filesystem>
 #include <string_view>
@@ -8,14 +8,22 @@
 
 namespace ubench {
 
+using NamedArrays = std::map<std::string, Buffer, std::less<>>;
+
+/// Where "@NAME" is looked for: among the arrays in memory, and else as a file.
+struct ArraySource {
+  std::filesystem::path folder;
+  const NamedArrays* in_memory = nullptr;
+};
+
 /// Reads what `--arg` takes (docs/kernels.md): "i32=4096", "f32[64*64]=uniform(0,1)", "{i32=4,f32=0.5}",
-/// "@input.npy". A file is looked for from `folder`. Given an extent, X, Y and Z name its sides.
+/// "@input.npy". Given an extent, X, Y and Z name its sides.
 /// Those of its sizes that do are added to `sizes`. Throws InputError, which quotes the text.
-Argument parse_argument(std::string_view spec, const std::filesystem::path& folder = {},
+Argument parse_argument(std::string_view spec, const ArraySource& arrays = {},
                         const std::optional<Extent>& extent = {}, std::vector<SizeFormula>* sizes = nullptr);
 
 /// Reads what `--symbol` takes: a variable's name, "=", and its contents, written as an argument is.
-Symbol parse_symbol(std::string_view text, const std::filesystem::path& folder = {},
+Symbol parse_symbol(std::string_view text, const ArraySource& arrays = {},
                     const std::optional<Extent>& extent = {}, std::vector<SizeFormula>* sizes = nullptr);
 
 }  // namespace ubench

@@ -38,8 +38,8 @@ class JobReader {
       root_.reject("needs an extent, or a reference_grid and a reference");
     complete_launch(job);
     const std::vector<std::string> specs = texts("args");
-    if (!overrides.replaces_arguments) set_arguments(job, specs, path_.parent_path());
-    set_symbols(job, texts("symbols"), path_.parent_path());
+    if (!overrides.replaces_arguments) set_arguments(job, specs, {path_.parent_path()});
+    set_symbols(job, texts("symbols"), {path_.parent_path()});
     for (const std::string& key : root_.keys()) {
       if (std::ranges::count(known_, key) == 0)
         notes.push_back(fmt::format("{}: the unknown key '{:.80}' is ignored", path_.string(), key));

@@ -5,7 +5,7 @@
 #include <cctype>
 #include <set>
 
-#include "geometry/habits.hpp"
+#include "geometry/baselines.hpp"
 #include "ubench/base/error.hpp"
 #include "ubench/base/parse.hpp"
 #include "ubench/kernel/argument_spec.hpp"
@@ -53,7 +53,7 @@ bool is_macro(const KernelJob& job, const std::string& name) {
 }
 
 Config usual_config(const KernelJob& job) {
-  return shipped_config(job, job.reference.value_or(textbook_block(job.block_rank())));
+  return shipped_config(job, job.reference.value_or(usual_block(job.block_rank())));
 }
 
 /// Before launch rules, an argument's x, y and z named the extent. They still do in a job with no part of
@@ -146,7 +146,7 @@ void complete_launch(KernelJob& job) {
     evaluate_with(bytes, fmt::format("--shared-bytes '{:.200}'", bytes), variables);
 }
 
-void set_arguments(KernelJob& job, std::span<const std::string> specs, const std::filesystem::path& folder) {
+void set_arguments(KernelJob& job, std::span<const std::string> specs, const ArraySource& arrays) {
   job.arguments.clear();
   job.rule.arguments.clear();
   std::erase_if(job.sizes, [](const SizeFormula& size) { return size.symbol.empty(); });
@@ -159,15 +159,15 @@ void set_arguments(KernelJob& job, std::span<const std::string> specs, const std
     const std::string plain = is_read_as_is ? spec : substituted(sized, variables);
     if (plain != sized) job.rule.arguments[job.arguments.size()] = sized;
     std::vector<SizeFormula> sizes;
-    job.arguments.push_back(parse_argument(plain == sized ? spec : plain, folder, job.extent, &sizes));
+    job.arguments.push_back(parse_argument(plain == sized ? spec : plain, arrays, job.extent, &sizes));
     for (const SizeFormula& size : sizes) job.sizes.emplace_back(size).argument = job.arguments.size() - 1;
   }
 }
 
-void set_symbols(KernelJob& job, std::span<const std::string> specs, const std::filesystem::path& folder) {
+void set_symbols(KernelJob& job, std::span<const std::string> specs, const ArraySource& arrays) {
   for (const std::string& spec : specs) {
     std::vector<SizeFormula> sizes;
-    Symbol symbol = parse_symbol(spec, folder, job.extent, &sizes);
+    Symbol symbol = parse_symbol(spec, arrays, job.extent, &sizes);
     std::erase_if(job.sizes, [&](const SizeFormula& size) { return size.symbol == symbol.name; });
     for (const SizeFormula& size : sizes) job.sizes.emplace_back(size).symbol = symbol.name;
     std::erase_if(job.symbols, [&](const Symbol& other) { return other.name == symbol.name; });

@@ -5,7 +5,7 @@
 
 #include <span>
 
-#include "ubench/kernel/job.hpp"
+#include "ubench/kernel/argument_spec.hpp"
 
 namespace ubench {
 
@@ -22,10 +22,10 @@ Grid parse_grid(std::string_view text, std::string_view what);
 void complete_launch(KernelJob& job);
 
 /// Comes last. Those that name the block or a parameter also go into the job's rule.
-void set_arguments(KernelJob& job, std::span<const std::string> specs, const std::filesystem::path& folder);
+void set_arguments(KernelJob& job, std::span<const std::string> specs, const ArraySource& arrays);
 
 /// Each "NAME=SPEC" replaces one of the same name.
-void set_symbols(KernelJob& job, std::span<const std::string> specs, const std::filesystem::path& folder);
+void set_symbols(KernelJob& job, std::span<const std::string> specs, const ArraySource& arrays);
 
 /// The block with the first value of each parameter.
 Config shipped_config(const KernelJob& job, Shape block);

@@ -1,4 +1,4 @@
-#pragma once  // Public interface.
+#pragma once
 
 // kernel/: what to run: jobs, arguments, memory, launch rules and the Problem.
 

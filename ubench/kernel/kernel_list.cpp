@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "geometry/habits.hpp"
+#include "geometry/baselines.hpp"
 #include "ubench/base/files.hpp"
 #include "ubench/base/parse.hpp"
 #include "ubench/compile/kernel_name.hpp"
@@ -44,7 +44,8 @@ KernelFormals declared_formals(const KernelJob& job, int architecture,
 }
 
 /// Where no type is known, the code shows which parameters are pointers, and to what.
-void add_uses(std::vector<Formal>& formals, const PtxFunction& entry, const std::vector<ParameterUse>& uses) {
+void add_uses(std::vector<Formal>& formals, const PtxFunction& entry,
+              const std::vector<ParameterGuess>& uses) {
   // An offset into an array of bytes looks like a pointer, so it is no guide beside pointers that are marked.
   const bool has_marks = std::ranges::any_of(entry.parameters, &PtxVariable::is_pointer) ||
                          std::ranges::count(formals, Formal::Kind::pointer, &Formal::kind) > 0;
@@ -85,7 +86,7 @@ class SpecGuesser {
   SpecGuesser(const PtxFunction& entry, int rank)
       : entry_(&entry), points_(std::string_view("X*Y*Z").substr(0, 2 * rank - 1)) {}
 
-  std::string argument(const Formal& formal, const PtxVariable& declared, const ParameterUse& use) const {
+  std::string argument(const Formal& formal, const PtxVariable& declared, const ParameterGuess& use) const {
     if (formal.kind == Formal::Kind::pointer) {
       std::string spec = fmt::format("{}[{}{}]", to_string(formal.type.value_or(ScalarType::f32)), points_,
                                      formal.elements > 1 ? fmt::format("*{}", formal.elements) : "");
@@ -146,7 +147,7 @@ class SpecGuesser {
 /// The usual block, within what the kernel declares.
 Shape likely_block(const PtxFunction& entry, int rank) {
   if (entry.required_block) return *entry.required_block;
-  const Shape usual = textbook_block(rank);
+  const Shape usual = usual_block(rank);
   return usual.threads() > entry.max_threads.value_or(usual.threads())
              ? Shape{entry.max_threads.value_or(1), 1, 1}
              : usual;
@@ -170,8 +171,8 @@ KernelList list_kernels(const KernelJob& job, int architecture) {
 JobSkeleton job_skeleton(const KernelJob& job, int architecture) {
   const Translation translation = translate(job, architecture, {});
   const PtxFunction& entry = choose_entry(translation, job.source.string());
-  const std::vector<ParameterUse> uses =
-      parameter_uses(*kernel_info(translation.ptx, entry.name, job.source.string()));
+  const std::vector<ParameterGuess> uses =
+      guess_parameters(*kernel_info(translation.ptx, entry.name, job.source.string()));
   std::vector<Formal> formals = declared_formals(job, architecture, {&entry}).at(&entry);
   add_uses(formals, entry, uses);
   const ListedKernel kernel = listed_kernel(translation.module, entry, formals);

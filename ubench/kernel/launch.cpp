@@ -5,6 +5,7 @@
 #include "ubench/base/error.hpp"
 #include "ubench/kernel/argument_spec.hpp"
 #include "ubench/kernel/expression.hpp"
+#include "ubench/messages/refusal.hpp"
 
 namespace ubench {
 
@@ -70,13 +71,13 @@ std::optional<Diagnostic> check_launch(const DeviceLimits& limits, const Kernel&
   if (auto cause = check_grid(limits, launch.grid)) return cause;
   for (int axis = 0; axis < 3 && kernel.resources.cluster; ++axis) {
     if (launch.grid[axis] % std::max((*kernel.resources.cluster)[axis], 1) != 0)
-      return Diagnostic(Code::cluster_does_not_divide, to_string(*kernel.resources.cluster, 1));
+      return Diagnostic(NoLaunch::cluster_does_not_divide, to_string(*kernel.resources.cluster, 1));
   }
   if (rank_of(config.block) > kernel.block_rank())
     return Diagnostic(Code::block_has_more_axes, to_string(kernel.extent));
   return check_resources(limits, launch.resources(), config.block);
 } catch (const InputError& failure) {
-  return Diagnostic(Code::rule_fails, failure.what());
+  return Diagnostic(NoLaunch::rule_fails, failure.what());
 }
 
 ConfigSpace split_launchable(const DeviceLimits& limits, const Kernel& kernel,

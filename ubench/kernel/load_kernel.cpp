@@ -11,6 +11,7 @@
 #include "ubench/kernel/memory_image.hpp"
 #include "ubench/kernel/signature.hpp"
 #include "ubench/kernel/variables.hpp"
+#include "ubench/messages/job_note.hpp"
 
 namespace ubench {
 namespace {
@@ -116,8 +117,6 @@ BuiltKernel build_kernel(const KernelJob& job, const DeviceLimits& limits, Shape
   return built;
 }
 
-std::vector<std::string> kernel_warnings(const Kernel& kernel) { return texts_of(check_kernel(kernel)); }
-
 std::vector<Diagnostic> check_kernel(const Kernel& kernel) {
   if (kernel.ptx.empty()) return {};
   const std::shared_ptr<const PtxModule> parsed = shared_module(kernel.ptx, kernel.name);
@@ -135,9 +134,9 @@ std::vector<Diagnostic> check_kernel(const Kernel& kernel) {
     }
   }
   std::vector<Diagnostic> warnings;
-  if (!unset.empty()) warnings.emplace_back(Code::variables_unset, join(unset));
+  if (!unset.empty()) warnings.emplace_back(JobNote::variables_unset, join(unset));
   if (uses_dynamic_shared && kernel.resources.dynamic_shared_for({}) == 0 && kernel.rule.shared_bytes.empty())
-    warnings.emplace_back(Code::no_dynamic_shared);
+    warnings.emplace_back(JobNote::no_dynamic_shared);
   return warnings;
 }
 

@@ -1,4 +1,4 @@
-#pragma once  // Public interface.
+#pragma once
 
 #include <string>
 #include <vector>
@@ -19,6 +19,9 @@ Kernel load_kernel(const KernelJob& job, const DeviceLimits& limits);
 /// All of that kernel but its code.
 Kernel uncompiled_kernel(const KernelJob& job);
 
+/// Called before the first of several compilations, and after each, from one thread at a time.
+using CompileProgress = std::function<void(std::size_t done, std::size_t total)>;
+
 struct BuiltKernel {
   Kernel kernel;
   std::string image;  ///< What the device loads: machine code, or PTX if it is newer than the toolkit.
@@ -38,7 +41,6 @@ BuiltKernel assemble_kernel(Kernel kernel, const std::string& name, const std::s
 
 /// How the kernel may behave otherwise here than in the user's program.
 std::vector<Diagnostic> check_kernel(const Kernel& kernel);
-std::vector<std::string> kernel_warnings(const Kernel& kernel);
 
 /// A kernel from a file, such as a sweep's, whose machine code for this device is to be read when it is
 /// traced.

@@ -75,10 +75,11 @@ Buffer parse_header(std::string_view bytes, std::int64_t file_bytes, const std::
 
 }  // namespace
 
-Buffer parse_npy(std::string_view bytes, const std::string& source) {
-  Buffer buffer = parse_header(bytes, std::ssize(bytes), source);
-  const auto data = std::as_bytes(std::span(bytes)).last(static_cast<std::size_t>(buffer.bytes()));
-  buffer.contents = std::make_shared<const Bytes>(data.begin(), data.end());
+Buffer borrowed_array(std::string_view dtype, std::span<const std::byte> bytes, const std::string& source) {
+  Buffer buffer = element_of(dtype, source);
+  buffer.count = std::ssize(bytes) / size_of(buffer.type);
+  buffer.file = source;
+  buffer.mapped.bytes = bytes;
   return buffer;
 }
 

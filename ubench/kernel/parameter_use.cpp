@@ -97,8 +97,8 @@ bool is_only_offset(const KernelInfo& info, int parameter) {
 
 }  // namespace
 
-std::vector<ParameterUse> parameter_uses(const KernelInfo& info) {
-  std::vector<ParameterUse> uses;
+std::vector<ParameterGuess> guess_parameters(const KernelInfo& info) {
+  std::vector<ParameterGuess> uses;
   for (int number = 0; const ptx::Variable& parameter : info.function().parameters) {
     uses.push_back(
         {parameter.bytes == 8 ? type_accessed(info, number) : std::nullopt, is_only_offset(info, number)});

@@ -9,12 +9,12 @@
 namespace ubench {
 
 /// What the code suggests that a parameter is. It serves only for a first guess at an argument.
-struct ParameterUse {
+struct ParameterGuess {
   std::optional<ScalarType> accessed{};  ///< The type in memory, if it is the base of an address.
   bool is_offset = false;                ///< It is only ever added to a thread's index.
 };
 
 /// For each of the kernel's parameters.
-std::vector<ParameterUse> parameter_uses(const KernelInfo& info);
+std::vector<ParameterGuess> guess_parameters(const KernelInfo& info);
 
 }  // namespace ubench

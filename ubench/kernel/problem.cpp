@@ -3,12 +3,15 @@
 #include <set>
 
 #include <mutex>
-#include "geometry/habits.hpp"
+#include "geometry/baselines.hpp"
 #include "ubench/base/parallel.hpp"
 #include "ubench/base/parse.hpp"
 #include "ubench/compile/nvcc.hpp"
 #include "ubench/kernel/job_launch.hpp"
 #include "ubench/kernel/job_shapes.hpp"
+#include "ubench/messages/job_note.hpp"
+#include "ubench/messages/refusal.hpp"
+#include "ubench/messages/unproved.hpp"
 
 namespace ubench {
 namespace {
@@ -36,7 +39,7 @@ std::vector<Config> keys_to_compile(Problem& problem, const KernelJob& job, cons
     std::optional<Diagnostic> cause = check_block(limits, key.block);
     if (!cause && rank_of(key.block) > job.block_rank())
       cause = {Code::block_has_more_axes, to_string(job.extent)};
-    if (!cause && !suits_block_macros(job, key.block)) cause = Code::macro_axes_differ;
+    if (!cause && !suits_block_macros(job, key.block)) cause = NoLaunch::macro_axes_differ;
     if (cause) problem.failed_builds[key] = *cause;
     return cause.has_value();
   });
@@ -79,13 +82,13 @@ void compile_each(Problem& problem, const KernelJob& job, const DeviceLimits& li
     if (built) {
       codes.insert((problem.builds[key] = built)->kernel.ptx);
     } else {
-      problem.failed_builds[key] = {Code::does_not_compile, first_error(complaint)};
+      problem.failed_builds[key] = {NoLaunch::does_not_compile, first_error(complaint)};
     }
   }
   std::vector<std::string> macros = job.block_macros;
   macros.insert(macros.end(), problem.code_parameters.begin(), problem.code_parameters.end());
   if (problem.builds.size() > 1 && codes.size() == 1)
-    problem.warnings.emplace_back(Code::macros_change_nothing, join(macros));
+    problem.warnings.emplace_back(JobNote::macros_change_nothing, join(macros));
 }
 
 void choose_main_build(Problem& problem, const KernelJob& job, const DeviceLimits& limits) {
@@ -101,7 +104,7 @@ void choose_main_build(Problem& problem, const KernelJob& job, const DeviceLimit
         failed != problem.failed_builds.end()
             ? failed->second
             : check_resources(limits, problem.kernel_at(example)->resources, example.block)
-                  .value_or(Code::not_compiled);
+                  .value_or(NoLaunch::not_compiled);
     throw InputError("no shape can be launched. For one, " + to_string(example, job.block_rank()) +
                      " cannot be launched: " + to_string(cause));
   }
@@ -141,15 +144,16 @@ LaunchVerdict Problem::verdict(const Config& config) const {
   const auto known = std::ranges::lower_bound(refused, config, {}, config_of);
   const bool is_refused = known != refused.end() && config_of(*known) == config;
   const Refusal cause =
-      is_refused ? *known : why_unproven(config).value_or(refuse(config, Code::not_checked));
+      is_refused ? *known : why_unproven(config).value_or(refuse(config, Unproved::not_checked));
   using Kind = LaunchVerdict::Kind;
-  return {gives_wrong_results(cause.code) ? Kind::wrong : Kind::unknown, nullptr, cause.code, cause.reason};
+  return {gives_wrong_results(cause.reason) ? Kind::wrong : Kind::unknown, nullptr, cause.reason};
 }
 
 std::optional<Refusal> Problem::why_unproven(const Config& config) const {
   if (!is_judged || proved.contains(config)) return std::nullopt;
   const auto found = std::ranges::lower_bound(unknown, config, {}, config_of);
-  return found != unknown.end() && config_of(*found) == config ? *found : refuse(config, Code::not_checked);
+  return found != unknown.end() && config_of(*found) == config ? *found
+                                                               : refuse(config, Unproved::not_checked);
 }
 
 void Problem::set_rule(const LaunchRule& rule, const Extent& extent) {
@@ -206,7 +210,7 @@ Problem make_problem(const KernelJob& given, const DeviceLimits& limits, std::sp
 
 Launch resolve(const Problem& problem, const Config& config) {
   const Kernel* kernel = problem.kernel_at(config);
-  if (kernel == nullptr) throw InputError(to_string(config, 1) + ": " + text_of(Code::not_compiled));
+  if (kernel == nullptr) throw InputError(to_string(config, 1) + ": " + text_of(NoLaunch::not_compiled));
   return resolve(*kernel, config);
 }
 
@@ -223,7 +227,7 @@ ConfigSpace split_launchable(const DeviceLimits& limits, const Problem& problem,
       space.refused.push_back(refuse(config, failed->second));
     } else if (const auto cause = kernel != nullptr
                                       ? check_launch(limits, *kernel, config)
-                                      : check_block(limits, config.block).value_or(Code::not_compiled)) {
+                                      : check_block(limits, config.block).value_or(NoLaunch::not_compiled)) {
       space.refused.push_back(refuse(config, *cause));
     } else {
       space.legal.push_back(config);
@@ -240,7 +244,7 @@ double distance(Shape from, Shape to) {
 
 Config nearest_to_usual(std::span<const Config> configs, int rank) {
   return std::ranges::min(configs, {},
-                          [&](const Config& config) { return distance(textbook_block(rank), config.block); });
+                          [&](const Config& config) { return distance(usual_block(rank), config.block); });
 }
 
 }  // namespace ubench

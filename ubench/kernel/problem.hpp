@@ -1,4 +1,4 @@
-#pragma once  // Public interface.
+#pragma once
 
 #include <future>
 
@@ -28,7 +28,7 @@ struct Problem {
   /// Puts the main build's machine code in the compile cache, while the verdicts are found.
   std::shared_future<void> disassembling{};
 
-  // verify/pose.hpp finds these.
+  // verify/judged_problem.hpp finds these.
   bool is_judged = false;
   std::optional<Config> assumed_reference{};  ///< If the verdicts need a reference, and the user gave none.
   Layout layout{};
@@ -60,9 +60,6 @@ struct Problem {
   /// Replaces the config that the problem is judged by. It joins the space if its block is there.
   void set_reference(const Config& config);
 };
-
-/// Called before the first of several compilations, and after each, from one thread at a time.
-using CompileProgress = std::function<void(std::size_t done, std::size_t total)>;
 
 /// Compiles the job's kernel for its space, its own blocks and `extra`. If one build serves all and is
 /// `compiled` already, that is used. Throws InputError.

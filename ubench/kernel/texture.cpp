@@ -1,4 +1,4 @@
-#include "ubench/kernel/texture.hpp"
+#include "ubench/kernel/argument.hpp"
 
 #include <fmt/core.h>
 

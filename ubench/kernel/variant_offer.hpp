@@ -1,4 +1,4 @@
-#pragma once  // Public interface.
+#pragma once
 
 #include "ubench/kernel/launch.hpp"
 #include "ubench/kernel/load_kernel.hpp"

@@ -7,6 +7,8 @@
 #include "ubench/kernel/job_launch.hpp"
 #include "ubench/kernel/pinned_code.hpp"
 #include "ubench/kernel/wrapped_body.hpp"
+#include "ubench/messages/no_variant.hpp"
+#include "ubench/messages/unproved.hpp"
 #include "ubench/passes/pin_fusion.hpp"
 
 namespace ubench {
@@ -14,22 +16,6 @@ namespace {
 
 /// Threads that wait at different barriers, and a carve-out, came with Volta.
 constexpr int kOldestGeneration = 7;
-
-/// The shipped launch is right at any extent, whatever its proof says of that.
-Proof with_assumptions_of(Proof proof, bool is_shipped, const Proof& more) {
-  for (const Assumption& assumption : more.assumes) {
-    if (std::ranges::count(proof.assumes, assumption) == 0) proof.assumes.push_back(assumption);
-  }
-  std::optional<Extent>& largest = proof.largest_extent;
-  if (is_shipped || !more.largest_extent) {
-    largest = more.largest_extent;
-  } else if (largest) {
-    largest =
-        Extent{std::min(largest->x, more.largest_extent->x), std::min(largest->y, more.largest_extent->y),
-               std::min(largest->z, more.largest_extent->z), largest->rank};
-  }
-  return proof;
-}
 
 bool is_shipped_launch(const Problem& problem, const Config& config) {
   return (problem.reference || problem.assumed_reference) && config == problem.judged_by();
@@ -57,15 +43,15 @@ std::vector<std::string> VariantSpace::nvcc_options() const {
 }
 
 std::optional<Diagnostic> VariantSpace::obstacle(const Config& config) {
-  if (limits_.compute_major < kOldestGeneration) return Code::device_too_old;
-  if (problem_->kernel().ptx.empty()) return Code::code_has_no_ptx;
+  if (limits_.compute_major < kOldestGeneration) return NoVariant::device_too_old;
+  if (problem_->kernel().ptx.empty()) return NoVariant::code_has_no_ptx;
   const Hazards& hazards = rewriter(config).hazards();
   if (hazards.against_all || hazards.against_rewriting)
     return hazards.against_all ? hazards.against_all : hazards.against_rewriting;
-  if (original(config).cannot_be_pinned()) return Code::fusion_not_known;
+  if (original(config).cannot_be_pinned()) return NoVariant::fusion_not_known;
   if (hazards.against_coarsening) return hazards.against_coarsening;
   const bool needs_proof = problem_->is_judged && job_ != nullptr && !job_->accepts_tested;
-  return needs_proof && !problem_->race_freedom ? std::optional<Diagnostic>(Code::order_may_matter)
+  return needs_proof && !problem_->race_freedom ? std::optional<Diagnostic>(Unproved::order_may_matter)
                                                 : std::nullopt;
 }
 
@@ -129,26 +115,29 @@ std::vector<Config> VariantSpace::variants_of(const Config& config) {
 
 LaunchVerdict VariantSpace::verdict(const Config& config) {
   const Variant& variant = config.settings.variant;
-  const auto unknown = [](Code code) { return LaunchVerdict{.code = code, .reason = text_of(code)}; };
+  const auto unknown = [](Code code) { return LaunchVerdict{.reason = code}; };
   LaunchVerdict as_written = problem_->verdict(config.as_written());
   // The user's own launch is what all are held against.
   if (config.as_written() == problem_->reference && as_written.kind == LaunchVerdict::Kind::unknown)
     as_written = LaunchVerdict::by(no_assumptions_);
   if (variant.empty() || !as_written.is_proved()) return as_written;
   // Code that cannot be read may depend on anything, the blocks that are resident included.
-  if (problem_->kernel().ptx.empty()) return unknown(Code::code_has_no_ptx);
+  if (problem_->kernel().ptx.empty()) return unknown(NoVariant::code_has_no_ptx);
   const bool needs_race_freedom =
       assumes_race_freedom(variant) ||
       (!variant.code().empty() && rewriter(config).hazards().has_path_to_unset_register);
-  if (needs_race_freedom && !problem_->race_freedom) return unknown(Code::order_may_matter);
+  if (needs_race_freedom && !problem_->race_freedom) return unknown(Unproved::order_may_matter);
   const bool changes_bits = variant.remaps_blocks() && rewriter(config).hazards().shows_order_of_atomics;
   if (!needs_race_freedom && !changes_bits) return as_written;
   std::shared_ptr<const Proof>& shared = proofs_[{as_written.proof.get(), needs_race_freedom, changes_bits}];
   if (!shared) {
     Proof proof = *as_written.proof;
-    if (needs_race_freedom)
-      proof = with_assumptions_of(proof, is_shipped_launch(*problem_, config.as_written()),
-                                  *problem_->race_freedom);
+    if (needs_race_freedom) {
+      // The shipped launch is right at any extent, whatever its proof says of that.
+      if (is_shipped_launch(*problem_, config.as_written()))
+        proof.largest_extent = problem_->race_freedom->largest_extent;
+      proof = joint_proof(proof, *problem_->race_freedom);
+    }
     proof.is_bit_exact = proof.is_bit_exact && !changes_bits;
     shared = std::make_shared<const Proof>(std::move(proof));
   }
@@ -210,18 +199,18 @@ std::vector<Config> VariantSpace::build(std::span<const Config> configs) {
 std::optional<Diagnostic> VariantSpace::why_no_edit(const Config& config) {
   const Variant& variant = config.settings.variant;
   if (variant.code().empty()) return std::nullopt;
-  if (variant.coarsening == Coarsening::unrolled) return Code::edit_is_unrolled;
+  if (variant.coarsening == Coarsening::unrolled) return NoVariant::edit_is_unrolled;
   if (job_ == nullptr || job_->captured || lower_case(job_->source.extension().string()) == ".ptx")
-    return Code::edit_needs_source;
+    return NoVariant::edit_needs_source;
   Original& code = original(config);
-  if (edit_may_fuse_otherwise(code.rewriter.code(), variant)) return Code::edit_may_round_otherwise;
+  if (edit_may_fuse_otherwise(code.rewriter.code(), variant)) return NoVariant::edit_may_round_otherwise;
   if (!variant.remaps_blocks()) return std::nullopt;
   const Hazards& hazards = code.rewriter.hazards();
-  if (variant.remap && hazards.reads_lane) return Diagnostic(Code::edit_misses_helpers, "%laneid");
+  if (variant.remap && hazards.reads_lane) return Diagnostic(NoVariant::edit_misses_helpers, "%laneid");
   if (variant.coarsening != Coarsening::none &&
       (hazards.exits_explicitly || hazards.trip_end == TripEnd::answer_barriers ||
        hazards.copies_asynchronously))
-    return Code::edit_misses_barriers;
+    return NoVariant::edit_misses_barriers;
   const auto [known, is_new] = code.unwrappable.try_emplace(variant.remap.has_value());
   if (is_new)
     known->second = why_body_cannot_be_wrapped(job_at(*job_, config.as_written()), limits_,

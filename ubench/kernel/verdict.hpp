@@ -1,4 +1,4 @@
-#pragma once  // Public interface.
+#pragma once
 
 // Whether a launch computes what the shipped one does, and on what that rests. docs/verdicts.md is the
 // statement for users.
@@ -9,8 +9,8 @@
 #include <variant>
 #include <vector>
 
-#include "geometry/diagnostic.hpp"
 #include "geometry/shape.hpp"
+#include "ubench/messages/text.hpp"
 
 namespace ubench {
 
@@ -108,6 +108,9 @@ struct Proof {
   friend bool operator==(const Proof&, const Proof&) = default;
 };
 
+/// What holds where both do.
+Proof joint_proof(Proof joint, const Proof& other);
+
 struct LaunchVerdict {
   enum class Kind : std::uint8_t {
     unknown,
@@ -118,12 +121,9 @@ struct LaunchVerdict {
 
   Kind kind = Kind::unknown;
   std::shared_ptr<const Proof> proof{};  ///< Set if it is proved. A family of launches shares one.
-  Code code = Code::not_checked;         ///< Why it is not proved,
-  std::string reason{};                  ///< and in words.
+  Diagnostic reason{Code::other, ""};    ///< Why it is not proved.
 
-  static LaunchVerdict by(std::shared_ptr<const Proof> proof) {
-    return {Kind::proved, std::move(proof), Code::other};
-  }
+  static LaunchVerdict by(std::shared_ptr<const Proof> proof) { return {Kind::proved, std::move(proof)}; }
   bool is_proved() const { return kind == Kind::proved; }
 };
 

@@ -9,6 +9,7 @@
 #include "ubench/compile/nvcc.hpp"
 #include "ubench/kernel/entry.hpp"
 #include "ubench/kernel/source.hpp"
+#include "ubench/messages/no_variant.hpp"
 #include "ubench/ptx/spelling.hpp"
 
 namespace ubench {
@@ -62,7 +63,7 @@ std::optional<Diagnostic> why_body_cannot_be_wrapped(const KernelJob& job, const
   for (const auto& [special, name] : hidden) {
     const std::string in_assembly = ptx::Operand::of_special(special, 0).text;
     for (const std::string& use : {in_assembly.substr(0, in_assembly.find('.')), "::" + std::string(name)}) {
-      if (text.find(use) != std::string::npos) return Diagnostic(Code::edit_misses_helpers, use);
+      if (text.find(use) != std::string::npos) return Diagnostic(NoVariant::edit_misses_helpers, use);
     }
   }
   const Translation translation = translate(job, architecture_for(limits), block, Optimisation::none);
@@ -71,12 +72,12 @@ std::optional<Diagnostic> why_body_cannot_be_wrapped(const KernelJob& job, const
   const std::optional<std::vector<std::string>> types = demangle_kernel(entry.name).parameter_types;
   if (types ? std::ranges::any_of(*types, [](const std::string& type) { return type.ends_with('&'); })
             : may_take_reference(text, entry.name))
-    return Code::edit_copies_reference;
+    return NoVariant::edit_copies_reference;
   std::set<const PtxFunction*> seen;
   const std::string_view name = read_by_helpers(translation.module, entry, hidden, seen);
-  return name.empty() ? std::nullopt : std::optional(Diagnostic(Code::edit_misses_helpers, name));
+  return name.empty() ? std::nullopt : std::optional(Diagnostic(NoVariant::edit_misses_helpers, name));
 } catch (const InputError&) {
-  return Code::edit_not_checked;
+  return NoVariant::edit_not_checked;
 }
 
 }  // namespace ubench

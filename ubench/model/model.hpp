@@ -1,4 +1,4 @@
-#pragma once  // Public interface.
+#pragma once
 
 // model/: a device's model: its file, the fit, estimates and the bundled ones.
 

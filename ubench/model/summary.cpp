@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "geometry/habits.hpp"
+#include "geometry/baselines.hpp"
 #include "ubench/base/json.hpp"
 
 namespace ubench {
@@ -11,15 +11,16 @@ namespace {
 
 std::string why_not_timed(const KernelSweep& sweep, const DeviceLimits& limits, Shape block) {
   const auto refusal = std::ranges::find(sweep.refused, block, &Refusal::block);
-  if (refusal != sweep.refused.end()) return refusal->reason;
+  if (refusal != sweep.refused.end()) return to_string(refusal->reason);
   const std::optional<Diagnostic> cause = check_launch(limits, sweep.kernel, block);
   return cause ? to_string(*cause) : "not among the shapes swept";
 }
 
-std::vector<HabitCost> baseline_costs(const KernelSweep& sweep, const DeviceLimits& limits, double best_us) {
-  std::vector<HabitCost> costs;
-  for (const Habit& baseline : habits(limits, sweep.kernel.resources, sweep.kernel.block_rank())) {
-    HabitCost& cost = costs.emplace_back(HabitCost{baseline.name, baseline.block});
+std::vector<BaselineCost> baseline_costs(const KernelSweep& sweep, const DeviceLimits& limits,
+                                         double best_us) {
+  std::vector<BaselineCost> costs;
+  for (const Baseline& baseline : baselines_for(limits, sweep.kernel.resources, sweep.kernel.block_rank())) {
+    BaselineCost& cost = costs.emplace_back(BaselineCost{baseline.name, baseline.block});
     if (const Timing* timing = sweep.find(baseline.block)) {
       cost.time_us = rounded(timing->time_us());
       cost.fraction_of_best = rounded(best_us / timing->time_us(), 3);
@@ -71,7 +72,7 @@ void add_counters(ProbeSummary& summary, const CounterTable& counters) {
   };
   for (const Metric& metric : counters.metrics) {
     summary.counters.push_back(
-        {metric.key, at(summary.best.block, metric), at(textbook_block(summary.extent.rank), metric)});
+        {metric.key, at(summary.best.block, metric), at(usual_block(summary.extent.rank), metric)});
   }
 }
 
@@ -115,8 +116,8 @@ std::optional<double> ProbeSummary::time_us(Shape block) const {
     const auto found = std::ranges::find(*table, block, &ShapeTime::block);
     if (found != table->end()) return found->time_us;
   }
-  const auto baseline = std::ranges::find(habits, block, &HabitCost::block);
-  return baseline == habits.end() ? std::nullopt : baseline->time_us;
+  const auto baseline = std::ranges::find(baselines, block, &BaselineCost::block);
+  return baseline == baselines.end() ? std::nullopt : baseline->time_us;
 }
 
 ProbeSummary summarise(const KernelSweep& sweep, const DeviceLimits& limits) {
@@ -136,7 +137,7 @@ ProbeSummary summarise(const KernelSweep& sweep, const DeviceLimits& limits) {
   add_ranking(summary, ranking);
   add_size_sensitivity(summary, ranking);
   add_counters(summary, sweep.counters);
-  summary.habits = baseline_costs(sweep, limits, ranking.front().time_us);
+  summary.baselines = baseline_costs(sweep, limits, ranking.front().time_us);
   summary.shape_sensitivity = shape_sensitivity(ranking);
   summary.mean_idle_share = rounded(mean_idle_share(sweep));
   summary.clock_mhz = median_clock_mhz(sweep.stability.clock_mhz);

@@ -1,4 +1,4 @@
-#pragma once  // Public interface.
+#pragma once
 
 #include <optional>
 #include <string>
@@ -19,7 +19,7 @@ struct ShapeTime {
 };
 
 /// What a baseline shape costs.
-struct HabitCost {
+struct BaselineCost {
   std::string name;
   Shape block;
   std::optional<double> time_us;
@@ -36,7 +36,7 @@ struct SizeTime {
 struct CounterPair {
   std::string key;
   std::optional<double> at_best;
-  std::optional<double> at_textbook;
+  std::optional<double> at_usual;
 };
 
 inline constexpr std::array<std::string_view, 5> kChangeNames{"coarsening", "unrolling", "block_order",
@@ -61,7 +61,7 @@ struct ProbeSummary {
   RankedShape best;
   int ties = 0;  ///< Shapes that tie for best, the best included.
   double worst_over_best = 0;
-  std::vector<HabitCost> habits;  ///< The usual block first.
+  std::vector<BaselineCost> baselines;  ///< The usual block first.
   std::vector<SizeTime> best_by_size;
   /// The slowest of `best_by_size` over the fastest. Nothing if one size was timed.
   std::optional<double> size_sensitivity;

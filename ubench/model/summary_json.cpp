@@ -40,9 +40,9 @@ RankedShape read_best(const Field& field) {
           true};
 }
 
-Json baselines_json(const std::vector<HabitCost>& habits) {
+Json baselines_json(const std::vector<BaselineCost>& baselines) {
   Json json = Json::array();
-  for (const HabitCost& baseline : habits) {
+  for (const BaselineCost& baseline : baselines) {
     json.push_back({{"name", baseline.name},
                     {"block", baseline.block},
                     {"time_us", number_or_null(baseline.time_us)},
@@ -52,7 +52,7 @@ Json baselines_json(const std::vector<HabitCost>& habits) {
   return json;
 }
 
-HabitCost read_habit(const Field& field) {
+BaselineCost read_baseline(const Field& field) {
   return {
       field["name"].text(), field["block"].shape(), optional_number(field, "time_us", kMinTimeUs, kMaxTimeUs),
       optional_number(field, "fraction_of_best", 1 / kMaxRatio, 1), optional_text(field, "missing_reason")};
@@ -81,7 +81,7 @@ Json counters_json(const ProbeSummary& probe) {
   for (const CounterPair& counter : probe.counters) {
     json["keys"].push_back(counter.key);
     json["best"].push_back(number_or_null(counter.at_best));
-    json["textbook"].push_back(number_or_null(counter.at_textbook));
+    json["textbook"].push_back(number_or_null(counter.at_usual));
   }
   if (!probe.counters_missing_reason.empty()) json["missing_reason"] = probe.counters_missing_reason;
   return json;
@@ -90,11 +90,11 @@ Json counters_json(const ProbeSummary& probe) {
 std::vector<CounterPair> read_counters(const Field& field) {
   const std::vector<std::string> keys = field["keys"].texts();
   const std::vector<double> best = read_column(field["best"], kCounterRule, keys.size());
-  const std::vector<double> textbook = read_column(field["textbook"], kCounterRule, keys.size());
+  const std::vector<double> usual = read_column(field["textbook"], kCounterRule, keys.size());
   std::vector<CounterPair> counters;
   counters.reserve(keys.size());
   for (std::size_t row = 0; row < keys.size(); ++row) {
-    counters.push_back({keys[row], unless_nan(best[row]), unless_nan(textbook[row])});
+    counters.push_back({keys[row], unless_nan(best[row]), unless_nan(usual[row])});
   }
   return counters;
 }
@@ -140,7 +140,7 @@ void read_results(ProbeSummary& probe, const Field& field, std::span<const Shape
   probe.flags = field["flags"].texts();
   probe.timing_wall_s = field["timing_wall_s"].number(0);
   probe.kernel_time_s = field["kernel_time_s"].number(0);
-  for (const Field& baseline : field["habits"].items()) probe.habits.push_back(read_habit(baseline));
+  for (const Field& baseline : field["habits"].items()) probe.baselines.push_back(read_baseline(baseline));
   probe.counters = read_counters(field["counters"]);
   probe.counters_missing_reason = optional_text(field["counters"], "missing_reason");
   probe.leaders = read_times_at(field["leaders"]["time_us"], read_shape_columns(field["leaders"]));
@@ -180,7 +180,7 @@ Json summary_json(const ProbeSummary& probe, std::span<const Shape> powers_of_tw
                {"flags", probe.flags},
                {"timing_wall_s", compact_number(probe.timing_wall_s)},
                {"kernel_time_s", compact_number(probe.kernel_time_s)},
-               {"habits", baselines_json(probe.habits)},
+               {"habits", baselines_json(probe.baselines)},
                {"counters", counters_json(probe)},
                {"leaders", leaders_json(probe.leaders)},
                {"best_us_by_warps", sizes_json(probe.best_by_size)},

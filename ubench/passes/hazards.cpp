@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "ubench/analysis/unset_values.hpp"
+#include "ubench/messages/no_variant.hpp"
 #include "ubench/passes/builder.hpp"
 #include "ubench/passes/waiting_loops.hpp"
 
@@ -38,29 +39,30 @@ bool reads_any(const Function& function, Special special) { return reads_any(fun
 
 std::optional<Diagnostic> call_obstacle(const Function& function, const Instruction& call) {
   if (call.inputs[0].kind != Operand::Kind::function)
-    return Diagnostic(Code::cannot_rewrite, "a call through a pointer");
+    return Diagnostic(NoVariant::cannot_rewrite, "a call through a pointer");
   const Callee& callee = function.callees[call.inputs[0].index];
-  if (callee.has_body) return Diagnostic(Code::cannot_rewrite, "recursion or deeply nested calls");
+  if (callee.has_body) return Diagnostic(NoVariant::cannot_rewrite, "recursion or deeply nested calls");
   if (callee.name.starts_with("__cudaCDP"))
-    return Diagnostic(Code::cannot_rewrite, "a launch from the device");
+    return Diagnostic(NoVariant::cannot_rewrite, "a launch from the device");
   constexpr std::array<std::string_view, 4> kOfRuntime{"vprintf", "__assertfail", "malloc", "free"};
   if (std::ranges::count(kOfRuntime, callee.name) > 0) return std::nullopt;
-  return Diagnostic(Code::cannot_rewrite, "a call of " + callee.name);
+  return Diagnostic(NoVariant::cannot_rewrite, "a call of " + callee.name);
 }
 
 std::optional<Diagnostic> unsupported(const Function& function) {
-  if (function.uses_clusters || reads_any(function, Special::cluster)) return Code::uses_clusters;
-  if (reads_any(function, Special::envreg)) return Diagnostic(Code::blocks_cooperate, "a cooperative launch");
-  if (reads_any(function, Special::smid)) return Diagnostic(Code::blocks_cooperate, "%smid");
+  if (function.uses_clusters || reads_any(function, Special::cluster)) return NoVariant::uses_clusters;
+  if (reads_any(function, Special::envreg))
+    return Diagnostic(NoVariant::blocks_cooperate, "a cooperative launch");
+  if (reads_any(function, Special::smid)) return Diagnostic(NoVariant::blocks_cooperate, "%smid");
   for (const Instruction& one : function.instructions) {
-    if (one.has(Modifier::cluster)) return Code::uses_clusters;
+    if (one.has(Modifier::cluster)) return NoVariant::uses_clusters;
     if (one.opcode == Opcode::griddepcontrol)
-      return Diagnostic(Code::blocks_cooperate, "programmatic dependent launch");
+      return Diagnostic(NoVariant::blocks_cooperate, "programmatic dependent launch");
     if (auto cause = one.opcode == Opcode::call ? call_obstacle(function, one) : std::nullopt) return cause;
   }
-  if (const auto what = function.first_not_understood()) return Diagnostic(Code::cannot_rewrite, *what);
+  if (const auto what = function.first_not_understood()) return Diagnostic(NoVariant::cannot_rewrite, *what);
   if (function.instructions.size() > kMostInstructions)
-    return Diagnostic(Code::cannot_rewrite, fmt::format("over {} instructions", kMostInstructions));
+    return Diagnostic(NoVariant::cannot_rewrite, fmt::format("over {} instructions", kMostInstructions));
   return std::nullopt;
 }
 
@@ -70,13 +72,13 @@ std::optional<Diagnostic> why_not_rewritten(const KernelInfo& code) {
     const bool is_plain =
         variable.bytes > 0 && (variable.space == StateSpace::local || variable.space == StateSpace::shared);
     if (!variable.is_module_scope && !is_plain)
-      return Diagnostic(Code::cannot_rewrite, "a variable inside a function");
+      return Diagnostic(NoVariant::cannot_rewrite, "a variable inside a function");
     if (variable.is_module_scope && variable.name.starts_with("_ub_"))
-      return Diagnostic(Code::cannot_rewrite, variable.name);
+      return Diagnostic(NoVariant::cannot_rewrite, variable.name);
   }
   if (std::ranges::count(function.parameters, kGridWordNames[0], &Variable::name) > 0)
-    return Diagnostic(Code::cannot_rewrite, "a variant's own names");
-  if (may_load_unset_local_memory(code)) return Diagnostic(Code::reads_unset_value, "local memory");
+    return Diagnostic(NoVariant::cannot_rewrite, "a variant's own names");
+  if (may_load_unset_local_memory(code)) return Diagnostic(NoVariant::reads_unset_value, "local memory");
   return std::nullopt;
 }
 
@@ -178,7 +180,7 @@ void find_trip_end(const KernelInfo& code, Hazards& found) {
   const Uniformity by_thread = divergence(code, false);
   found.needs_rows_of_warps = any_is_skipped(code, by_thread, OpcodeClass::warp_wide);
   if (found.needs_rows_of_warps && any_is_skipped(code, divergence(code, true), OpcodeClass::warp_wide))
-    found.against_coarsening = Code::warp_needs_exits;
+    found.against_coarsening = NoVariant::warp_needs_exits;
   found.trip_end = !has_barrier                                            ? TripEnd::warp_sync
                    : any_is_skipped(code, by_thread, OpcodeClass::barrier) ? TripEnd::answer_barriers
                                                                            : TripEnd::barrier;
@@ -187,7 +189,7 @@ void find_trip_end(const KernelInfo& code, Hazards& found) {
                (!is_syncthreads(one) ||
                 (one.has(Modifier::red) && found.trip_end == TripEnd::answer_barriers));
       }))
-    found.against_coarsening = Code::named_barriers;
+    found.against_coarsening = NoVariant::named_barriers;
 }
 
 bool shows_order(const KernelInfo& code, const Instruction& one) {
@@ -204,7 +206,7 @@ Hazards find_hazards(const KernelInfo& code, const KernelInfo& one_ended) {
   Hazards found{.against_all = unsupported(function)};
   if (found.against_all) return found;
   if (const Instruction* load = find_waiting_load(one_ended))
-    return {Diagnostic(Code::blocks_may_wait, load->spelling)};
+    return {Diagnostic(NoVariant::blocks_may_wait, load->spelling)};
   const auto any = [&](auto holds) { return std::ranges::any_of(function.instructions, holds); };
   found.against_rewriting = why_not_rewritten(code);
   found.has_path_to_unset_register = may_use_unset_register(code);

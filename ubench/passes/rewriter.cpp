@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "ubench/messages/no_variant.hpp"
 #include "ubench/ptx/lexer.hpp"
 #include "ubench/ptx/printer.hpp"
 
@@ -43,7 +44,7 @@ Rewriter::Rewriter(std::string ptx, const std::string& entry, bool has_proof)
   const KernelInfo one_ended(with_one_end(code_->function()));
   facts_ = {find_hazards(*code_, one_ended), one_ended.function().instructions.size()};
   if (hazards().has_path_to_unset_register && !has_proof)
-    facts_.hazards.against_rewriting = Diagnostic(Code::reads_unset_value, "a register");
+    facts_.hazards.against_rewriting = Diagnostic(NoVariant::reads_unset_value, "a register");
   if (hazards().against_all || hazards().trip_end != TripEnd::nothing ||
       facts_.instructions > kMostInterleaved)
     return;

@@ -1,4 +1,4 @@
-#pragma once  // Public interface.
+#pragma once
 
 // What a launch asks of each resource. It follows from the trace and the device's structure, with no rates.
 

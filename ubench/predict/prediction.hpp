@@ -1,12 +1,9 @@
-#pragma once  // Public interface.
+#pragma once
 
 #include "geometry/config.hpp"
 #include "ubench/base/statistics.hpp"
 
 namespace ubench {
-
-/// Closer than this, the model cannot tell which of two shapes is faster.
-inline constexpr double kPredictedTieMargin = 0.02;
 
 struct Prediction {
   Shape block;

@@ -1,4 +1,4 @@
-#pragma once  // Public interface.
+#pragma once
 
 // predict/: from a trace and a device's rates to demands, time and limiter.
 

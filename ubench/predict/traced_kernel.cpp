@@ -1,12 +1,13 @@
 #include "ubench/predict/traced_kernel.hpp"
 
 #include <utility>
-#include "geometry/habits.hpp"
+#include "geometry/baselines.hpp"
 #include "ubench/base/parallel.hpp"
 #include "ubench/compile/nvcc.hpp"
+#include "ubench/messages/trace_note.hpp"
 #include "ubench/predict/older_memory.hpp"
 #include "ubench/trace/find_layout.hpp"
-#include "ubench/verify/pose.hpp"
+#include "ubench/verify/judged_problem.hpp"
 
 namespace ubench {
 namespace {
@@ -23,7 +24,7 @@ std::optional<Interval> time_ratios(const Predictor& predictor, Limiter limiter)
 }
 
 LaunchSetting setting_of(const Kernel& kernel) {
-  const Config usual = kernel.resources.required_block.value_or(textbook_block(kernel.block_rank()));
+  const Config usual = kernel.resources.required_block.value_or(usual_block(kernel.block_rank()));
   if (kernel.rule.grid.empty()) return {.reference = usual};
   Layout layout = find_layout(with_other_blocks(kernel, usual), resolve(kernel, usual).grid);
   layout.keep_sides(kernel.block_rank());
@@ -70,8 +71,8 @@ const TracedKernel::Part& TracedKernel::part_for(const ThreadView& view) const {
     part.trace = as_served_by(
         memory(), trace_kernel(part.kernel, memory().coalescing, predictor_->architecture, options));
     if (machine_code_.empty() && !kernel_.assembly.target.empty())
-      part.trace.notes.insert(Code::no_disassembly);
-    if (view.has_stand_ins) part.trace.notes.insert(Code::stands_in);
+      part.trace.notes.insert(TraceNote::no_disassembly);
+    if (view.has_stand_ins) part.trace.notes.insert(TraceNote::stands_in);
     part.demands.emplace(part.kernel, part.trace, *limits_, *predictor_, view.options.axes);
   });
   return part;
@@ -80,7 +81,7 @@ const TracedKernel::Part& TracedKernel::part_for(const ThreadView& view) const {
 ConfigSpace TracedKernel::split(std::span<const Config> configs) const {
   Problem problem{.main = {kernel_}, .space = {configs.begin(), configs.end()}};
   std::ranges::sort(problem.space);
-  settle_problem(problem, nullptr, *limits_, {});
+  judge_problem(problem, nullptr, *limits_, {});
   ConfigSpace space = split_launchable(*limits_, problem, configs);
   std::erase_if(space.legal, [&](const Config& config) {
     const std::optional<Refusal> open = problem.why_unproven(config);
@@ -158,7 +159,7 @@ std::vector<Prediction> TracedKernel::predict(std::span<const Config> configs) c
   });
   // A trace that was cut short would make its launches look the fastest.
   const auto is_cut = [&](const Prediction& one) {
-    return trace(config_of(one)).warnings.contains(Code::trace_cut_short);
+    return trace(config_of(one)).warnings.contains(TraceNote::trace_cut_short);
   };
   std::vector<Prediction*> cut;
   std::vector<double> whole_us;

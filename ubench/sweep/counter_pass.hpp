@@ -16,15 +16,4 @@ std::vector<Config> configs_to_count(const KernelSweep& timed, std::span<const C
 CounterTable count_configs(Bench& bench, std::span<const Config> configs, const std::vector<Metric>& metrics,
                            const std::function<void(double)>& progress = {});
 
-// The same for blocks alone.
-inline std::vector<Shape> shapes_to_count(const KernelSweep& timed, std::span<const Shape> baselines,
-                                          const SweepOptions& options) {
-  return blocks_of(configs_to_count(timed, configs_of(baselines), options));
-}
-inline CounterTable count_shapes(Bench& bench, std::span<const Shape> shapes,
-                                 const std::vector<Metric>& metrics,
-                                 const std::function<void(double)>& progress = {}) {
-  return count_configs(bench, configs_of(shapes), metrics, progress);
-}
-
 }  // namespace ubench

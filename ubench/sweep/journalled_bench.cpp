@@ -8,6 +8,7 @@
 #include "ubench/base/hash.hpp"
 #include "ubench/base/json.hpp"
 #include "ubench/base/stopwatch.hpp"
+#include "ubench/messages/refusal.hpp"
 
 namespace ubench {
 
@@ -38,17 +39,20 @@ TimedBatch JournalledBench::time_configs(std::span<const Config> configs) {
     const Field record(document, journal_->path().string());
     TimedBatch batch{{}, record["clock_mhz"].number(), record["wall_s"].number()};
     for (const Field& item : record["samples"].items()) {
-      batch.samples.push_back(item.json().is_string() ? Sample{0, item.text()} : Sample{item.number(), {}});
+      batch.samples.push_back(item.json().is_string()
+                                  ? Sample{0, Diagnostic(NoLaunch::launch_failed, item.text())}
+                                  : Sample{item.number(), {}});
     }
     replayed_s_ += batch.wall_s;
     return batch;
   }
   TimedBatch batch = bench().time_configs(configs);
   // Nothing was measured, and the cause may have passed by the next run.
-  if (std::ranges::none_of(batch.samples, &std::string::empty, &Sample::failure)) return batch;
+  if (std::ranges::all_of(batch.samples, [](const Sample& sample) { return sample.failure.has_value(); }))
+    return batch;
   Json samples = Json::array();
   for (const Sample& sample : batch.samples)
-    samples.push_back(sample.failure.empty() ? Json(sample.time_us) : Json(sample.failure));
+    samples.push_back(sample.failure ? Json(to_string(*sample.failure)) : Json(sample.time_us));
   journal_->append(
       key,
       Json{{"samples", std::move(samples)}, {"clock_mhz", batch.clock_mhz}, {"wall_s", batch.wall_s}}.dump());

@@ -10,7 +10,7 @@ namespace ubench {
 
 /// Answers from the journal what an earlier run measured, and journals the rest. A sweep asks the same
 /// questions whenever it gets the same answers, so resuming is running it again.
-class JournalledBench : public ConfigBench {
+class JournalledBench : public Bench {
  public:
   /// `open` is called when the first batch has to be measured, so finished kernels never touch the GPU.
   JournalledBench(Journal& journal, std::string name, std::function<std::unique_ptr<Bench>()> open);

@@ -1,4 +1,4 @@
-#pragma once  // Public interface.
+#pragma once
 
 #include <functional>
 #include <span>
@@ -6,7 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "ubench/gpu/device.hpp"
+#include "ubench/gpu/bench.hpp"
+#include "ubench/gpu/device_info.hpp"
+#include "ubench/kernel/kernel.hpp"
 
 // What a probe's file includes. See docs/writing-a-probe.md.
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ubench/gpu/device.hpp"
 #include "ubench/sweep/registry.hpp"
 
 namespace ubench {

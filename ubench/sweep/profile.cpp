@@ -8,7 +8,7 @@
 #include <deque>
 #include <future>
 #include <stop_token>
-#include "geometry/habits.hpp"
+#include "geometry/baselines.hpp"
 #include "ubench/base/parse.hpp"
 #include "ubench/base/stopwatch.hpp"
 #include "ubench/gpu/cuda.hpp"
@@ -157,7 +157,8 @@ class Profiler {
 
   std::vector<Config> baselines_of(const Kernel& kernel) const {
     std::vector<Config> blocks;
-    for (const Habit& baseline : habits(sweep_.device.limits, kernel.resources, kernel.block_rank()))
+    for (const Baseline& baseline :
+         baselines_for(sweep_.device.limits, kernel.resources, kernel.block_rank()))
       blocks.emplace_back(baseline.block);
     return blocks;
   }
@@ -190,11 +191,8 @@ class Profiler {
     };
     try {
       time_configs(bench, space.legal,
-                   {{},
-                    request_->options.seed + static_cast<std::uint32_t>(index),
-                    progress,
-                    request_->options.least_samples,
-                    baselines_of(kernel)},
+                   {baselines_of(kernel), request_->options.seed + static_cast<std::uint32_t>(index),
+                    progress, request_->options.least_samples},
                    probe);
       probe.timing_wall_s += bench.replayed_s() - bench.opening_s();
     } catch (const CudaError& failure) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "ubench/gpu/device.hpp"
 #include "ubench/sweep/registry.hpp"
 #include "ubench/sweep/sweep.hpp"
 

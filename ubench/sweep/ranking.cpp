@@ -18,12 +18,7 @@ std::vector<RankedShape> rank_timings(std::span<const Timing> timings) {
                        samples_us.size() == 1 ? Interval{time_us, time_us} : median_interval(samples_us),
                        static_cast<int>(samples_us.size()), false, timings[at].settings});
   }
-  if (ranking.empty()) return ranking;
-  RankedShape& best = ranking.front();
-  const double tie_us = std::max(best.time_us * (1 + kTieMargin), best.interval_us.high);
-  for (RankedShape& shape : ranking)
-    shape.ties_best = shape.samples >= kSamplesToTie && shape.time_us <= tie_us;
-  best.ties_best = true;
+  mark_ties(ranking);
   return ranking;
 }
 

@@ -1,4 +1,4 @@
-#pragma once  // Public interface.
+#pragma once
 
 #include <span>
 #include <vector>
@@ -20,11 +20,22 @@ struct RankedShape {
 /// A shape needs this many samples before it can be said to tie.
 inline constexpr int kSamplesToTie = 3;
 
-/// Closer than this, two shapes' order does not carry over from one run to the next.
+/// Closer than this, two launches' order does not carry over from one run to the next.
 inline constexpr double kTieMargin = 0.01;
 
-/// Fastest first. A shape ties with the best if it is within kTieMargin of it, or if its own median lies
-/// inside the best's interval. The best ties with itself.
+/// `ranking` is fastest first. A launch ties with the fastest if it is within kTieMargin of it, or if its
+/// time lies inside the fastest's interval. A predicted time has no samples.
+template <std::derived_from<RankedShape> Ranked>
+void mark_ties(std::vector<Ranked>& ranking) {
+  if (ranking.empty()) return;
+  const double tie_us =
+      std::max(ranking.front().time_us * (1 + kTieMargin), ranking.front().interval_us.high);
+  for (RankedShape& shape : ranking)
+    shape.ties_best = (shape.samples == 0 || shape.samples >= kSamplesToTie) && shape.time_us <= tie_us;
+  ranking.front().ties_best = true;
+}
+
+/// Fastest first, with the ties marked.
 std::vector<RankedShape> rank_timings(std::span<const Timing> timings);
 
 }  // namespace ubench

@@ -8,6 +8,7 @@
 
 #include "ubench/base/hash.hpp"
 #include "ubench/base/stopwatch.hpp"
+#include "ubench/messages/refusal.hpp"
 #include "ubench/sweep/steady_timer.hpp"
 
 namespace ubench {
@@ -35,7 +36,7 @@ struct ConfigHash {
 /// The last is not tried: if it fails too, the timer reports it.
 Config first_that_runs(Bench& bench, std::span<const Config> candidates) {
   return *std::find_if(candidates.begin(), candidates.end() - 1, [&](const Config& config) {
-    return bench.time_configs({&config, 1}).samples.at(0).failure.empty();
+    return !bench.time_configs({&config, 1}).samples.at(0).failure;
   });
 }
 
@@ -46,7 +47,7 @@ class Sampler {
     if (!std::ranges::is_sorted(configs)) std::ranges::sort(entries_, {}, key_of);
     by_config_.reserve(entries_.size());
     for (Entry& entry : entries_) by_config_.emplace(key_of(entry), &entry);
-    for (const Config& config : plan.baseline_configs()) {
+    for (const Config& config : plan.baselines) {
       if (find(config) != nullptr && std::ranges::count(baselines_, config) == 0)
         baselines_.push_back(config);
     }
@@ -75,9 +76,7 @@ class Sampler {
       if (entry.is_timed()) {
         result.timings.push_back(std::move(entry.timing));
       } else {
-        result.refused.push_back(refuse(key_of(entry), entry.failure.empty()
-                                                           ? Diagnostic(Code::not_reached)
-                                                           : Diagnostic(Code::launch_failed, entry.failure)));
+        result.refused.push_back(refuse(key_of(entry), entry.failure.value_or(NotRun::not_reached)));
       }
     }
     std::ranges::sort(result.refused, {}, config_of);
@@ -86,9 +85,9 @@ class Sampler {
  private:
   struct Entry {
     Timing timing;
-    std::string failure;
+    std::optional<Diagnostic> failure;
 
-    bool is_timed() const { return failure.empty() && !timing.samples_us.empty(); }
+    bool is_timed() const { return !failure && !timing.samples_us.empty(); }
   };
 
   static Config key_of(const Entry& entry) { return config_of(entry.timing); }
@@ -104,7 +103,7 @@ class Sampler {
       const std::vector<Sample> samples = timer_->time(batch);
       for (std::size_t index = 0; index < batch.size(); ++index) {
         Entry& entry = *find(batch[index]);
-        if (samples[index].failure.empty()) {
+        if (!samples[index].failure) {
           entry.timing.samples_us.push_back(samples[index].time_us);
         } else {
           entry.failure = samples[index].failure;
@@ -232,16 +231,6 @@ void shuffle_configs(std::vector<Config>& configs, std::uint64_t seed) {
   const std::uint64_t stream = mix_bits(seed);
   for (std::size_t count = configs.size(); count > 1; --count)
     std::swap(configs[count - 1], configs[mix_bits(stream + count) % count]);
-}
-
-void shuffle_shapes(std::vector<Shape>& shapes, std::uint64_t seed) {
-  std::vector<Config> configs = configs_of(shapes);
-  shuffle_configs(configs, seed);
-  shapes = blocks_of(configs);
-}
-
-void time_shapes(Bench& bench, std::span<const Shape> shapes, const SamplingPlan& plan, KernelSweep& result) {
-  time_configs(bench, configs_of(shapes), plan, result);
 }
 
 void time_configs(Bench& bench, std::span<const Config> configs, const SamplingPlan& plan,

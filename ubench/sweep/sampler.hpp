@@ -1,4 +1,4 @@
-#pragma once  // Public interface.
+#pragma once
 
 #include <functional>
 #include <span>
@@ -12,18 +12,13 @@ namespace ubench {
 inline constexpr std::size_t kFullSamples = 15;
 
 struct SamplingPlan {
-  /// The baselines: shapes that results are compared with. Those that are swept are timed first and
+  /// What results are compared with. Those that are swept are timed first and
   /// sampled fully, and the first of them is the reference that tracks drift.
-  std::vector<Shape> favourites;
+  std::vector<Config> baselines;
   std::uint32_t seed = 1;
   /// Called between batches with the fraction done. Returning false ends the sweep early.
   std::function<bool(double)> progress;
   int least_samples = 1;
-  std::vector<Config> baselines{};  ///< If there are any, they take the place of `favourites`.
-
-  std::vector<Config> baseline_configs() const {
-    return baselines.empty() ? configs_of(favourites) : baselines;
-  }
 };
 
 /// Times every one of `configs`, in seeded random order: once if it clearly loses, three times if it looks
@@ -31,10 +26,8 @@ struct SamplingPlan {
 /// and times, and adds to its refusals the shapes that failed or were not reached.
 void time_configs(Bench& bench, std::span<const Config> configs, const SamplingPlan& plan,
                   KernelSweep& result);
-void time_shapes(Bench& bench, std::span<const Shape> shapes, const SamplingPlan& plan, KernelSweep& result);
 
 /// The same order for a seed on every platform, which std::shuffle does not promise.
 void shuffle_configs(std::vector<Config>& configs, std::uint64_t seed);
-void shuffle_shapes(std::vector<Shape>& shapes, std::uint64_t seed);
 
 }  // namespace ubench

@@ -52,11 +52,11 @@ SteadyTimer::Reading SteadyTimer::read(std::span<const Config> configs) {
     Sample& sample = batch.samples.at(index);
     if (index != 1 && index != half + 2 && index != queue.size() - 1) {
       reading.samples.push_back(std::move(sample));
-    } else if (sample.failure.empty()) {
+    } else if (!sample.failure) {
       reference_us.push_back(sample.time_us);
     } else if (stability_.reference_us.empty()) {
-      throw Error(
-          fmt::format("the reference block {} does not run: {}", to_string(reference, 3), sample.failure));
+      throw Error(fmt::format("the reference block {} does not run: {}", to_string(reference, 3),
+                              to_string(*sample.failure)));
     }
   }
   // A bench that had to stop part-way says nothing about drift.

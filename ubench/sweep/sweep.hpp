@@ -1,4 +1,4 @@
-#pragma once  // Public interface.
+#pragma once
 
 // sweep/: the probe registry, sampling, the journal and the sweep file.
 
@@ -8,7 +8,9 @@
 
 #include "geometry/legality.hpp"
 #include "ubench/base/build_info.hpp"
-#include "ubench/gpu/device.hpp"
+#include "ubench/gpu/bench.hpp"
+#include "ubench/gpu/device_info.hpp"
+#include "ubench/kernel/kernel.hpp"
 
 // Everything that one run measured.
 

@@ -79,7 +79,8 @@ std::vector<Refusal> read_refusals(const Field& field, const ShapeTable& table) 
   std::vector<Refusal> refused;
   for (const Field& group : field.items()) {
     const std::string reason = group["reason"].text();
-    for (const Shape block : read_rows(group["shape"], table)) refused.push_back({block, reason});
+    for (const Shape block : read_rows(group["shape"], table))
+      refused.push_back({block, {Code::other, reason}});
   }
   std::ranges::stable_sort(refused, {}, &Refusal::block);
   return refused;

@@ -63,7 +63,8 @@ Json timings_json(const std::vector<Timing>& timings, const ShapeTable& table) {
 
 Json refusals_json(const std::vector<Refusal>& refused, const ShapeTable& table) {
   std::map<std::string, std::vector<std::size_t>> by_reason;
-  for (const Refusal& refusal : refused) by_reason[refusal.reason].push_back(row_of(table, refusal.block));
+  for (const Refusal& refusal : refused)
+    by_reason[to_string(refusal.reason)].push_back(row_of(table, refusal.block));
   Json groups = Json::array();
   for (const auto& [reason, rows] : by_reason) groups.push_back({{"reason", reason}, {"shape", rows}});
   return groups;

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "ubench/base/error.hpp"
+#include "ubench/messages/trace_note.hpp"
 #include "ubench/trace/instruction_cost.hpp"
 #include "ubench/trace/step_kind.hpp"
 
@@ -239,16 +240,16 @@ class Binder {
   void add_call(Step step) {
     const ptx::Instruction& call = *step.source;
     const ptx::Operand& callee = call.inputs[0];
-    step.warning = {Code::call_not_followed, callee.kind == Kind::function
-                                                 ? function_->callees[callee.index].name
-                                                 : "a function pointer"};
+    step.warning = {TraceNote::call_not_followed, callee.kind == Kind::function
+                                                      ? function_->callees[callee.index].name
+                                                      : "a function pointer"};
     step.warns_if_needed = false;
     program_.steps.push_back(std::move(step));
     call.for_each_written([&](int reg) {
       program_.steps.push_back({.op = Op::move,
                                 .results = {kFirstOwnRegister + reg},
                                 .inputs = {fresh()},
-                                .warning = Code::depends_on_call_parameter});
+                                .warning = TraceNote::depends_on_call_parameter});
     });
   }
 

@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "ubench/messages/trace_note.hpp"
 #include "ubench/trace/address_motion.hpp"
 #include "ubench/trace/arithmetic.hpp"
 #include "ubench/trace/thread_memory.hpp"
@@ -65,7 +66,7 @@ class Interpreter {
     run_members(kNone);
     if (!observer_->satisfied() &&
         std::ranges::any_of(waiting_, [](const Lanes& lanes) { return !lanes.empty(); }))
-      warnings_.insert(Code::trace_cut_short);
+      warnings_.insert(TraceNote::trace_cut_short);
     return std::move(warnings_);
   }
 
@@ -136,16 +137,16 @@ class Interpreter {
       const std::int64_t most = forecast.most_spare_trips();
       if (most > kTripsBetweenForecasts && most < skipped && skipped - most <= kTripsBetweenForecasts) {
         // Skipping did not move the counter, though the trips were counted.
-        warnings_.insert(Code::counter_in_memory);
+        warnings_.insert(TraceNote::counter_in_memory);
         send(loop.exit, std::exchange(lanes, {}));
       } else if (forecast.bounded() && !(forecast.has_other_exits() && patient)) {
-        if (forecast.has_other_exits()) warnings_.insert(Code::loop_runs_to_limit);
+        if (forecast.has_other_exits()) warnings_.insert(TraceNote::loop_runs_to_limit);
         skip_trips(number, forecast);
         skipped = most;
       } else if (patient) {
         for (int trip = 0; trip < 32 && !lanes.empty() && spent_ - start < patience; ++trip) run_trip(number);
       } else {
-        warnings_.insert(Code::loop_left);
+        warnings_.insert(TraceNote::loop_left);
         send(loop.exit, std::exchange(lanes, {}));
       }
     }
@@ -282,12 +283,12 @@ class Interpreter {
     if ((space == Space::global && !step.repeats_load) || space == Space::shared ||
         (space == Space::constant && std::ranges::any_of(lanes, differs)))
       report(index, region, lanes);
-    if (region == AddressSpace::kStray) warnings_.insert(Code::stray_address);
+    if (region == AddressSpace::kStray) warnings_.insert(TraceNote::stray_address);
     if (space == Space::shared && step.op == Op::atomic) memory_.fill_shared(encode(step.type, 1));
     if (!step.needed) return;
-    if (space == Space::shared && step.op == Op::load) warnings_.insert(Code::depends_on_shared);
+    if (space == Space::shared && step.op == Op::load) warnings_.insert(TraceNote::depends_on_shared);
     if (space == Space::local && step.op == Op::load && memory_.lacks_local_memory())
-      warnings_.insert(Code::depends_on_local);
+      warnings_.insert(TraceNote::depends_on_local);
     if (const Region& read = program_->memory[region]; step.op == Op::load && read.buffer != nullptr)
       observer_->on_data_use(read);
     memory_.transfer(step, lanes, ranks_, registers_);

@@ -4,6 +4,8 @@
 #include <array>
 #include <map>
 
+#include "ubench/messages/trace_note.hpp"
+
 namespace ubench {
 namespace {
 
@@ -133,17 +135,17 @@ bool bypasses_l1(const ptx::Instruction& one) {
 
 void add_warning(Step& step, const ptx::Instruction& one) {
   if (step.op == Op::opaque && !has_known_cost(one)) {
-    step.warning = {Code::cost_not_modelled, one.name()};
+    step.warning = {TraceNote::cost_not_modelled, one.name()};
     step.warns_if_needed = false;
   } else if (step.op == Op::opaque || step.op == Op::barrier) {
-    step.warning = {Code::depends_on_instruction,
+    step.warning = {TraceNote::depends_on_instruction,
                     op_in_table(one.opcode) < Op::load ? one.spelling : one.name()};
   } else if (step.op == Op::atomic) {
-    step.warning = step.swaps_if_equal ? Code::swap_succeeds : Code::depends_on_atomic;
+    step.warning = step.swaps_if_equal ? TraceNote::swap_succeeds : TraceNote::depends_on_atomic;
   }
   // The launch's geometry settles only the indices, the sizes and the lane.
   if (one.inputs.size() == 1 && one.results.size() == 1 && one.inputs[0].special > ptx::Special::laneid)
-    step.warning = {Code::depends_on_register, one.inputs[0].text};
+    step.warning = {TraceNote::depends_on_register, one.inputs[0].text};
 }
 
 }  // namespace

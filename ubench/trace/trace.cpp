@@ -1,5 +1,6 @@
 #include "ubench/trace/trace.hpp"
 
+#include "ubench/messages/trace_note.hpp"
 #include "ubench/trace/access_log.hpp"
 #include "ubench/trace/activity.hpp"
 #include "ubench/trace/block_samples.hpp"
@@ -14,10 +15,11 @@ constexpr double kBudget = 7e8;
 
 Diagnostic dependence_on(const Region& region) {
   const Fill& fill = region.buffer->fill;
-  if (!region.buffer->given_bytes().empty()) return {Code::depends_on_file, region.name, region.buffer->file};
-  if (fill.kind == Fill::Kind::constant) return {Code::depends_on_constant, region.name, fill.low};
-  return {fill.kind == Fill::Kind::ramp ? Code::depends_on_ramp : Code::depends_on_random, region.name,
-          fill.low, fill.high};
+  if (!region.buffer->given_bytes().empty())
+    return {TraceNote::depends_on_file, region.name, region.buffer->file};
+  if (fill.kind == Fill::Kind::constant) return {TraceNote::depends_on_constant, region.name, fill.low};
+  return {fill.kind == Fill::Kind::ramp ? TraceNote::depends_on_ramp : TraceNote::depends_on_random,
+          region.name, fill.low, fill.high};
 }
 
 /// A line of local memory holds one word of each of a warp's lanes, so lanes with other indices use other
@@ -77,10 +79,10 @@ class Recorder : public Observer {
     trace.warp_work = activity_.work();
     trace.unevenness = activity_.unevenness();
     trace.clustering = activity_.clustering();
-    if (log_.has_merged_groups()) trace.warnings.insert(Code::groups_merged);
+    if (log_.has_merged_groups()) trace.warnings.insert(TraceNote::groups_merged);
     trace.groups = std::move(log_).groups();
     for (const Region* region : data_) trace.notes.insert(dependence_on(*region));
-    for (const Region* region : reread_) trace.warnings.emplace(Code::rereads_stores, region->name);
+    for (const Region* region : reread_) trace.warnings.emplace(TraceNote::rereads_stores, region->name);
   }
 
  private:
@@ -120,11 +122,11 @@ Trace trace_kernel(const Kernel& kernel, Coalescing rule, const Architecture& ar
   trace.idle_work = idle_work(program, kernel.extent, block);
   if (dependence.any()) {
     sample_blocks(program, kernel, sides, dependence, rule, options.share, trace);
-    if (!is_one_block(kernel.extent.rank, sides)) trace.notes.insert(Code::interpolated);
+    if (!is_one_block(kernel.extent.rank, sides)) trace.notes.insert(TraceNote::interpolated);
   }
   if (!dependence.any() &&
       first_thread_dominates(program, kernel.extent, block, trace.warp_work.front().value_or(Work{})))
-    trace.warnings.insert(Code::first_thread_dominates);
+    trace.warnings.insert(TraceNote::first_thread_dominates);
   return trace;
 }
 

@@ -1,4 +1,4 @@
-#pragma once  // Public interface.
+#pragma once
 
 // trace/: what threads do, and whether two launches do the same.
 

@@ -1,11 +1,11 @@
-#pragma once  // Public interface.
+#pragma once
 
 #include <sys/types.h>
 
 #include <string>
 
 #include "ubench/base/files.hpp"
-#include "ubench/tune/rig.hpp"
+#include "ubench/tune/kernel_runner.hpp"
 
 namespace ubench {
 

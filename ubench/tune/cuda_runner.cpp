@@ -5,6 +5,7 @@
 #include <set>
 #include "ubench/gpu/counters.hpp"
 #include "ubench/gpu/cuda_bench.hpp"
+#include "ubench/messages/refusal.hpp"
 #include "ubench/tune/guarded_buffer.hpp"
 #include "ubench/tune/variable_copies.hpp"
 
@@ -115,22 +116,22 @@ class CudaRunner : public KernelRunner {
     return uses;
   }
 
-  Verdict verify_config(const Config& config) override {
+  OutputCheck verify_config(const Config& config) override {
     choose_code({&config, 1});
     if (may_be_spoilt_ || !is_studied_) reset_all();
     refresh_written();
     if (const cudaError_t status = try_launch_checked(config); status != cudaSuccess) {
       synchronize();
-      return failure_of({Code::launch_failed, launch_failure(status)});
+      return {Diagnostic{NoLaunch::launch_failed, launch_failure(status)}};
     }
     const auto differences = compare([&](const GuardedBuffer& buffer) { return comparison_of(buffer); });
-    Verdict verdict;
+    OutputCheck verdict;
     for (std::size_t index = 0; index < buffers_.size(); ++index) {
       if (differences[index] == kNoDifference) continue;
-      if (verdict.failure.empty()) verdict = buffers_[index].verdict(differences[index]);
+      if (!verdict.failure) verdict = buffers_[index].verdict(differences[index]);
       buffers_[index].reset();
     }
-    return verdict.failure.empty() && is_studied_ ? check_parts(config) : verdict;
+    return !verdict.failure && is_studied_ ? check_parts(config) : verdict;
   }
 
   TimedBatch time_configs(std::span<const Config> configs, TimingMode mode) override {
@@ -222,7 +223,7 @@ class CudaRunner : public KernelRunner {
     return setup_.kernel.rule.arguments.contains(buffer.use().position);
   }
 
-  Verdict check_parts(const Config& config) const {
+  OutputCheck check_parts(const Config& config) const {
     const Kernel& kernel = setup_.kernel;
     const auto count = [&](const Config& some, std::size_t index) {
       return memory_image(arguments_at(kernel, some), kernel.symbols).allocations.at(index).buffer.count;
@@ -230,8 +231,8 @@ class CudaRunner : public KernelRunner {
     for (std::size_t index = 0; index < buffers_.size(); ++index) {
       const GuardedBuffer& buffer = buffers_[index];
       if (!follows_launch(buffer) || is_ignored(buffer) || buffer.use().role == BufferRole::input) continue;
-      if (Verdict verdict = buffer.check_parts(count(config, index), count(reference_, index));
-          !verdict.failure.empty())
+      if (OutputCheck verdict = buffer.check_parts(count(config, index), count(reference_, index));
+          verdict.failure)
         return verdict;
     }
     return {};
@@ -356,7 +357,7 @@ class CudaRunner : public KernelRunner {
 
 }  // namespace
 
-std::unique_ptr<Rig> RunnerSetup::operator()(Pulse& pulse) const {
+std::unique_ptr<KernelRunner> RunnerSetup::operator()(Pulse& pulse) const {
   return std::make_unique<CudaRunner>(*this, pulse);
 }
 

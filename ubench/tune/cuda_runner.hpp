@@ -16,7 +16,7 @@ struct RunnerSetup {
   std::string_view program{};  ///< The worker's executable.
   SpareProcess* spare = nullptr;
 
-  std::unique_ptr<Rig> operator()(Pulse& pulse) const;
+  std::unique_ptr<KernelRunner> operator()(Pulse& pulse) const;
 };
 
 /// The worker program's part: it gets its setup from the channel, and serves until that closes.

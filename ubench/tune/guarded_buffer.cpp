@@ -6,6 +6,8 @@
 #include <set>
 #include "ubench/base/statistics.hpp"
 #include "ubench/gpu/fill.hpp"
+#include "ubench/messages/job_note.hpp"
+#include "ubench/messages/wrong.hpp"
 
 namespace ubench {
 namespace {
@@ -139,12 +141,12 @@ void GuardedBuffer::weigh_evidence() {
     }
   }
   // A pattern of flags says as much as values do.
-  weakness_ = changed > 0 && written.empty()                       ? Code::output_is_nan
-              : written.size() == 1 && changed > 1 && !leaves_some ? Code::output_is_constant
+  weakness_ = changed > 0 && written.empty()                       ? JobNote::output_is_nan
+              : written.size() == 1 && changed > 1 && !leaves_some ? Code(JobNote::output_is_constant)
                                                                    : Code::other;
 }
 
-Verdict GuardedBuffer::check_parts(std::int64_t count, std::int64_t expected_count) const {
+OutputCheck GuardedBuffer::check_parts(std::int64_t count, std::int64_t expected_count) const {
   const auto written = [&](const std::byte* memory, std::int64_t length) {
     std::vector<double> all = numbers(memory, 0, length);
     const std::vector<double> before = numbers(initial_.get(), 0, length);
@@ -168,8 +170,8 @@ Verdict GuardedBuffer::check_parts(std::int64_t count, std::int64_t expected_cou
                                 (std::ranges::max(got) == std::ranges::max(wanted) ||
                                  std::ranges::min(got) == std::ranges::min(wanted));
   if (agree(total(got), total(wanted)) || has_same_extreme) return {};
-  return failure_of({Code::wrong_output, name_},
-                    fmt::format("its total is {:.9g} and should be {:.9g}", total(got), total(wanted)));
+  return {Diagnostic{Wrong::wrong_output, name_},
+          fmt::format("its total is {:.9g} and should be {:.9g}", total(got), total(wanted))};
 }
 
 BufferComparison GuardedBuffer::guards_alone() const {
@@ -197,21 +199,21 @@ std::uint64_t GuardedBuffer::element(const std::byte* memory, std::size_t offset
   return bits;
 }
 
-Verdict GuardedBuffer::verdict(std::size_t first_difference) const {
+OutputCheck GuardedBuffer::verdict(std::size_t first_difference) const {
   const std::size_t offset = first_difference - guard_bytes_;
   const std::int64_t index = static_cast<std::int64_t>(offset) / size_of(buffer_.type);
   if (offset >= bytes()) {
-    return failure_of({Code::wrote_outside, name_},
-                      fmt::format("element {} of {} was written", index, buffer_.count));
+    return {Diagnostic{Wrong::wrote_outside, name_},
+            fmt::format("element {} of {} was written", index, buffer_.count)};
   }
   const std::uint64_t got = element(memory_, offset);
   const double wanted = decode(buffer_.type, element(comparison().expected, offset));
   if (role_ == BufferRole::output && got == poison_bits()) {
-    return failure_of({Code::left_unwritten, name_},
-                      fmt::format("element {} should be {:.9g}", index, wanted));
+    return {Diagnostic{Wrong::left_unwritten, name_},
+            fmt::format("element {} should be {:.9g}", index, wanted)};
   }
-  return failure_of({Code::wrong_output, name_}, fmt::format("element {} is {:.9g} and should be {:.9g}",
-                                                             index, decode(buffer_.type, got), wanted));
+  return {Diagnostic{Wrong::wrong_output, name_},
+          fmt::format("element {} is {:.9g} and should be {:.9g}", index, decode(buffer_.type, got), wanted)};
 }
 
 }  // namespace ubench

@@ -3,7 +3,7 @@
 #include "ubench/gpu/cuda.hpp"
 #include "ubench/kernel/memory_image.hpp"
 #include "ubench/tune/difference.hpp"
-#include "ubench/tune/rig.hpp"
+#include "ubench/tune/kernel_runner.hpp"
 
 namespace ubench {
 
@@ -36,7 +36,7 @@ class GuardedBuffer {
 
   /// For a buffer whose size follows the launch, and that now has `count` elements where the reference's had
   /// `expected_count`. They must agree one by one, or else as a block's parts of one sum, maximum or minimum.
-  Verdict check_parts(std::int64_t count, std::int64_t expected_count) const;
+  OutputCheck check_parts(std::int64_t count, std::int64_t expected_count) const;
 
   BufferComparison guards_alone() const;
   /// With the expected contents, or the initial ones if it has none.
@@ -45,7 +45,7 @@ class GuardedBuffer {
   BufferComparison comparison_after_poisoning() const;
 
   /// Explains what `enqueue_comparison` found.
-  Verdict verdict(std::size_t first_difference) const;
+  OutputCheck verdict(std::size_t first_difference) const;
 
  private:
   std::size_t bytes() const { return static_cast<std::size_t>(buffer_.bytes()); }

@@ -17,9 +17,6 @@ namespace ubench {
 /// neighbours.
 class Guide {
  public:
-  /// For one thread a point.
-  Guide(const Extent& extent, std::span<const Prediction> predictions)
-      : Guide(Kernel{.extent = extent}, predictions) {}
   Guide(const Kernel& kernel, std::span<const Prediction> predictions);
 
   /// Nothing once every shape has been learnt or dropped.

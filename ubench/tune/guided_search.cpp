@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
-#include "ubench/advise/assessor.hpp"
 #include "ubench/base/statistics.hpp"
 #include "ubench/tune/guide.hpp"
+#include "ubench/tune/search_space.hpp"
 
 namespace ubench {
 namespace {
@@ -23,7 +23,7 @@ class GuidedSearch {
         guide_(space.kernel, predictions_) {}
 
   void run(std::size_t most_shapes) {
-    for (const Config& config : space_->plan.baseline_configs()) try_config(config);
+    for (const Config& config : space_->plan.baselines) try_config(config);
     for (bool screened = false; timed_.size() < most_shapes;) {
       if (!screened && space_->bench.verifies_before_timing()) {
         screen();
@@ -46,7 +46,7 @@ class GuidedSearch {
     if (!keep_if_right(config)) return;
     std::vector<double> times_us;
     for (const Sample& sample : space_->bench.time_configs(std::vector(kSamples, config)).samples) {
-      if (sample.failure.empty()) times_us.push_back(sample.time_us);
+      if (!sample.failure) times_us.push_back(sample.time_us);
     }
     timed_.push_back(config);
     times_us.empty() ? guide_.drop(config) : guide_.learn(config, quantile(times_us, 0.25));
@@ -55,9 +55,8 @@ class GuidedSearch {
   bool keep_if_right(const Config& config) {
     if (space_->bench.is_right(config)) return true;
     guide_.drop(config);
-    if (const Verdict* verdict = space_->bench.verdict(config);
-        verdict != nullptr && refused_.insert(config).second)
-      sweep_->refused.push_back({config.block, verdict->failure, config.settings, verdict->code});
+    if (const auto failure = space_->bench.failure(config); failure && refused_.insert(config).second)
+      sweep_->refused.push_back(*failure);
     return false;
   }
 
@@ -95,11 +94,15 @@ Model adapted_to(const DeviceInfo& device, Model model) {
   return model;
 }
 
+void search_with_predictor(const SearchSpace& space, const LaunchPredictor& predictor,
+                           std::size_t most_shapes, KernelSweep& sweep) {
+  if (space.configs.size() <= most_shapes) return search_exhaustively(space, sweep);
+  GuidedSearch(space, predictor.predict(space.configs), sweep).run(most_shapes);
+}
+
 void search_with_model(const SearchSpace& space, Model model, std::size_t most_shapes, KernelSweep& sweep) {
-  if (space.legal.size() <= most_shapes) return search_exhaustively(space, sweep);
-  model = adapted_to(space.device, std::move(model));
-  const Assessor assessor(model, space.problem != nullptr ? *space.problem : Problem{.main = {space.kernel}});
-  GuidedSearch(space, assessor.predict(space.legal_configs()), sweep).run(most_shapes);
+  model = adapted_to(space.bench.device(), std::move(model));
+  search_with_predictor(space, LaunchPredictor(model, space.problem), most_shapes, sweep);
 }
 
 }  // namespace ubench

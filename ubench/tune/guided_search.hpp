@@ -1,9 +1,16 @@
-#pragma once  // Public interface.
+#pragma once
+
+#include <functional>
 
 #include "ubench/model/model.hpp"
-#include "ubench/tune/search.hpp"
 
 namespace ubench {
+
+struct SearchSpace;
+
+/// Times the launches that it finds worth timing, the reference among them, into the sweep. It need not
+/// verify any: `tune` does that for the leaders, and drops those that are wrong.
+using Search = std::function<void(const SearchSpace&, KernelSweep&)>;
 
 inline constexpr int kMostGuidedShapes = 512;
 
@@ -11,7 +18,7 @@ inline constexpr int kMostGuidedShapes = 512;
 /// all. A model of another device is given this one's limits.
 void search_with_model(const SearchSpace& space, Model model, std::size_t most_shapes, KernelSweep& sweep);
 
-/// The model with this GPU's own limits and L2.
-Model adapted_to(const DeviceInfo& device, Model model);
+/// Every legal shape.
+void search_exhaustively(const SearchSpace& space, KernelSweep& sweep);
 
 }  // namespace ubench

@@ -7,6 +7,8 @@
 
 #include "ubench/base/stopwatch.hpp"
 #include "ubench/kernel/job_launch.hpp"
+#include "ubench/messages/refusal.hpp"
+#include "ubench/messages/wrong.hpp"
 #include "ubench/tune/variable_copies.hpp"
 
 namespace ubench {
@@ -25,17 +27,17 @@ constexpr int kShortKernelLaunches = 10;
 constexpr int kMostCrashesInARow = 3;
 constexpr int kMostUnexplainedCrashes = 3;
 
-std::string in_words(const Verdict& verdict) {
-  return verdict.detail.empty() ? verdict.failure : fmt::format("{} ({})", verdict.failure, verdict.detail);
+std::string in_words(const OutputCheck& verdict) {
+  return to_string(verdict.failure.value()) + (verdict.detail.empty() ? "" : " (" + verdict.detail + ")");
 }
 
 }  // namespace
 
-Supervisor::Supervisor(RigFactory make_rig, const KernelJob& job, CacheState cache)
-    : make_rig_(std::move(make_rig)),
+Supervisor::Supervisor(RigFactory make_runner, const KernelJob& job, CacheState cache)
+    : make_runner_(std::move(make_runner)),
       job_(&job),
       cache_(cache),
-      worker_(std::make_unique<Worker>(make_rig_)),
+      worker_(std::make_unique<Worker>(make_runner_)),
       device_(worker_->describe()),
       history_(job.extent),
       deadline_s_(std::max(kFirstLaunchDeadlineS, job.deadline_s.value_or(0))),
@@ -44,7 +46,7 @@ Supervisor::Supervisor(RigFactory make_rig, const KernelJob& job, CacheState cac
 
 Worker& Supervisor::worker() {
   if (!worker_) {
-    worker_ = std::make_unique<Worker>(make_rig_);
+    worker_ = std::make_unique<Worker>(make_runner_);
     if (planned_) worker_->adopt(*planned_, variables_);
     worker_->load(binaries_);
     if (is_right(reference_)) {
@@ -72,8 +74,8 @@ void Supervisor::load_configs(std::vector<Binary> binaries, std::span<const Conf
   binaries_ = std::move(binaries);
   worker_->load(binaries_);
   for (const Config& config : references) {
-    const Verdict trial = try_reference(config);
-    if (trial.failure.empty()) {
+    const OutputCheck trial = try_reference(config);
+    if (!trial.failure) {
       reference_ = config;
       study_reference();
       return choose_timing_mode();
@@ -91,16 +93,16 @@ void Supervisor::add(const std::vector<Binary>& binaries) {
   binaries_.insert(binaries_.end(), binaries.begin(), binaries.end());
 }
 
-Verdict Supervisor::try_reference(const Config& config) {
+OutputCheck Supervisor::try_reference(const Config& config) {
   Worker& ready = worker();
   const Stopwatch watch;
-  std::vector<Verdict> verdicts;
+  std::vector<OutputCheck> verdicts;
   try {
     ready.verify_configs({&config, 1}, deadline_s_, verdicts);
   } catch (const WorkerLost& loss) {
     lose_worker();
     history_.add_crash(config.block);
-    return failure_of({Code::crashed, loss.what()});
+    return {Diagnostic{Wrong::crashed, loss.what()}};
   }
   study_deadline_s_ = 5 + 20 * watch.seconds();
   return verdicts.front();
@@ -123,7 +125,7 @@ void Supervisor::study_reference() {
       poisoning_ = poisoning_ == Poisoning::all ? Poisoning::changed : Poisoning::none;
     }
   }
-  if (const Verdict again = try_reference(reference_); !again.failure.empty()) {
+  if (const OutputCheck again = try_reference(reference_); again.failure) {
     throw ResultVaries(
         fmt::format("the reference block {} does not repeat its own result: {}. If float atomics are the "
                     "cause, raise --tolerance; "
@@ -147,30 +149,35 @@ void Supervisor::choose_timing_mode() {
   mode_ = {true, restores || cache_ == CacheState::cold ? 1 : kShortKernelLaunches};
 }
 
-const Verdict* Supervisor::verdict(const Config& config) const {
+const OutputCheck* Supervisor::verdict(const Config& config) const {
   const auto found = verdicts_.find(config);
   return found == verdicts_.end() ? nullptr : &found->second;
 }
 
 bool Supervisor::is_right(const Config& config) const {
-  const Verdict* known = verdict(config);
-  return known != nullptr && known->failure.empty();
+  const OutputCheck* known = verdict(config);
+  return known != nullptr && !known->failure;
 }
 
-void Supervisor::record(const Config& config, Verdict verdict) {
-  verifies_first_ = verifies_first_ || !verdict.failure.empty();
+std::optional<Refusal> Supervisor::failure(const Config& config) const {
+  const OutputCheck* known = verdict(config);
+  return known != nullptr && known->failure ? std::optional(refuse(config, *known->failure)) : std::nullopt;
+}
+
+void Supervisor::record(const Config& config, OutputCheck verdict) {
+  verifies_first_ = verifies_first_ || verdict.failure;
   verdicts_[config] = std::move(verdict);
 }
 
 std::size_t Supervisor::verify_until_lost(std::span<const Config> configs) {
   Worker& ready = worker();
-  std::vector<Verdict> verdicts;
+  std::vector<OutputCheck> verdicts;
   try {
     ready.verify_configs(configs, deadline_s_, verdicts);
   } catch (const WorkerLost& loss) {
     lose_worker();
     history_.add_crash(configs[verdicts.size()].block);
-    record(configs[verdicts.size()], failure_of({Code::crashed, loss.what()}));
+    record(configs[verdicts.size()], {Diagnostic{Wrong::crashed, loss.what()}});
   }
   for (std::size_t index = 0; index < verdicts.size(); ++index) {
     history_.add_survivor(configs[index].block);
@@ -184,7 +191,7 @@ void Supervisor::give_up_on(std::span<const Config> configs, Code why) {
   const bool may_restart = restarts_ < job_->max_restarts + kMostUnexplainedCrashes;
   for (const Config& config : configs) {
     if (verdict(config) == nullptr && !(may_restart && history_.has_survived(config.block)))
-      record(config, failure_of(why));
+      record(config, {why});
   }
 }
 
@@ -197,8 +204,8 @@ void Supervisor::verify_configs(std::span<const Config> configs,
   // About a fifth of a second, if a shape takes some four times as long as the reference.
   const auto most = static_cast<std::size_t>(std::clamp(0.05 / std::max(reference_s_, 1e-6), 4.0, 512.0));
   for (int in_a_row = 0;;) {
-    if (in_a_row >= kMostCrashesInARow) give_up_on(pending, Code::like_a_crash);
-    if (restarts_ >= job_->max_restarts) give_up_on(pending, Code::out_of_restarts);
+    if (in_a_row >= kMostCrashesInARow) give_up_on(pending, NotRun::like_a_crash);
+    if (restarts_ >= job_->max_restarts) give_up_on(pending, NotRun::out_of_restarts);
     std::erase_if(pending, [&](const Config& config) { return verdict(config) != nullptr; });
     const double done = 1 - static_cast<double>(pending.size()) / static_cast<double>(distinct.size());
     if (pending.empty() || (progress && !progress(done))) return;
@@ -218,15 +225,14 @@ TimedBatch Supervisor::time_configs(std::span<const Config> configs) {
   while (true) {
     if (verifies_first_) verify_configs(configs);
     std::vector<Config> launched;
-    std::ranges::copy_if(configs, std::back_inserter(launched), [&](const Config& config) {
-      return verdict(config) == nullptr || is_right(config);
-    });
+    std::ranges::copy_if(configs, std::back_inserter(launched),
+                         [&](const Config& config) { return !failure(config); });
     Worker& ready = worker();
     try {
       TimedBatch batch = ready.time_configs(launched, mode_, deadline_s_);
       const std::vector<Sample> measured = std::exchange(batch.samples, {});
       for (auto next = measured.begin(); const Config& config : configs) {
-        const bool ran = verdict(config) == nullptr || is_right(config);
+        const bool ran = !failure(config);
         batch.samples.push_back(ran ? *next++ : Sample{0, verdict(config)->failure});
         if (ran) history_.add_survivor(config.block);
       }
@@ -251,7 +257,7 @@ void Supervisor::explain_loss(const WorkerLost& loss, std::span<const Config> la
   const Config& culprit = launched[static_cast<std::size_t>(loss.culprit())];
   if (culprit == reference_) return;
   history_.add_crash(culprit.block);
-  record(culprit, failure_of({Code::crashed, loss.what()}));
+  record(culprit, {Diagnostic{Wrong::crashed, loss.what()}});
 }
 
 std::vector<Metric> Supervisor::prepare_counters(const std::vector<std::string>& extra) try {

@@ -1,4 +1,4 @@
-#pragma once  // Public interface.
+#pragma once
 
 #include <map>
 
@@ -20,10 +20,10 @@ class ResultVaries : public InputError {
 ///
 /// At first it times whole batches unchecked. Once any config has failed, each is verified
 /// before it is timed, one launch at a time, which also tells whose a crash is.
-class Supervisor : public ConfigBench {
+class Supervisor : public Bench {
  public:
   /// Starts the first worker. `job` must outlive this object.
-  Supervisor(RigFactory make_rig, const KernelJob& job, CacheState cache);
+  Supervisor(RigFactory make_runner, const KernelJob& job, CacheState cache);
 
   const DeviceInfo& device() const { return device_; }
 
@@ -44,8 +44,10 @@ class Supervisor : public ConfigBench {
   /// leave the rest without.
   void verify_configs(std::span<const Config> configs, const std::function<bool(double)>& progress = {});
   /// Null if there is none yet.
-  const Verdict* verdict(const Config& config) const;
+  const OutputCheck* verdict(const Config& config) const;
   bool is_right(const Config& config) const;
+  /// Nothing if it is right, or has no verdict yet.
+  std::optional<Refusal> failure(const Config& config) const;
 
   bool verifies_before_timing() const { return verifies_first_; }
   const Config& reference_config() const { return reference_; }
@@ -55,19 +57,6 @@ class Supervisor : public ConfigBench {
   /// Crashes that no shape could be blamed for.
   int unexplained_crashes() const { return unexplained_crashes_; }
 
-  // The same for blocks alone, and under earlier names.
-  void load(std::vector<Binary> binaries, std::span<const Shape> references) {
-    load_configs(std::move(binaries), configs_of(references));
-  }
-  void verify(std::span<const Shape> shapes, const std::function<bool(double)>& progress = {}) {
-    verify_configs(configs_of(shapes), progress);
-  }
-  const Verdict* verdict(Shape block) const { return verdict(Config(block)); }
-  bool is_right(Shape block) const { return is_right(Config(block)); }
-  bool is_wary() const { return verifies_first_; }
-  Shape reference() const { return reference_.block; }
-  Pace pace() const { return mode_; }
-
  private:
   /// Which buffers the reference is tried with overwritten. A kernel may crash on that, and then gets fewer.
   enum class Poisoning : std::uint8_t { none, changed, all };
@@ -75,16 +64,16 @@ class Supervisor : public ConfigBench {
   Worker& worker();
   std::vector<BufferUse> study_in(Worker& ready);
   void lose_worker();
-  Verdict try_reference(const Config& config);
+  OutputCheck try_reference(const Config& config);
   void study_reference();
   void choose_timing_mode();
-  void record(const Config& config, Verdict verdict);
+  void record(const Config& config, OutputCheck verdict);
   /// Returns how many shapes ran to their end.
   std::size_t verify_until_lost(std::span<const Config> configs);
   void give_up_on(std::span<const Config> configs, Code why);
   void explain_loss(const WorkerLost& loss, std::span<const Config> launched);
 
-  RigFactory make_rig_;
+  RigFactory make_runner_;
   const KernelJob* job_;
   CacheState cache_;
   std::unique_ptr<Worker> worker_;
@@ -93,7 +82,7 @@ class Supervisor : public ConfigBench {
   std::vector<DeviceVariable> variables_;
   std::vector<Binary> binaries_;
   std::vector<BufferUse> buffers_;
-  std::map<Config, Verdict> verdicts_;
+  std::map<Config, OutputCheck> verdicts_;
   CrashHistory history_;
   Config reference_;
   double reference_s_ = 0;

@@ -1,455 +1,223 @@
 #include "ubench/tune/tune.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
-#include "geometry/habits.hpp"
-#include "ubench/base/stopwatch.hpp"
-#include "ubench/kernel/job_launch.hpp"
-#include "ubench/kernel/job_shapes.hpp"
-#include "ubench/sweep/counter_pass.hpp"
-#include "ubench/tune/plan.hpp"
-#include "ubench/tune/unproved.hpp"
+#include "ubench/messages/cause.hpp"
+#include "ubench/messages/job_note.hpp"
+#include "ubench/messages/refusal.hpp"
+#include "ubench/model/device_model.hpp"
+#include "ubench/search/causes.hpp"
+#include "ubench/search/search.hpp"
+#include "ubench/search/stages.hpp"
+#include "ubench/tune/run_warnings.hpp"
 #include "ubench/tune/variant_search.hpp"
 
 namespace ubench {
 namespace {
 
-/// The rest of a budget is for verifying the leaders and sampling them again.
-constexpr double kSearchShare = 0.8;
-/// A search that has timed nothing yet stops sooner, so that verifying cannot take all its time.
-constexpr double kVerifyingShare = 0.5;
+/// Of a launch whose output was equal.
+LaunchVerdict once_tested(LaunchVerdict verdict) {
+  if (!verdict.is_proved()) verdict.kind = LaunchVerdict::Kind::tested;
+  return verdict;
+}
 
-/// Verdicts that take longer do not count against a program's kernel, which would be left with no search.
-constexpr double kPlanningShare = 0.3;
-
-class Tuner {
+/// A search's times, from the GPU.
+class MeasuredTimes : public TimeSource {
  public:
-  Tuner(const KernelJob& job, const SweepOptions& options, const RigFactory& make_rig,
-        const TuneProgress& progress)
-      : job_(&job), progress_(&progress), run_(start_run(options)), bench_(make_rig, job, options.cache) {
-    run_.options.shapes = shape_filter_of(job);
-    if (!compiles_each_block(job)) progress("compiling", 0);
-    plan_ = plan_tuning(job, bench_.device().limits, [&](std::size_t done, std::size_t total) {
-      progress(fmt::format("compiling {} versions", total),
-               static_cast<double>(done) / static_cast<double>(total));
-    });
-    if (job.captured && job.budget_s)
-      excused_s_ = std::max(watch_.seconds() - kPlanningShare * *job.budget_s, 0.0);
-    bench_.adopt(plan_.kernel);
-    bench_.load_configs(std::move(plan_.binaries), plan_.reference_configs);
-    sweep_.kernel = plan_.kernel;
-    sweep_.refused = plan_.refused;
-    unproved_.set_aside(plan_, job, bench_.reference_config(), sweep_);
-    list_baselines();
-    // A misspelt --metric should not cost a search.
-    if (!options.extra_metrics.empty()) prepare_counters();
+  MeasuredTimes(TuningRun& run, Search search, const SearchGuide& guide)
+      : run_(&run),
+        search_(std::move(search)),
+        most_timings_(guide.most_timings),
+        warnings_(run.plan.problem->warnings) {
+    const DeviceInfo& device = run.bench.device();
+    ChosenModel chosen = guide.model ? ChosenModel{guide.model(device), guide.name} : model_for(device);
+    model_ = adapted_to(device, std::move(chosen.model));
+    if (search_) return;
+    measurement_.guide = chosen.description;
+    search_ = [this](const SearchSpace& space, KernelSweep& sweep) {
+      search_with_predictor(space, predictor(), most_timings_, sweep);
+    };
   }
 
-  TuneResult run(const Search& search, const VariantGuide* guide) {
-    search(search_space(), sweep_);
-    settle_leaders();
-    if (job_->accepts_tested && search_unproved(search)) {
-      unproved_.accept(plan_, sweep_);
-      settle_leaders();
+  DeviceAnswer rank() override {
+    search_(run_->space(), run_->sweep);
+    run_->settle_leaders();
+    if (run_->job.accepts_tested && search_unproved()) {
+      run_->unproved.accept(run_->plan, run_->sweep);
+      run_->settle_leaders();
     }
-    const SearchSpace space = search_space();
-    std::optional<VariantTrials> trials;
-    if (guide != nullptr && job_->variants != VariantScope::none)
-      search_variants(trials.emplace(space, *job_, with_shippable_first(ranking())), *guide);
+    const DeviceInfo& device = run_->bench.device();
+    DeviceAnswer own{device.name, device, nullptr, run_->plan.problem, run_->plan.kernel.extent};
+    for (const RankedShape& shape : run_->ranking()) own.ranking.push_back(result_of(shape));
+    return own;
+  }
+
+  void complete(DeviceAnswer& own, Answer& answer) override {
+    const KernelJob& job = run_->job;
+    if (job.variants != VariantScope::none) answer.variant = search_variants(own);
     // These come last, as they may crash, and get only the time that is left.
-    if (!job_->accepts_tested && search_unproved(search))
-      std::ranges::copy(unproved_.faster_than(ranking().front().time_us, static_cast<std::size_t>(job_->top),
-                                              bench_, sweep_),
-                        std::back_inserter(worth_tuning_));
-    collect_counters();
-    return result(trials ? &*trials : nullptr);
+    if (!job.accepts_tested && search_unproved()) {
+      for (const RankedShape& shape : run_->unproved.faster_than(
+               run_->ranking().front().time_us, static_cast<std::size_t>(job.top), run_->bench, run_->sweep))
+        own.worth_tuning.push_back(result_of(shape));
+    }
+    std::ranges::stable_sort(own.worth_tuning, {}, &LaunchResult::time_us);
+    run_->collect_counters();
+    if (const TimingMode mode = run_->bench.timing_mode(); mode.queues_first)
+      run_->sweep.stability.flags.push_back(
+          text_of(mode.launches > 1 ? JobNote::timed_in_runs : JobNote::timed_with_floor, mode.launches));
+    own.refused = run_->sweep.refused;
+    own.warnings = warnings_;
+    std::ranges::move(warnings_of(*run_), std::back_inserter(own.warnings));
+    if (model_.predictor && !run_->plan.kernel.ptx.empty()) explain(own);
+    answer.measurement = measurement();
+  }
+
+  LaunchResult compare(const Config& config, const DeviceAnswer& own) const override {
+    if (const auto ranked = std::ranges::find(own.ranking, config, config_of); ranked != own.ranking.end())
+      return *ranked;
+    if (const Timing* timing = run_->sweep.find(config))
+      return result_of(rank_timings({timing, 1}).front(), false);
+    const Timing* apart = run_->bench.is_right(config) ? run_->unproved.timing(config) : nullptr;
+    LaunchResult result = apart != nullptr
+                              ? result_of(rank_timings({apart, 1}).front(), false)
+                              : LaunchResult{{.block = config.block, .settings = config.settings}};
+    const auto refusal = std::ranges::find(own.refused, config, config_of);
+    result.objection = refusal != own.refused.end() ? refusal->reason : NotRun::not_searched;
+    return result;
   }
 
  private:
-  SearchSpace search_space() {
-    const auto progress = [this](double done) {
-      (*progress_)(sweep_.kernel.name, done);
-      return is_within(done > 0 || !sweep_.timings.empty() ? kSearchShare : kVerifyingShare);
-    };
-    return {plan_.kernel,
-            bench_.device(),
-            plan_.launchable,
-            bench_,
-            {blocks_of(baselines_), run_.options.seed, progress, run_.options.least_samples, baselines_},
-            plan_.launchable_configs,
-            &plan_.problem};
+  const LaunchPredictor& predictor() {
+    return predictor_ ? *predictor_ : predictor_.emplace(model_, *run_->plan.problem);
   }
 
-  void settle_leaders() {
-    if (!verify_leaders() && static_cast<std::size_t>(ranking().front().samples) >= kFullSamples) return;
-    sample_leaders_again();
-    verify_leaders();
-  }
-
-  bool is_within(double budget_share) const {
-    return !job_->budget_s || watch_.seconds() - excused_s_ < budget_share * *job_->budget_s;
-  }
-
-  bool has_telling_output() const {
-    return std::ranges::any_of(bench_.buffers(), [&](const BufferUse& use) {
-      return use.role != BufferRole::input && use.weakness == Code::other &&
-             std::ranges::count(job_->ignored_outputs, static_cast<int>(use.position) + 1) == 0;
-    });
+  LaunchResult result_of(RankedShape shape, bool may_tie = true) const {
+    const Config config = config_of(shape);
+    LaunchVerdict verdict = run_->plan.problem->verdict(config);
+    if (config == run_->bench.reference_config() && !verdict.is_proved())
+      verdict = LaunchVerdict::by(std::make_shared<const Proof>());
+    shape.ties_best = shape.ties_best && may_tie;
+    const Launch launch = resolve(run_->plan.kernel, config);
+    return {std::move(shape), launch.grid, launch.shared_bytes,
+            run_->bench.is_right(config) ? once_tested(verdict) : verdict};
   }
 
   /// Returns whether it did. Where any launch would match the output, an equal one says nothing.
-  bool search_unproved(const Search& search) {
-    if (unproved_.count() == 0 || !is_within(kSearchShare)) return false;
-    if (!has_telling_output()) {
-      plan_.warnings.push_back(text_of(Code::unproven_left_out, unproved_.count()));
-      return false;
-    }
-    std::vector<Config> compared(compared_.size());
-    std::ranges::transform(compared_, compared.begin(), config_of);
-    unproved_.search(search, search_space(), compared, sweep_);
-    return true;
-  }
-
-  /// Of a launch whose output was equal.
-  static LaunchVerdict once_tested(LaunchVerdict verdict) {
-    if (!verdict.is_proved()) verdict.kind = LaunchVerdict::Kind::tested;
-    return verdict;
-  }
-
-  LaunchVerdict verdict_on(const Config& config) const {
-    const LaunchVerdict verdict = plan_.problem.verdict(config);
-    if (config == bench_.reference_config() && !verdict.is_proved())
-      return LaunchVerdict::by(std::make_shared<const Proof>());
-    return bench_.is_right(config) ? once_tested(verdict) : verdict;
-  }
-
-  void list_baselines() {
-    baselines_.push_back(bench_.reference_config());
-    const auto add = [&](const std::string& name, Shape block) {
-      const Config config = plan_.problem.config_for(block);
-      compared_.push_back({.name = name, .block = block, .settings = config.settings});
-      if (std::ranges::binary_search(plan_.launchable_configs, config)) baselines_.push_back(config);
-    };
-    if (job_->reference) add("reference", *job_->reference);
-    for (const Shape block : job_->blocks) add("--block", block);
-    for (const Habit& usual :
-         habits(bench_.device().limits, plan_.kernel.resources, plan_.kernel.block_rank()))
-      add(usual.name, usual.block);
-  }
-
-  /// Of the timed shapes that the job allows. A user's own block may be timed and yet not be one.
-  std::vector<RankedShape> ranking() const {
-    std::vector<Timing> allowed;
-    std::ranges::copy_if(sweep_.timings, std::back_inserter(allowed), [&](const Timing& timing) {
-      return std::ranges::binary_search(plan_.legal_configs, config_of(timing));
+  bool search_unproved() {
+    if (run_->unproved.count() == 0 || !run_->is_within(kSearchShare)) return false;
+    const bool is_telling = std::ranges::any_of(run_->bench.buffers(), [&](const BufferUse& use) {
+      return use.role != BufferRole::input && use.weakness == Code::other &&
+             std::ranges::count(run_->job.ignored_outputs, static_cast<int>(use.position) + 1) == 0;
     });
-    if (!allowed.empty()) return rank_timings(allowed);
-    throw Error(fmt::format(
-        "none of the chosen shapes gave the right result{}",
-        sweep_.refused.empty() ? "" : "; most often, " + group_by_reason(sweep_.refused).front().reason));
+    if (is_telling) {
+      run_->unproved.search(search_, run_->space(), run_->compared, run_->sweep);
+    } else {
+      warnings_.emplace_back(JobNote::unproven_left_out, run_->unproved.count());
+    }
+    return is_telling;
   }
 
-  /// The first `count`, their ties and the baselines.
-  std::vector<Config> leaders(std::size_t count) const {
-    std::vector<Config> configs;
-    for (const RankedShape& shape : ranking()) {
-      if (configs.size() < count || shape.ties_best) configs.push_back(config_of(shape));
+  std::optional<VariantOffer> search_variants(DeviceAnswer& own) {
+    const KernelJob& job = run_->job;
+    const SearchSpace space = run_->space();
+    VariantTrials trials(space, job, {own.ranking.begin(), own.ranking.end()});
+    measurement_.variant_obstacle = trials.space().obstacle(config_of(own.best()));
+    if (!run_->is_within(kSearchShare)) {
+      warnings_.emplace_back(JobNote::no_time_for_variants);
+      return std::nullopt;
     }
-    for (const Config& config : baselines_) {
-      if (sweep_.find(config) != nullptr && std::ranges::count(configs, config) == 0)
-        configs.push_back(config);
-    }
-    return configs;
-  }
-
-  bool drop_failures() {
-    const std::size_t dropped = std::erase_if(sweep_.timings, [&](const Timing& timing) {
-      const Verdict* verdict = bench_.verdict(config_of(timing));
-      if (verdict == nullptr || verdict->failure.empty()) return false;
-      sweep_.refused.push_back({timing.block, verdict->failure, timing.settings, verdict->code});
-      return true;
-    });
-    std::ranges::sort(sweep_.refused, {}, config_of);
-    return dropped > 0;
-  }
-
-  /// Returns whether any shape was dropped. After one wrong leader, all are checked while the budget lasts.
-  bool verify_leaders() {
-    bool dropped = false;
-    for (auto count = static_cast<std::size_t>(job_->top);; count = std::min(4 * count, plan_.legal.size())) {
-      if (bench_.verifies_before_timing())
-        bench_.verify_configs(leaders(sweep_.timings.size()),
-                              [&](double) { return is_within(kSearchShare); });
-      bench_.verify_configs(leaders(std::max(count, static_cast<std::size_t>(job_->top))));
-      if (!drop_failures()) return dropped;
-      dropped = true;
-    }
-  }
-
-  /// The samples went to shapes that turned out wrong, or the budget cut them short.
-  void sample_leaders_again() {
-    KernelSweep again;
-    time_configs(bench_, leaders(job_->budget_s ? 8 : 128),
-                 {.seed = run_.options.seed + 1,
-                  .progress = [&](double) { return is_within(1); },
-                  .baselines = baselines_},
-                 again);
-    for (Timing& timing : sweep_.timings) {
-      if (const Timing* more = again.find(config_of(timing)))
-        timing.samples_us.insert(timing.samples_us.end(), more->samples_us.begin(), more->samples_us.end());
-    }
-    sweep_.timing_wall_s += again.timing_wall_s;
-    sweep_.kernel_time_s += again.kernel_time_s;
-  }
-
-  void search_variants(VariantTrials& trials, const VariantGuide& guide) {
-    if (!is_within(kSearchShare)) {
-      ran_out_of_time_ = true;
-      return plan_.warnings.push_back(text_of(Code::no_time_for_variants));
-    }
-    job_->variants == VariantScope::all || plan_.kernel.ptx.empty()
+    job.variants == VariantScope::all || space.kernel.ptx.empty()
         ? search_all_variants(trials)
-        : search_variants_with_model(trials, guide.model(bench_.device()), guide.most_timings);
-    variant_ = trials.finish();
-    sweep_.variants = trials.timings();
-    if (variant_) vet_variant();
+        : search_variants_with_model(trials, predictor(), most_timings_);
+    std::optional<VariantOffer> offer = trials.finish();
+    measurement_.refused_variants = trials.refused();
+    if (offer) {
+      const LaunchVerdict& verdict = offer->verdict = once_tested(offer->verdict);
+      if (!verdict.is_proved() && !job.accepts_tested) {
+        const Launch launch = offer->launch();
+        own.worth_tuning.push_back({{.block = launch.block,
+                                     .time_us = offer->time_us,
+                                     .samples = static_cast<int>(kFullSamples),
+                                     .settings = offer->config.settings},
+                                    launch.grid,
+                                    launch.shared_bytes,
+                                    verdict});
+        return std::nullopt;
+      }
+      if (verdict.is_proved() && !verdict.proof->is_bit_exact && job.keeps_bits) return std::nullopt;
+    }
+    run_->sweep.variants = trials.timings();
+    return offer;
   }
 
-  void vet_variant() {
-    const Config config = variant_->config;
-    const LaunchVerdict verdict = variant_->verdict = once_tested(variant_->verdict);
-    variant_verdict_.emplace(config, verdict);
-    if (verdict.is_proved() ? verdict.proof->is_bit_exact || !job_->keeps_bits : job_->accepts_tested) return;
-    if (!verdict.is_proved())
-      worth_tuning_.push_back(
-          {.block = config.block, .time_us = variant_->time_us, .settings = config.settings});
-    variant_.reset();
-    sweep_.variants.clear();
-  }
-
-  void prepare_counters() try {
-    metrics_ = bench_.prepare_counters(run_.options.extra_metrics);
-  } catch (const CountersUnavailable& refusal) {
-    sweep_.counters.missing_reason = refusal.what();
-  }
-
-  void collect_counters() {
-    CounterTable& table = sweep_.counters;
-    if (run_.options.counters == CounterScope::none) {
-      table.missing_reason = "counters were not asked for";
+  /// The limiter is the counters', where the best launch has them.
+  void explain(DeviceAnswer& own) {
+    const Config best = config_of(own.best());
+    const std::shared_ptr<const TracedKernel> winner = predictor().traced_at(best);
+    if (auto check = run_->sweep.counters.rows.empty() ? std::nullopt
+                                                       : check_stages(model_, *winner, run_->sweep, best))
+      measurement_.stages = std::make_shared<StageCheck>(std::move(*check));
+    const StageCheck* counted = measurement_.stages.get();
+    own.reason = {
+        counted == nullptr || counted->loads.empty()
+            ? what_limits({winner.get(), best})
+            : Diagnostic(counted->measured_limiter() ? JobNote::counted_limiter : JobNote::no_counted_limiter,
+                         describe(counted->loads.front().unit), 100 * counted->loads.front().share)};
+    for (const Config& other : run_->compared) {
+      const double slowdown = compare(other, own).time_us / own.best().time_us;
+      if (slowdown <= 1 + kTieMargin) continue;
+      own.reason.emplace_back(
+          other == own.problem->reference ? Cause::yours_is_slower : Cause::measured_slower,
+          to_string(other, winner->kernel().block_rank()), 100 * (slowdown - 1));
+      const Diagnostic cause = why_slower({predictor().traced_at(other).get(), other}, {winner.get(), best});
+      if (!is_between(cause.code, Cause::is_best, Cause::no_one_cause))
+        own.reason.emplace_back(Cause::by_the_model, cause);
       return;
     }
-    if (run_.options.extra_metrics.empty()) prepare_counters();
-    if (!metrics_.empty()) {
-      table = count_configs(bench_, configs_to_count(sweep_, baselines_, run_.options), metrics_,
-                            [&](double done) { (*progress_)("counters", done); });
+  }
+
+  Measurement measurement() {
+    const Supervisor& bench = run_->bench;
+    run_->record.wall_s = run_->watch.seconds();
+    measurement_.sweep = {bench.device(), run_->record, {}, {run_->sweep}};
+    measurement_.reference = bench.reference_config().block;
+    measurement_.buffers = bench.buffers();
+    measurement_.timing_mode = bench.timing_mode();
+    measurement_.legal_shapes = run_->legal_count;
+    measurement_.refuted_shapes = refuted_launches(*run_);
+    measurement_.restarts = bench.restarts();
+    for (const Timing& timing : run_->sweep.timings)
+      measurement_.verified_shapes += bench.is_right(config_of(timing)) ? 1 : 0;
+    for (const Refusal& refusal : run_->sweep.refused) {
+      if (const OutputCheck* check = bench.verdict(config_of(refusal)))
+        measurement_.differences[config_of(refusal)] = check->detail;
     }
-    if (!table.missing_reason.empty())
-      plan_.warnings.push_back(text_of(Code::counters_missing, table.missing_reason));
+    return std::move(measurement_);
   }
 
-  Rival measured(Rival baseline) const {
-    const auto refusal = std::ranges::find(sweep_.refused, config_of(baseline), config_of);
-    if (const Timing* timing = sweep_.find(config_of(baseline))) {
-      baseline.time_us = timing->time_us();
-    } else if (const Timing* apart = unproved_.timing(config_of(baseline));
-               apart != nullptr && bench_.is_right(config_of(baseline))) {
-      baseline.time_us = apart->time_us();
-    } else if (refusal != sweep_.refused.end()) {
-      baseline.missing_reason = refusal->reason;
-    } else {
-      baseline.missing_reason = "not among the shapes that were searched";
-    }
-    return baseline;
-  }
-
-  std::vector<RankedShape> reported(std::vector<RankedShape> all, const std::vector<Config>& ties) const {
-    if (job_->blocks.empty()) {
-      all.resize(std::min(all.size(), static_cast<std::size_t>(job_->top)));
-      return all;
-    }
-    std::vector<RankedShape> blocks = rank_timings(sweep_.timings);
-    std::erase_if(
-        blocks, [&](const RankedShape& shape) { return std::ranges::count(job_->blocks, shape.block) == 0; });
-    for (RankedShape& shape : blocks)
-      shape.ties_best =
-          config_of(shape) == config_of(all.front()) || std::ranges::count(ties, config_of(shape)) > 0;
-    return blocks;
-  }
-
-  std::size_t refuted() const {
-    return static_cast<std::size_t>(std::ranges::count_if(sweep_.refused, [&](const Refusal& refusal) {
-      return gives_wrong_results(refusal.code) && plan_.problem.proved.contains(config_of(refusal));
-    }));
-  }
-
-  std::vector<std::string> findings(std::span<const RankedShape> all) const {
-    std::vector<std::string> found;
-    const int rank = plan_.kernel.block_rank();
-    if (plan_.problem.assumed_reference)
-      found.push_back(text_of(Code::reference_assumed, to_string(bench_.reference(), rank)));
-    const Shape best = all.front().block;
-    const auto example = std::ranges::min_element(sweep_.refused, {}, [&](const Refusal& one) {
-      return std::tuple(!gives_wrong_results(one.code), !is_power_of_two(one.block),
-                        distance(one.block, best));
-    });
-    const auto is_refused = [&](const Config& config) {
-      return config.block == best || std::ranges::binary_search(sweep_.refused, config, {}, config_of);
-    };
-    const bool has_open = std::ranges::any_of(sweep_.refused, is_unproven, &Refusal::code);
-    if (example != sweep_.refused.end() && gives_wrong_results(example->code) &&
-        std::ranges::count(all, best, &RankedShape::block) == std::ssize(all))
-      found.push_back(text_of(std::ranges::all_of(plan_.legal_configs, is_refused) && !has_open
-                                  ? Code::only_one_is_right
-                                  : Code::only_one_is_shown_right,
-                              to_string(best, rank), to_string(example->block, rank), example->reason));
-    return found;
-  }
-
-  /// Puts first the one of the ties that a person would ship: the user's own, else a round one.
-  std::vector<RankedShape> with_shippable_first(std::vector<RankedShape> all) const {
-    const double fastest_us = all.front().time_us;
-    const auto merit = [&](const RankedShape& shape) {
-      const bool is_near = shape.time_us <= fastest_us * (1 + kTieMargin);
-      const bool is_level = shape.time_us <= fastest_us * (1 + kTieMargin / 2);
-      return std::tuple(shape.ties_best, config_of(shape) == plan_.problem.reference,
-                        is_near && is_warp_multiple(shape.block), is_level && is_power_of_two(shape.block));
-    };
-    const auto chosen = std::ranges::max_element(all, {}, merit);
-    std::rotate(all.begin(), chosen, chosen + 1);
-    return all;
-  }
-
-  std::vector<std::string> warnings() const {
-    std::vector<std::string> all = plan_.warnings;
-    all.insert(all.end(), sweep_.stability.flags.begin(), sweep_.stability.flags.end());
-    if (std::ranges::all_of(bench_.buffers(),
-                            [](const BufferUse& use) { return use.role == BufferRole::input; }))
-      all.push_back(text_of(Code::nothing_written));
-    for (const BufferUse& use : bench_.buffers()) {
-      if (use.weakness != Code::other)
-        all.push_back(text_of(use.weakness, use.variable.empty()
-                                                ? fmt::format("argument {}", use.position + 1)
-                                                : use.variable));
-    }
-    if (const std::size_t count = refuted(); count > 0) all.push_back(text_of(Code::verdict_refuted, count));
-    const auto is_wrong = [](Code code) {
-      return code == Code::wrong_output || code == Code::left_unwritten;
-    };
-    if (!job_->reference && std::ranges::any_of(sweep_.refused, is_wrong, &Refusal::code))
-      all.push_back(
-          text_of(Code::shapes_disagree, to_string(bench_.reference_config(), plan_.kernel.block_rank())));
-    if (bench_.unexplained_crashes() > 0) all.push_back(text_of(Code::may_have_race));
-    if (const auto untried = std::ranges::count_if(sweep_.refused, was_not_tried, &Refusal::code);
-        untried > 0)
-      all.push_back(text_of(Code::not_all_timed, untried));
-    return all;
-  }
-
-  void describe_launches(TuneResult& found, std::span<const RankedShape> all) const {
-    std::ranges::copy_if(all.subspan(1), std::back_inserter(found.tied_launches), &RankedShape::ties_best);
-    for (const RankedShape& shape : found.tied_launches) found.tied_configs.push_back(config_of(shape));
-    found.ties = blocks_of(found.tied_configs);
-    found.ranking = reported({all.begin(), all.end()}, found.tied_configs);
-    found.worth_tuning = worth_tuning_;
-    std::ranges::stable_sort(found.worth_tuning, {}, &RankedShape::time_us);
-    for (const Rival& baseline : compared_) found.rivals.push_back(measured(baseline));
-
-    if (variant_verdict_) found.verdicts.insert(*variant_verdict_);
-    const auto add_verdicts = [&](const auto& launches) {
-      for (const auto& launch : launches)
-        found.verdicts.try_emplace(config_of(launch), verdict_on(config_of(launch)));
-    };
-    add_verdicts(all.first(1));
-    add_verdicts(found.ranking);
-    add_verdicts(found.tied_launches);
-    add_verdicts(found.worth_tuning);
-    add_verdicts(found.rivals);
-  }
-
-  TuneResult result(VariantTrials* trials) {
-    if (const TimingMode mode = bench_.timing_mode(); mode.queues_first)
-      sweep_.stability.flags.push_back(
-          text_of(mode.launches > 1 ? Code::timed_in_runs : Code::timed_with_floor, mode.launches));
-    const std::vector<RankedShape> all = with_shippable_first(ranking());
-    TuneResult found{.best = all.front(),
-                     .rejections = group_by_reason(sweep_.refused),
-                     .reference = bench_.reference(),
-                     .buffers = bench_.buffers(),
-                     .pace = bench_.timing_mode(),
-                     .legal_shapes = plan_.legal.size(),
-                     .restarts = bench_.restarts(),
-                     .warnings = warnings()};
-    describe_launches(found, all);
-    found.findings = findings(all);
-    found.keeps_reference = config_of(found.best) == plan_.problem.reference;
-    found.refuted_shapes = refuted();
-    found.ran_out_of_time = ran_out_of_time_;
-    found.code = plan_.problem.built_at(config_of(found.best));
-    found.problem = std::make_shared<Problem>(plan_.problem);
-    found.name = found.code.kernel.name;
-    for (Rejection& rejection : found.rejections) {
-      if (const Verdict* verdict = bench_.verdict(Config(rejection.shapes.front(), rejection.settings)))
-        rejection.detail = verdict->detail;
-    }
-    for (const Timing& timing : sweep_.timings)
-      found.verified_shapes += bench_.is_right(config_of(timing)) ? 1 : 0;
-    if (trials != nullptr) {
-      found.variant = variant_;
-      found.refused_variants = trials->refused();
-      if (const auto obstacle = trials->space().obstacle(config_of(found.best)))
-        found.variant_obstacle = to_string(*obstacle);
-    }
-    run_.wall_s = watch_.seconds();
-    found.sweep = {bench_.device(), run_, {}, {std::move(sweep_)}};
-    return found;
-  }
-
-  const KernelJob* job_;
-  const TuneProgress* progress_;
-  Stopwatch watch_;
-  double excused_s_ = 0;
-  bool ran_out_of_time_ = false;
-  RunRecord run_;
-  Supervisor bench_;
-  TunePlan plan_;
-  KernelSweep sweep_;
-  std::vector<Rival> compared_;
-  std::vector<Config> baselines_;
-  std::vector<Metric> metrics_;
-  UnprovedLaunches unproved_;
-  std::vector<RankedShape> worth_tuning_;
-  std::optional<VariantOffer> variant_;
-  std::optional<std::pair<Config, LaunchVerdict>> variant_verdict_;
+  TuningRun* run_;
+  Search search_;
+  std::size_t most_timings_;
+  std::vector<Diagnostic> warnings_;
+  Model model_;
+  std::optional<LaunchPredictor> predictor_;
+  Measurement measurement_;
 };
 
 }  // namespace
 
-TuneResult tune(const KernelJob& job, const SweepOptions& options, const RigFactory& make_rig,
-                const Search& search, const TuneProgress& progress) {
-  return Tuner(job, options, make_rig, progress).run(search, nullptr);
+Answer tune_with_variants(const KernelJob& job, const SweepOptions& options, const RigFactory& make_runner,
+                          const Search& search, const SearchGuide& guide, const TuneProgress& progress) {
+  TuningRun run(job, options, make_runner, guide, progress);
+  MeasuredTimes times(run, search, guide);
+  return ubench::search(job, std::array<TimeSource*, 1>{&times});
 }
 
-TuneResult tune_with_variants(const KernelJob& job, const SweepOptions& options, const RigFactory& make_rig,
-                              const Search& search, const VariantGuide& guide, const TuneProgress& progress) {
-  return Tuner(job, options, make_rig, progress).run(search, &guide);
-}
-
-std::vector<Rejection> group_by_reason(std::span<const Refusal> refused) {
-  std::vector<Rejection> groups;
-  for (const Refusal& refusal : refused) {
-    const auto found = std::ranges::find(groups, refusal.reason, &Rejection::reason);
-    (found == groups.end()
-         ? groups.emplace_back(
-               Rejection{.reason = refusal.reason, .code = refusal.code, .settings = refusal.settings})
-         : *found)
-        .shapes.push_back(refusal.block);
-  }
-  std::ranges::stable_sort(groups, std::greater{},
-                           [](const Rejection& group) { return group.shapes.size(); });
-  return groups;
+Answer tune(KernelJob job, const SweepOptions& options, const RigFactory& make_runner, const Search& search,
+            const TuneProgress& progress) {
+  job.variants = VariantScope::none;
+  return tune_with_variants(job, options, make_runner, search, {}, progress);
 }
 
 }  // namespace ubench

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ubench/messages/obstacle.hpp"
 #include "ubench/verify/verdicts.hpp"
 
 namespace ubench {
@@ -20,26 +21,25 @@ void UnprovedLaunches::set_aside(TunePlan& plan, const KernelJob& job, const Con
   // Counterexamples are sought for a few launches only. Where there are some, the rest would mostly cost
   // restarts.
   const bool is_choosy =
-      !job.accepts_tested && std::ranges::any_of(plan.refused, gives_wrong_results, &Refusal::code);
-  std::erase_if(plan.launchable_configs, [&](const Config& config) {
+      !job.accepts_tested && std::ranges::any_of(plan.refused, gives_wrong_results, &Refusal::reason);
+  std::erase_if(plan.launchable, [&](const Config& config) {
     if (config == reference) return false;
-    if (const std::optional<Refusal> open = plan.problem.why_unproven(config)) {
-      if (!is_choosy || may_well_be_right(open->code) || std::ranges::count(job.blocks, config.block) > 0)
+    if (const std::optional<Refusal> open = plan.problem->why_unproven(config)) {
+      if (!is_choosy || may_well_be_right(open->reason.code) ||
+          std::ranges::count(job.blocks, config.block) > 0)
         configs_.push_back(config);
       sweep.refused.push_back(*open);
       return true;
     }
-    const LaunchVerdict verdict = plan.problem.verdict(config);
+    const LaunchVerdict verdict = plan.problem->verdict(config);
     const bool changes_bits = job.keeps_bits && verdict.is_proved() && !verdict.proof->is_bit_exact;
-    if (changes_bits) sweep.refused.push_back(refuse(config, Code::reorders_sum));
+    if (changes_bits) sweep.refused.push_back(refuse(config, Obstacle::reorders_sum));
     return changes_bits;
   });
-  std::ranges::set_intersection(configs_, plan.legal_configs, std::back_inserter(allowed_));
-  std::erase_if(plan.legal_configs, [&](const Config& config) {
-    return !std::ranges::binary_search(plan.launchable_configs, config);
-  });
-  if (plan.legal_configs.empty()) plan.legal_configs.push_back(reference);
-  plan.launchable = blocks_of(plan.launchable_configs);
+  std::ranges::set_intersection(configs_, plan.legal, std::back_inserter(allowed_));
+  std::erase_if(plan.legal,
+                [&](const Config& config) { return !std::ranges::binary_search(plan.launchable, config); });
+  if (plan.legal.empty()) plan.legal.push_back(reference);
   std::ranges::sort(sweep.refused, {}, config_of);
 }
 
@@ -50,22 +50,15 @@ void UnprovedLaunches::search(const Search& search, const SearchSpace& proved,
   add_in_order(configs, own_baselines);
   std::ranges::copy_if(baselines, std::back_inserter(own_baselines),
                        [&](const Config& config) { return std::ranges::binary_search(configs_, config); });
-  const std::vector<Shape> blocks = blocks_of(configs);
+  SearchSpace space = proved;
+  space.configs = configs;
+  space.plan.baselines = own_baselines;
   timed_.kernel = sweep.kernel;
-  search({proved.kernel,
-          proved.device,
-          blocks,
-          proved.bench,
-          {blocks_of(own_baselines), proved.plan.seed, proved.plan.progress, proved.plan.least_samples,
-           own_baselines},
-          configs,
-          proved.problem},
-         timed_);
+  search(space, timed_);
   proved.bench.verify_configs(own_baselines);
   std::erase_if(timed_.timings, [&](const Timing& timing) {
     const Config config = config_of(timing);
-    const bool has_failed = proved.bench.verdict(config) != nullptr && !proved.bench.is_right(config);
-    return has_failed || !std::ranges::binary_search(configs_, config);
+    return proved.bench.failure(config) || !std::ranges::binary_search(configs_, config);
   });
   note_failures(proved.bench, sweep);
   sweep.timing_wall_s += timed_.timing_wall_s;
@@ -74,19 +67,16 @@ void UnprovedLaunches::search(const Search& search, const SearchSpace& proved,
 
 void UnprovedLaunches::note_failures(const Supervisor& bench, KernelSweep& sweep) const {
   for (Refusal& refusal : sweep.refused) {
-    const Verdict* verdict = bench.verdict(config_of(refusal));
-    if (verdict == nullptr || verdict->failure.empty() || was_not_tried(verdict->code) ||
-        !std::ranges::binary_search(configs_, config_of(refusal)))
-      continue;
-    refusal.reason = verdict->failure;
-    refusal.code = verdict->code;
+    const std::optional<Refusal> failure = bench.failure(config_of(refusal));
+    if (failure && !was_not_tried(failure->reason) &&
+        std::ranges::binary_search(configs_, config_of(refusal)))
+      refusal = *failure;
   }
 }
 
 void UnprovedLaunches::accept(TunePlan& plan, KernelSweep& sweep) const {
-  add_in_order(plan.launchable_configs, configs_);
-  add_in_order(plan.legal_configs, allowed_);
-  plan.launchable = blocks_of(plan.launchable_configs);
+  add_in_order(plan.launchable, configs_);
+  add_in_order(plan.legal, allowed_);
   std::erase_if(sweep.refused, [&](const Refusal& refusal) { return timing(config_of(refusal)) != nullptr; });
   sweep.timings.insert(sweep.timings.end(), timed_.timings.begin(), timed_.timings.end());
   std::ranges::sort(sweep.timings, {}, config_of);

@@ -2,7 +2,7 @@
 
 #include "ubench/sweep/ranking.hpp"
 #include "ubench/tune/plan.hpp"
-#include "ubench/tune/search.hpp"
+#include "ubench/tune/search_space.hpp"
 
 namespace ubench {
 

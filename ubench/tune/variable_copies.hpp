@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ubench/gpu/launcher.hpp"
-#include "ubench/tune/rig.hpp"
+#include "ubench/tune/kernel_runner.hpp"
 
 namespace ubench {
 

@@ -15,11 +15,12 @@ constexpr std::size_t kLeastTimings = 3;
 
 class GuidedVariants {
  public:
-  GuidedVariants(const Assessor& assessor, VariantSpace& space, const VariantBench& bench, std::size_t most)
-      : assessor_(&assessor),
+  GuidedVariants(const LaunchPredictor& predictor, VariantSpace& space, const VariantBench& bench,
+                 std::size_t most)
+      : predictor_(&predictor),
         space_(&space),
         bench_(&bench),
-        forecast_(assessor, space),
+        forecast_(predictor, space),
         most_(most),
         times_us_(bench.as_written_us) {}
 
@@ -27,7 +28,7 @@ class GuidedVariants {
     std::vector<Config> known;
     known.reserve(times_us_.size());
     for (const auto& [config, time_us] : times_us_) known.push_back(config);
-    predictions_ = assessor_->predict(known);
+    predictions_ = predictor_->predict(known);
     add(forecast_.predict_variants_of(bench_->starting_points), kMostCodes);
     time_until(most_ - most_ / kCombinedPart);
     const Config leader =
@@ -44,7 +45,7 @@ class GuidedVariants {
   }
 
   void time_until(std::size_t count) {
-    Guide guide(assessor_->problem().kernel(), predictions_);
+    Guide guide(predictor_->problem().kernel(), predictions_);
     for (const auto& [config, time_us] : times_us_) guide.learn(config, time_us);
     for (const Config& config : wrong_) guide.drop(config);
     for (; timed_ < count; ++timed_) {
@@ -61,7 +62,7 @@ class GuidedVariants {
     }
   }
 
-  const Assessor* assessor_;
+  const LaunchPredictor* predictor_;
   VariantSpace* space_;
   const VariantBench* bench_;
   VariantForecast forecast_;
@@ -74,9 +75,9 @@ class GuidedVariants {
 
 }  // namespace
 
-void guide_variants(const Assessor& assessor, VariantSpace& space, const VariantBench& bench,
+void guide_variants(const LaunchPredictor& predictor, VariantSpace& space, const VariantBench& bench,
                     std::size_t most) {
-  GuidedVariants(assessor, space, bench, most).run();
+  GuidedVariants(predictor, space, bench, most).run();
 }
 
 }  // namespace ubench

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ubench/advise/variant_forecast.hpp"
+#include "ubench/search/variant_forecast.hpp"
 
 namespace ubench {
 
@@ -18,7 +18,7 @@ struct VariantBench {
 
 /// Times at most `most` variants: single changes that the model and the times so far point to, and then
 /// second changes to the leader.
-void guide_variants(const Assessor& assessor, VariantSpace& space, const VariantBench& bench,
+void guide_variants(const LaunchPredictor& predictor, VariantSpace& space, const VariantBench& bench,
                     std::size_t most);
 
 }  // namespace ubench

@@ -1,6 +1,5 @@
 #include "ubench/tune/variant_search.hpp"
 
-#include "ubench/tune/guided_search.hpp"
 #include "ubench/tune/variant_guide.hpp"
 
 namespace ubench {
@@ -34,10 +33,10 @@ std::vector<Config> screened(VariantTrials& trials) {
   std::set<Config> kept{config_of(trials.ranking().front())};
   for (std::size_t at = 0; const Sample& sample : batch.samples) {
     // However slow it is, it is the one that can be remapped.
-    const Problem& problem = *trials.shapes().problem;
+    const Problem& problem = trials.shapes().problem;
     const bool is_shipped = launches[at] == problem.reference || launches[at] == problem.assumed_reference;
     const bool is_named = std::ranges::count(problem.asked, launches[at].block) > 0;
-    if (sample.failure.empty() &&
+    if (!sample.failure &&
         (is_named || is_shipped || sample.time_us < kHopeless * trials.ranking().front().time_us))
       kept.insert(launches[at].as_written());
     ++at;
@@ -61,18 +60,16 @@ void search_all_variants(VariantTrials& trials) {
   }
 }
 
-void search_variants_with_model(VariantTrials& trials, const Model& model, std::size_t most) {
-  const SearchSpace& shapes = trials.shapes();
-  const Model adapted = adapted_to(shapes.device, model);
+void search_variants_with_model(VariantTrials& trials, const LaunchPredictor& predictor, std::size_t most) {
   VariantBench bench{.starting_points = trials.starting_points(),
                      .load = [&](std::span<const Config> configs) { return trials.load(configs); },
                      .time_us = [&](const Config& config) { return trials.try_out(config); },
-                     .progress = shapes.plan.progress};
+                     .progress = trials.shapes().plan.progress};
   for (const RankedShape& shape : trials.ranking()) {
     if (bench.as_written_us.size() < kLearntShapes || is_round(shape.block))
       bench.as_written_us[config_of(shape)] = shape.time_us;
   }
-  guide_variants(Assessor(adapted, *shapes.problem), trials.space(), bench, most);
+  guide_variants(predictor, trials.space(), bench, most);
 }
 
 }  // namespace ubench

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "ubench/model/model.hpp"
 #include "ubench/tune/variant_trials.hpp"
 
 namespace ubench {
@@ -9,6 +8,6 @@ namespace ubench {
 void search_all_variants(VariantTrials& trials);
 
 /// At most `most` variants, which the model and the times so far point to.
-void search_variants_with_model(VariantTrials& trials, const Model& model, std::size_t most);
+void search_variants_with_model(VariantTrials& trials, const LaunchPredictor& predictor, std::size_t most);
 
 }  // namespace ubench

@@ -17,10 +17,12 @@ constexpr double kWorthOfEdit = 0.005;
 
 VariantTrials::VariantTrials(const SearchSpace& shapes, const KernelJob& job,
                              std::vector<RankedShape> ranking)
-    : shapes_(&shapes), ranking_(std::move(ranking)), space_(*shapes.problem, shapes.device.limits, &job) {}
+    : shapes_(&shapes),
+      ranking_(std::move(ranking)),
+      space_(shapes.problem, shapes.bench.device().limits, &job) {}
 
 std::vector<Config> VariantTrials::starting_points() const {
-  const Problem& problem = *shapes_->problem;
+  const Problem& problem = shapes_->problem;
   std::set<Config> points;
   for (std::size_t place = 0; const RankedShape& shape : ranking_) {
     const bool is_wanted =
@@ -29,8 +31,7 @@ std::vector<Config> VariantTrials::starting_points() const {
     if (is_wanted && shapes_->bench.is_right(config_of(shape))) points.insert(config_of(shape));
   }
   for (const Config& config : shapes_->configs) {
-    const bool has_failed = shapes_->bench.verdict(config) != nullptr && !shapes_->bench.is_right(config);
-    if (is_round(config.block) && !has_failed && !problem.why_unproven(config) &&
+    if (is_round(config.block) && !shapes_->bench.failure(config) && !problem.why_unproven(config) &&
         std::ranges::binary_search(problem.space, config))
       points.insert(config);
   }
@@ -44,7 +45,7 @@ std::vector<Config> VariantTrials::load(std::span<const Config> configs) {
     const Config key = space_.code_key(config);
     if (key.settings.variant.empty() || !loaded_.insert(key).second) continue;
     const BuiltKernel& built = *space_.built(config);
-    binaries.push_back({shapes_->problem->compiles_each_block ? std::optional(key.block) : std::nullopt,
+    binaries.push_back({shapes_->problem.compiles_each_block ? std::optional(key.block) : std::nullopt,
                         built.kernel.entry, built.image, key.settings});
   }
   if (!binaries.empty()) shapes_->bench.add(binaries);
@@ -59,7 +60,7 @@ std::optional<double> VariantTrials::try_out(const Config& config) {
   const KernelResources& resources = space_.built(config)->kernel.resources;
   VariantTiming timing{{config.block, {}, config.settings}, resources.registers, resources.local_bytes};
   for (const Sample& sample : bench.time_configs(std::vector(kTrialSamples, config)).samples) {
-    if (sample.failure.empty()) timing.samples_us.push_back(sample.time_us);
+    if (!sample.failure) timing.samples_us.push_back(sample.time_us);
   }
   if (timing.samples_us.empty()) return std::nullopt;
   return (timings_[config] = std::move(timing)).time_us();
@@ -117,7 +118,7 @@ std::optional<VariantOffer> VariantTrials::finish() {
 std::vector<VariantTiming> VariantTrials::timings() const {
   std::vector<VariantTiming> all;
   for (const auto& [config, timing] : timings_) {
-    if (shapes_->bench.verdict(config) == nullptr || shapes_->bench.is_right(config)) all.push_back(timing);
+    if (!shapes_->bench.failure(config)) all.push_back(timing);
   }
   return all;
 }
@@ -125,9 +126,8 @@ std::vector<VariantTiming> VariantTrials::timings() const {
 std::vector<Refusal> VariantTrials::refused() const {
   std::vector<Refusal> all;
   for (const Config& config : tried_) {
-    if (const Verdict* verdict = shapes_->bench.verdict(config);
-        verdict != nullptr && gives_wrong_results(verdict->code) && !verdict->failure.empty())
-      all.push_back({config.block, verdict->failure, config.settings, verdict->code});
+    if (const auto failure = shapes_->bench.failure(config); failure && gives_wrong_results(failure->reason))
+      all.push_back(*failure);
   }
   return all;
 }

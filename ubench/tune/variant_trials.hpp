@@ -4,7 +4,7 @@
 
 #include "ubench/kernel/variant_space.hpp"
 #include "ubench/sweep/ranking.hpp"
-#include "ubench/tune/search.hpp"
+#include "ubench/tune/search_space.hpp"
 
 namespace ubench {
 

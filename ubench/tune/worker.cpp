@@ -63,6 +63,30 @@ Config read_config(const Json& parts) {
           parts.size() > 3 ? read_settings(Field(parts[3], "a config")) : Settings{}};
 }
 
+Json code_json(Code code) { return Json::array({code.topic, code.number}); }
+
+Code read_code(const Json& parts) {
+  Code code;
+  code.topic = parts[0].get<Topic>();
+  code.number = parts[1].get<std::uint8_t>();
+  return code;
+}
+
+/// The data of a runner's failure are names, so they travel as text.
+Json failure_json(const std::optional<Diagnostic>& failure) {
+  if (!failure) return {};
+  return Json::array({code_json(failure->code), to_array(failure->data, [](const Diagnostic::Datum& datum) {
+                        return std::get<std::string>(datum);
+                      })});
+}
+
+std::optional<Diagnostic> read_failure(const Json& parts) {
+  if (parts.is_null()) return std::nullopt;
+  Diagnostic failure(read_code(parts[0]));
+  for (const Json& datum : parts[1]) failure.data.emplace_back(datum.get<std::string>());
+  return failure;
+}
+
 Json metric_json(const Metric& metric) { return Json::array({metric.key, metric.name}); }
 Metric read_metric(const Json& parts) { return {parts[0].get<std::string>(), parts[1].get<std::string>()}; }
 
@@ -122,51 +146,51 @@ void reply(const Channel& channel, Reply kind, const Json& content) {
   channel.send(packed(Json::array({kind, content})));
 }
 
-void answer(Rig& rig, const Json& request, const Channel& channel) {
+void answer(KernelRunner& runner, const Json& request, const Channel& channel) {
   const auto done = [&](const Json& content) { reply(channel, Reply::done, content); };
   switch (request[0].get<Request>()) {
     case Request::describe:
-      done(rig.describe());
-      return rig.start();  // If it fails, that is the reply to the next request.
+      done(runner.describe());
+      return runner.start();  // If it fails, that is the reply to the next request.
     case Request::adopt:
-      rig.adopt(read_kernel(Field(request[1], "the kernel")));
-      rig.watch(from_array(request[2], [](const Json& parts) {
+      runner.adopt(read_kernel(Field(request[1], "the kernel")));
+      runner.watch(from_array(request[2], [](const Json& parts) {
         return DeviceVariable{parts[0].get<std::string>(), parts[1].get<ScalarType>()};
       }));
       return done({});
     case Request::spare:
-      rig.spare_unchanged_buffers();
+      runner.spare_unchanged_buffers();
       return done({});
     case Request::add:
-      rig.add(from_array(request[1], read_binary));
+      runner.add(from_array(request[1], read_binary));
       return done({});
     case Request::load:
-      rig.load(from_array(request[1], read_binary));
+      runner.load(from_array(request[1], read_binary));
       return done({});
     case Request::study:
-      return done(to_array(rig.study_config(read_config(request[1]), request[2].get<bool>()),
-                           [](const BufferUse& use) {
-                             return Json::array({use.position, use.role, use.weakness, use.variable});
-                           }));
+      return done(to_array(
+          runner.study_config(read_config(request[1]), request[2].get<bool>()), [](const BufferUse& use) {
+            return Json::array({use.position, use.role, code_json(use.weakness), use.variable});
+          }));
     case Request::verify:
       for (const Json& config : request[1]) {
-        const Verdict verdict = rig.verify_config(read_config(config));
-        done(Json::array({verdict.failure, verdict.detail, verdict.code}));
+        const OutputCheck verdict = runner.verify_config(read_config(config));
+        done(Json::array({failure_json(verdict.failure), verdict.detail}));
       }
       return;
     case Request::time: {
-      const TimedBatch batch = rig.time_configs(from_array(request[1], read_config),
-                                                {request[2].get<bool>(), request[3].get<int>()});
+      const TimedBatch batch = runner.time_configs(from_array(request[1], read_config),
+                                                   {request[2].get<bool>(), request[3].get<int>()});
       const auto sample_json = [](const Sample& sample) {
-        return Json::array({sample.time_us, sample.failure});
+        return Json::array({sample.time_us, failure_json(sample.failure)});
       };
       return done(Json::array({to_array(batch.samples, sample_json), batch.clock_mhz, batch.wall_s}));
     }
     case Request::prepare_counters:
-      return done(to_array(rig.prepare_counters(request[1].get<std::vector<std::string>>()), metric_json));
+      return done(to_array(runner.prepare_counters(request[1].get<std::vector<std::string>>()), metric_json));
     case Request::count: {
       const CounterBatch batch =
-          rig.count_configs(from_array(request[1], read_config), from_array(request[2], read_metric));
+          runner.count_configs(from_array(request[1], read_config), from_array(request[2], read_metric));
       return done(Json::array({batch.values, batch.passes, batch.wall_s}));
     }
     case Request::release:
@@ -174,15 +198,15 @@ void answer(Rig& rig, const Json& request, const Channel& channel) {
   }
 }
 
-/// Returns whether the rig was released, so that another may follow.
-bool serve(const RigFactory& make_rig, const Channel& channel, Pulse& pulse) {
-  const std::unique_ptr<Rig> rig = make_rig(pulse);
+/// Returns whether the runner was released, so that another may follow.
+bool serve(const RigFactory& make_runner, const Channel& channel, Pulse& pulse) {
+  const std::unique_ptr<KernelRunner> runner = make_runner(pulse);
   while (const std::optional<std::string> message = channel.receive()) {
     const Json request = Json::from_cbor(*message);
     if (request[0].get<Request>() == Request::release) return true;
     pulse.beat();
     try {
-      answer(*rig, request, channel);
+      answer(*runner, request, channel);
     } catch (const CudaError& failure) {
       const bool crashed =
           request[0].get<Request>() > Request::load && failure.status() != cudaErrorMemoryAllocation;
@@ -206,11 +230,11 @@ bool serve(const RigFactory& make_rig, const Channel& channel, Pulse& pulse) {
 /// The parent's end.
 class Worker::Conversation {
  public:
-  explicit Conversation(const RigFactory& make_rig) {
-    const auto* setup = make_rig.target<RunnerSetup>();
+  explicit Conversation(const RigFactory& make_runner) {
+    const auto* setup = make_runner.target<RunnerSetup>();
     if (setup == nullptr) {
       child_ = std::make_unique<Child>(
-          [&](const Channel& channel, Pulse& pulse) { serve(make_rig, channel, pulse); });
+          [&](const Channel& channel, Pulse& pulse) { serve(make_runner, channel, pulse); });
       return;
     }
     spare_ = setup->spare;
@@ -267,7 +291,7 @@ void serve_on_gpu(const Channel& channel, Pulse& pulse) {
   while (serve(receive_setup(channel), channel, pulse)) pulse.beat();
 }
 
-Worker::Worker(const RigFactory& make_rig) : talk_(std::make_unique<Conversation>(make_rig)) {}
+Worker::Worker(const RigFactory& make_runner) : talk_(std::make_unique<Conversation>(make_runner)) {}
 
 Worker::~Worker() = default;
 
@@ -297,16 +321,16 @@ std::vector<BufferUse> Worker::study(const Config& reference, bool may_poison, d
   return from_array(talk_->ask(deadline_s, Request::study, config_json(reference), may_poison),
                     [](const Json& parts) {
                       return BufferUse{parts[0].get<std::size_t>(), parts[1].get<BufferRole>(),
-                                       parts[2].get<Code>(), parts[3].get<std::string>()};
+                                       read_code(parts[2]), parts[3].get<std::string>()};
                     });
 }
 
 void Worker::verify_configs(std::span<const Config> configs, double deadline_s,
-                            std::vector<Verdict>& verdicts) {
+                            std::vector<OutputCheck>& verdicts) {
   talk_->send(configs.size(), Request::verify, to_array(configs, config_json));
   for (std::size_t done = 0; done < configs.size(); ++done) {
     const Json parts = talk_->next_reply(deadline_s);
-    verdicts.push_back({parts[0].get<std::string>(), parts[1].get<std::string>(), parts[2].get<Code>()});
+    verdicts.push_back({read_failure(parts[0]), parts[1].get<std::string>()});
   }
 }
 
@@ -314,7 +338,7 @@ TimedBatch Worker::time_configs(std::span<const Config> configs, TimingMode mode
   const Json batch =
       talk_->ask(deadline_s, Request::time, to_array(configs, config_json), mode.queues_first, mode.launches);
   const auto read_sample = [](const Json& parts) {
-    return Sample{parts[0].get<double>(), parts[1].get<std::string>()};
+    return Sample{parts[0].get<double>(), read_failure(parts[1])};
   };
   return {from_array(batch[0], read_sample), batch[1].get<double>(), batch[2].get<double>()};
 }

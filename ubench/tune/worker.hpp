@@ -1,19 +1,19 @@
-#pragma once  // Public interface.
+#pragma once
 
 #include "ubench/tune/child.hpp"
 
 namespace ubench {
 
-/// A Rig in a process of its own. The rig's errors are thrown again here, a crash as WorkerLost. `deadline_s`
-/// is for one launch.
+/// A KernelRunner in a process of its own. The runner's errors are thrown again here, a crash as WorkerLost.
+/// `deadline_s` is for one launch.
 class Worker {
  public:
-  explicit Worker(const RigFactory& make_rig);
+  explicit Worker(const RigFactory& make_runner);
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
   ~Worker();
 
-  /// The rig goes on to start up after it has answered.
+  /// The runner goes on to start up after it has answered.
   DeviceInfo describe();
   void adopt(const Kernel& planned, const std::vector<DeviceVariable>& variables = {});
   void spare_unchanged_buffers();
@@ -21,24 +21,11 @@ class Worker {
   void add(const std::vector<Binary>& binaries);
   std::vector<BufferUse> study(const Config& reference, bool may_poison, double deadline_s);
   /// Verdicts are added as they come, so after a loss the next config is the one to blame.
-  void verify_configs(std::span<const Config> configs, double deadline_s, std::vector<Verdict>& verdicts);
+  void verify_configs(std::span<const Config> configs, double deadline_s, std::vector<OutputCheck>& verdicts);
   TimedBatch time_configs(std::span<const Config> configs, TimingMode mode, double deadline_s);
   std::vector<Metric> prepare_counters(const std::vector<std::string>& extra);
   CounterBatch count_configs(std::span<const Config> configs, std::span<const Metric> metrics,
                              double deadline_s);
-
-  std::vector<BufferUse> study(Shape reference, bool may_poison, double deadline_s) {
-    return study(Config(reference), may_poison, deadline_s);
-  }
-  void verify(std::span<const Shape> shapes, double deadline_s, std::vector<Verdict>& verdicts) {
-    verify_configs(configs_of(shapes), deadline_s, verdicts);
-  }
-  TimedBatch time(std::span<const Shape> shapes, TimingMode mode, double deadline_s) {
-    return time_configs(configs_of(shapes), mode, deadline_s);
-  }
-  CounterBatch count(std::span<const Shape> shapes, std::span<const Metric> metrics, double deadline_s) {
-    return count_configs(configs_of(shapes), metrics, deadline_s);
-  }
 
  private:
   class Conversation;

@@ -2,6 +2,9 @@
 
 #include "ubench/verify/block_state.hpp"
 
+#include "ubench/messages/unproved.hpp"
+#include "ubench/messages/wrong.hpp"
+
 namespace ubench {
 namespace {
 
@@ -24,7 +27,7 @@ void run_load(BlockState& block, const Step& step, const Lanes& lanes) {
       const std::int64_t wanted =
           is_limited ? static_cast<std::uint32_t>(block.input(step, 1)[lane]) - (offset - step.offset) : size;
       const auto bytes = static_cast<int>(std::clamp<std::int64_t>(wanted, 0, size));
-      if (bytes == 3) block.stop({Code::not_followed, "a copy that ends three bytes into a word"});
+      if (bytes == 3) block.stop({Unproved::not_followed, "a copy that ends three bytes into a word"});
       const std::uint64_t place = BlockState::address(step, address[lane], offset);
       block.results[lane] = bytes % 3 == 0 ? 0 : widen(block.memory->load(place, bytes, lane, use));
     };
@@ -70,7 +73,7 @@ void run_atomic(BlockState& block, const Step& step, const Lanes& lanes) {
       block.memory->store(place, size, lane, stored, Use::atomic);
     }
     if (part >= std::ssize(step.results) || !block.exact->is_used[step.results[part]]) continue;
-    if (!step.swaps_if_equal) return block.stop(Code::depends_on_order);
+    if (!step.swaps_if_equal) return block.stop(Unproved::depends_on_order);
     block.write(step.results[part], lanes);
   }
 }
@@ -115,7 +118,7 @@ void run_access(BlockState& block, const Step& step, const Lanes& lanes) {
     return ((address[lane] + static_cast<std::uint64_t>(step.offset)) & (step.bytes - 1U)) != 0;
   };
   if (step.bytes > size_of(step.type) && std::ranges::any_of(lanes, is_misaligned))
-    block.fault({Code::misaligned, "a vector"});
+    block.fault({Wrong::misaligned, "a vector"});
   (step.op == Op::load ? run_load : step.op == Op::store ? run_store : run_atomic)(block, step, lanes);
 }
 

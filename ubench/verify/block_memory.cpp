@@ -1,5 +1,7 @@
 #include "ubench/verify/block_memory.hpp"
 
+#include "ubench/messages/wrong.hpp"
+
 namespace ubench {
 namespace {
 
@@ -70,9 +72,9 @@ bool BlockMemory::is_inside(int region, std::uint64_t address, int bytes, bool w
   }
   const std::int64_t outside = std::max(-offset, offset + bytes - room);
   if (outside <= 0 && offset % bytes == 0) return true;
-  report(outside <= 0 ? Code::misaligned
-         : writes     ? Code::wrote_outside
-                      : Code::reads_outside,
+  report(outside <= 0 ? Wrong::misaligned
+         : writes     ? Wrong::wrote_outside
+                      : Wrong::reads_outside,
          region, address, outside);
   return false;
 }
@@ -83,7 +85,7 @@ void BlockMemory::check_read(int region, Cell& cell, std::uint32_t thread, Use u
   const bool is_own = cell.written_in == epoch_ && cell.writer / kWarpSize == warp;
   // A loop around a compare-and-swap starts from a plain load.
   if (cell.order != 0 && !is_own && !is_ordered(cell.written_in) && !cell.is_atomic)
-    report(Code::races, region, cell.key);
+    report(Wrong::races, region, cell.key);
   cell.read_by_earlier_block =
       cell.read_by_earlier_block || (cell.read_in != 0 && cell.read_in < block_epoch_);
   cell.reading_warp = cell.read_in == epoch_ && cell.reading_warp != warp ? kManyWarps : warp;
@@ -102,17 +104,17 @@ void BlockMemory::check_write(int region, const Cell& cell, std::uint32_t thread
   const bool was_written =
       is_other_warp(cell.written_in, cell.writer / kWarpSize) && !(use == Use::atomic && cell.is_atomic);
   if (changes && (was_written || (was_read && use != Use::atomic)))
-    return report(Code::races, region, cell.key);
+    return report(Wrong::races, region, cell.key);
   const bool is_other_thread = cell.written_in != epoch_ || cell.writer != thread;
   if (region != AddressSpace::kShared && use == Use::store && cell.order != 0 &&
       !is_ordered(cell.written_in) && is_other_thread)
-    report(Code::repeats_stores, region, cell.key);
+    report(Wrong::repeats_stores, region, cell.key);
 }
 
 std::uint64_t BlockMemory::initial(int region, std::uint64_t address, int bytes, Use use) {
   // Local memory gets no report, as its arrays are often copied whole, the unset parts too.
   if (region == AddressSpace::kShared && use != Use::speculative_load)
-    report(Code::reads_unwritten, region, address);
+    report(Wrong::reads_unwritten, region, address);
   if (region == AddressSpace::kShared || region == AddressSpace::kLocal) return 0;
   return low_bytes(space_->read(address, bytes), bytes);
 }

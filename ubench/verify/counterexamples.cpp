@@ -1,5 +1,7 @@
 #include "ubench/verify/counterexamples.hpp"
 
+#include "ubench/messages/unproved.hpp"
+
 namespace ubench {
 namespace {
 
@@ -47,7 +49,7 @@ void CounterexampleSearch::study_reference() {
     const Effects effects = run_blocks(*reference_.exact, reference_.run_of(blocks, kStudyBudget));
     add_faults(faults_, effects.faults);
     block_cost_ = std::max(block_cost_, effects.cost / static_cast<double>(blocks.size()));
-    if (effects.stopped && effects.stopped->code != Code::too_long_to_check) obstacle_ = effects.stopped;
+    if (effects.stopped && effects.stopped->code != Unproved::too_long_to_check) obstacle_ = effects.stopped;
     if (effects.stopped || grid.blocks() == 1) break;
   }
 }
@@ -82,7 +84,7 @@ std::shared_ptr<const Effects> CounterexampleSearch::reference_effects(const Blo
 
 std::optional<Diagnostic> CounterexampleSearch::compare(const Effects& expected, const Effects& found) const {
   if (expected.stopped)
-    return gives_wrong_results(expected.stopped->code) ? Code::reference_fails : expected.stopped;
+    return gives_wrong_results(*expected.stopped) ? Unproved::reference_fails : expected.stopped;
   if (found.stopped) return found.stopped;
   return difference(expected, found, reference_.exact->program.memory, reference_.exact->per_block);
 }
@@ -107,21 +109,22 @@ std::vector<SharedWindow> CounterexampleSearch::windows_for(const Subject& tried
 }
 
 Judgement CounterexampleSearch::run(const Config& config, double budget) const {
-  if (obstacle_) return {gives_wrong_results(obstacle_->code) ? Code::reference_fails : obstacle_};
+  if (obstacle_) return {gives_wrong_results(*obstacle_) ? Unproved::reference_fails : obstacle_};
   const Subject tried = subject(config);
   Judgement result{.cost = tried.exact == reference_.exact
                                ? 0
                                : kDecodingCost * static_cast<double>(tried.exact->forms.size())};
   if (layout_->is_folded && tried.grid.blocks() != resolve(*problem_, config).grid.blocks())
-    return {Code::not_checked};
+    return {Unproved::not_checked};
   const bool blocks_correspond = do_blocks_correspond(*layout_, reference_.grid, tried.grid);
   const std::vector<SharedWindow> windows = windows_for(tried, budget);
   // The start of one block often shows a fault, for far less than a window costs.
   if (cost_of(windows) > kCheapCheck || !blocks_correspond) {
     const Effects first = run_blocks(*tried.exact, tried.run_of({Index{}}, kFirstBlockBudget, &faults_));
     result.cost += first.cost;
-    if (first.stopped && first.stopped->code != Code::too_long_to_check) return {first.stopped, result.cost};
-    if (cost_of(windows) > budget || !blocks_correspond) return {Code::too_long_to_check, result.cost};
+    if (first.stopped && first.stopped->code != Unproved::too_long_to_check)
+      return {first.stopped, result.cost};
+    if (cost_of(windows) > budget || !blocks_correspond) return {Unproved::too_long_to_check, result.cost};
   }
   return compare_windows(tried, windows, result.cost, budget);
 }

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <span>
 
+#include "ubench/messages/wrong.hpp"
+
 namespace ubench {
 namespace {
 
@@ -33,7 +35,7 @@ std::optional<Code> other_addresses(Stores expected, Stores tried) {
   const bool lacks = have == got.end() ||
                      (want != wanted.end() &&
                       (want->first != have->first ? want->first < have->first : want->second > have->second));
-  return lacks ? Code::skips_stores : Code::stores_elsewhere;
+  return lacks ? Wrong::skips_stores : Wrong::stores_elsewhere;
 }
 
 double mean_magnitude(ScalarType type, Stores stores) {
@@ -83,10 +85,10 @@ std::optional<Diagnostic> difference(const Effects& reference, const Effects& tr
     if (const auto code = other_addresses(expected, found)) return Diagnostic(*code, region.name);
     if (!reference.has_made_up_bits && !tried.has_made_up_bits &&
         has_other_values(region.buffer ? region.buffer->type : ScalarType::u32, expected, found))
-      return Diagnostic(Code::stores_other_values, region.name);
+      return Diagnostic(Wrong::stores_other_values, region.name);
   }
   if (reference.stores.empty() && !std::ranges::includes(tried.deciding_loads, reference.deciding_loads))
-    return Code::skips_loads;
+    return Wrong::skips_loads;
   return std::nullopt;
 }
 

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <span>
 
+#include "ubench/messages/trace_note.hpp"
+
 namespace ubench {
 namespace {
 
 bool calls(const Step& step, const char* name) {
-  return step.warning == Diagnostic(Code::call_not_followed, name);
+  return step.warning == Diagnostic(TraceNote::call_not_followed, name);
 }
 
 Form form_of_opaque(const Step& step) {
@@ -32,8 +34,8 @@ Form form_of(const Step& step) {
   if (step.op == Op::barrier)
     return source.opcode == ptx::Opcode::bar_warp ? Form::warp_wide : Form::block_barrier;
   if (step.is_access()) return Form::access;
-  return step.warning && step.warning->code == Code::depends_on_register ? Form::special_register
-                                                                         : Form::arithmetic;
+  return step.warning && step.warning->code == TraceNote::depends_on_register ? Form::special_register
+                                                                              : Form::arithmetic;
 }
 
 class SegmentBuilder {

@@ -2,6 +2,9 @@
 
 #include "ubench/verify/block_state.hpp"
 
+#include "ubench/messages/unproved.hpp"
+#include "ubench/messages/wrong.hpp"
+
 namespace ubench {
 namespace {
 
@@ -30,10 +33,10 @@ void move_tile(BlockState& block, const Step& step, std::uint32_t first) {
   if (!access.has(ptx::Modifier::row)) std::swap(lines, length);
   const int bytes = ptx::bytes_of(access.type);
   if (bytes == 0 || k == 0 || std::max(lines, length) > 256 || step.inputs.size() < 2)
-    return block.stop({Code::not_followed, access.name()});
+    return block.stop({Unproved::not_followed, access.name()});
   const LaneReader address = block.input(step, 0);
   for (std::uint32_t lane = first; lane < first + kWarpSize; ++lane) {
-    if (address[lane] != address[first]) block.fault(Code::warp_names_several_tiles);
+    if (address[lane] != address[first]) block.fault(Wrong::warp_names_several_tiles);
   }
   const std::int64_t stride = static_cast<std::int32_t>(block.read(step.inputs.back())[first]);
   for (std::int64_t line = 0; line < lines; ++line) {
@@ -49,7 +52,7 @@ void run_matrix(BlockState& block, const Step& step, const Lanes& lanes) {
     const std::uint32_t first = lanes[at];
     if (first % kWarpSize != 0 || at + kWarpSize > lanes.size() ||
         lanes[at + kWarpSize - 1] != first + kWarpSize - 1)
-      return block.fault(Code::partial_warp);
+      return block.fault(Wrong::partial_warp);
     if (step.source->is({ptx::Opcode::ldmatrix, ptx::Opcode::stmatrix})) move_rows(block, step, first);
     if (step.source->is({ptx::Opcode::wmma_load, ptx::Opcode::wmma_store})) move_tile(block, step, first);
   }

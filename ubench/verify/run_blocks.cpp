@@ -2,6 +2,9 @@
 
 #include <numeric>
 
+#include "ubench/messages/trace_note.hpp"
+#include "ubench/messages/unproved.hpp"
+#include "ubench/messages/wrong.hpp"
 #include "ubench/trace/arithmetic.hpp"
 #include "ubench/trace/step_kind.hpp"
 #include "ubench/verify/block_state.hpp"
@@ -24,7 +27,7 @@ double cost_of(Form form, const Step& step) {
 }
 
 std::string name_of(const Step& step) {
-  const bool is_call = step.warning && step.warning->code == Code::call_not_followed;
+  const bool is_call = step.warning && step.warning->code == TraceNote::call_not_followed;
   return is_call ? "the call of " + std::get<std::string>(step.warning->data.front())
                  : std::string(step.source->name());
 }
@@ -76,7 +79,7 @@ class BlockRunner {
     const std::size_t kept = block_.memory->cells();
     if (effects_->cost + kCellCost * static_cast<double>(kept) > run_->budget ||
         block_.registers.bytes() > kMostRegisterBytes || kept > kMostCells)
-      block_.stop(Code::too_long_to_check);
+      block_.stop(Unproved::too_long_to_check);
     if (run_->tolerated != nullptr && !effects_->faults.empty()) {
       if (const auto fault = new_fault(effects_->faults, *run_->tolerated)) effects_->stopped = fault;
     }
@@ -140,7 +143,7 @@ class BlockRunner {
         return compute_step(step, lanes, block_.registers);
       case Form::not_computed:
         if (step.needed && !is_float(step.result_type) && !has_pairs_of_halves(*step.source))
-          return block_.stop({Code::not_followed, step.source->name()});
+          return block_.stop({Unproved::not_followed, step.source->name()});
         return block_.make_up_results(step, lanes);
       case Form::access:
         return run_access(block_, step, lanes);
@@ -151,10 +154,10 @@ class BlockRunner {
       case Form::special_register:
         return read_special_register(step, lanes);
       case Form::trap:
-        block_.fault(Code::traps);
-        return block_.stop(Code::traps);
+        block_.fault(Wrong::traps);
+        return block_.stop(Wrong::traps);
       case Form::unsupported:
-        return block_.stop({Code::not_followed, name_of(step)});
+        return block_.stop({Unproved::not_followed, name_of(step)});
       default:
         return;
     }
@@ -166,7 +169,7 @@ class BlockRunner {
     const bool is_mask = read.special >= lanemask_eq && read.special <= lanemask_gt;
     const bool is_size = read.text == "%dynamic_smem_size";
     if (!is_mask && !is_size && (step.needed || read.is(cluster)))
-      return block_.stop({Code::not_followed, read.is(envreg) ? "a grid-wide barrier" : read.text});
+      return block_.stop({Unproved::not_followed, read.is(envreg) ? "a grid-wide barrier" : read.text});
     for (const std::uint32_t lane : lanes) {
       const std::uint32_t own = 1U << lane % kWarpSize;
       const std::uint32_t mask = (read.is(lanemask_lt) || read.is(lanemask_le) ? own - 1 : 0) |
@@ -211,8 +214,8 @@ class BlockRunner {
     });
     if (released > 0) block_.memory->pass_barrier();
     if (waited_at > 0 && ready_.empty()) {
-      block_.fault(Code::barrier_count);
-      block_.stop(Code::barrier_count);
+      block_.fault(Wrong::barrier_count);
+      block_.stop(Wrong::barrier_count);
     }
   }
 
@@ -223,7 +226,7 @@ class BlockRunner {
       const Step& step = program_->steps[segment->end - 1];
       const bool is_aligned = step.source->has(ptx::Modifier::aligned);
       if (is_aligned && barrier.count == 0 && segment != barrier.waiters.front().segment)
-        block_.fault(Code::divergent_barrier);
+        block_.fault(Wrong::divergent_barrier);
       arrived += lanes.size();
       for (std::size_t at = 0; !step.results.empty() && at < lanes.size(); ++at)
         count += ((block_.read(step.inputs.back())[lanes[at]] & 1) != 0) != step.negates_input ? 1 : 0;

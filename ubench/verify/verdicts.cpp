@@ -6,6 +6,9 @@
 
 #include "ubench/base/error.hpp"
 #include "ubench/base/parallel.hpp"
+#include "ubench/messages/job_note.hpp"
+#include "ubench/messages/unproved.hpp"
+#include "ubench/messages/wrong.hpp"
 #include "ubench/verify/counterexamples.hpp"
 #include "ubench/verify/proof/prover.hpp"
 
@@ -50,43 +53,43 @@ std::vector<Config> in_order_of_promise(const Problem& problem, std::vector<Conf
 void report_faults(Problem& problem, const Faults& faults) {
   const std::string name = to_string(problem.judged_by(), problem.kernel().block_rank());
   for (const auto& [fault, bytes] : faults) {
-    if (fault.code == Code::traps || fault.code == Code::barrier_count)
+    if (fault.code == Wrong::traps || fault.code == Wrong::barrier_count)
       throw InputError(fmt::format(
           "at the block {}, {}. Check the arguments{}", name, to_string(fault),
           problem.assumed_reference ? ", and give the block that you ship with --reference" : ""));
-    if (fault.code == Code::wrote_outside || fault.code == Code::reads_outside) {
-      problem.warnings.emplace_back(Code::reference_overruns, name, to_string(fault), bytes);
-    } else if (fault.code == Code::races || fault.code == Code::reads_unwritten ||
-               fault.code == Code::misaligned) {
-      problem.warnings.emplace_back(Code::reference_has_fault, name, to_string(fault));
+    if (fault.code == Wrong::wrote_outside || fault.code == Wrong::reads_outside) {
+      problem.warnings.emplace_back(JobNote::reference_overruns, name, fault, bytes);
+    } else if (fault.code == Wrong::races || fault.code == Wrong::reads_unwritten ||
+               fault.code == Wrong::misaligned) {
+      problem.warnings.emplace_back(JobNote::reference_has_fault, name, fault);
     }
   }
 }
 
-struct Unproved {
+struct OpenLaunch {
   Config config;
   Diagnostic cause;
   bool may_be_right = false;
 };
 
 /// The interpreter runs a warp's threads in step, so it cannot tell what splitting them does.
-bool is_worth_sampling(const Unproved& one) { return one.cause.code != Code::splits_warps; }
+bool is_worth_sampling(const OpenLaunch& one) { return one.cause.code != Unproved::splits_warps; }
 
-void take_sample(Unproved& one, const Judgement& found) {
+void take_sample(OpenLaunch& one, const Judgement& found) {
   if (found.cause &&
-      (found.cause->code == Code::too_long_to_check || found.cause->code == Code::not_checked)) {
+      (found.cause->code == Unproved::too_long_to_check || found.cause->code == Unproved::not_checked)) {
     one.may_be_right = one.may_be_right || is_round(one.config.block);
     return;
   }
-  one.cause = found.cause.value_or(Diagnostic(Code::only_sampled, to_string(one.cause)));
-  one.may_be_right = !gives_wrong_results(one.cause.code);
+  one.cause = found.cause.value_or(Diagnostic(Unproved::only_sampled, one.cause));
+  one.may_be_right = !gives_wrong_results(one.cause);
 }
 
 void seek_counterexamples(const Problem& problem, const CounterexampleSearch& search,
-                          std::span<Unproved> all) {
+                          std::span<OpenLaunch> all) {
   constexpr std::size_t kBatch = 4;
-  std::vector<Unproved*> open;
-  for (Unproved& one : all) {
+  std::vector<OpenLaunch*> open;
+  for (OpenLaunch& one : all) {
     if (is_worth_sampling(one) && open.size() < kMostSampled + problem.asked.size()) open.push_back(&one);
   }
   double left = kSamplingBudget;
@@ -105,7 +108,7 @@ void seek_counterexamples(const Problem& problem, const CounterexampleSearch& se
 }
 
 /// The sides on which all the configs agree that are right, or may well be.
-void find_pinned_sides(Problem& problem, std::span<const Unproved> unproved) {
+void find_pinned_sides(Problem& problem, std::span<const OpenLaunch> unproved) {
   problem.pinned_sides = {};
   if (problem.space.size() < kWideSpace || problem.proved.empty()) return;
   const Shape first = problem.proved.begin()->first.block;
@@ -116,19 +119,14 @@ void find_pinned_sides(Problem& problem, std::span<const Unproved> unproved) {
     }
   };
   for (const auto& [config, proof] : problem.proved) meet(config.block);
-  for (const Unproved& one : unproved) {
+  for (const OpenLaunch& one : unproved) {
     if (one.may_be_right) meet(one.config.block);
   }
 }
 
-void record(Problem& problem, std::span<const Unproved> unproved) {
-  std::map<Diagnostic, std::string> texts;
-  for (const auto& [config, cause, may_be_right] : unproved) {
-    const auto [text, is_new] = texts.try_emplace(cause);
-    if (is_new) text->second = to_string(cause);
-    (gives_wrong_results(cause.code) ? problem.refused : problem.unknown)
-        .push_back({config.block, text->second, config.settings, cause.code});
-  }
+void record(Problem& problem, std::span<const OpenLaunch> unproved) {
+  for (const auto& [config, cause, may_be_right] : unproved)
+    (gives_wrong_results(cause) ? problem.refused : problem.unknown).push_back(refuse(config, cause));
   std::ranges::sort(problem.unknown, {}, config_of);
   std::ranges::sort(problem.refused, {}, config_of);
 }
@@ -136,8 +134,9 @@ void record(Problem& problem, std::span<const Unproved> unproved) {
 }  // namespace
 
 bool may_well_be_right(Code cause) {
-  return is_unproven(cause) && !is_between(cause, Code::follows_launch, Code::needs_same_warps) &&
-         !is_between(cause, Code::items_not_covered, Code::may_read_unset) && cause != Code::not_checked;
+  return is_unproven(cause) && !is_between(cause, Unproved::follows_launch, Unproved::needs_same_warps) &&
+         !is_between(cause, Unproved::items_not_covered, Unproved::may_read_unset) &&
+         cause != Unproved::not_checked;
 }
 
 void give_verdicts(Problem& problem, const DeviceLimits& limits, std::span<const Config> extra,
@@ -160,12 +159,12 @@ void give_verdicts(Problem& problem, const DeviceLimits& limits, std::span<const
   });
   if (search) report_faults(problem, search->faults());
 
-  std::vector<Unproved> unproved;
+  std::vector<OpenLaunch> unproved;
   for (std::size_t at = 0; const Config& config : configs) {
     auto& outcome = proofs.outcomes[at++];
     if (config == reference && proofs.needs_reference) outcome = std::make_shared<const Proof>();
     if (auto* cause = std::get_if<Diagnostic>(&outcome)) {
-      const bool may_be_right = cause->code == Code::splits_warps;
+      const bool may_be_right = cause->code == Unproved::splits_warps;
       unproved.push_back({config, std::move(*cause), may_be_right});
     } else {
       problem.proved[config] = std::get<std::shared_ptr<const Proof>>(outcome);

@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "ubench/messages/unproved.hpp"
+#include "ubench/messages/wrong.hpp"
 #include "ubench/verify/block_state.hpp"
 
 namespace ubench {
@@ -49,8 +51,8 @@ class WarpStep {
       checked = first;
       for (std::uint32_t rest = absent; rest != 0; rest &= rest - 1) {
         const std::uint32_t other = first + static_cast<std::uint32_t>(std::countr_zero(rest));
-        if (other >= block_->threads && step_->op != Op::barrier) block_->fault(Code::partial_warp);
-        if (other < block_->threads && !block_->has_exited[other]) block_->fault(Code::divergent_warp);
+        if (other >= block_->threads && step_->op != Op::barrier) block_->fault(Wrong::partial_warp);
+        if (other < block_->threads && !block_->has_exited[other]) block_->fault(Unproved::divergent_warp);
       }
     }
   }

@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "tools/benchmarks/generated/runner.hpp"
+#include "ubench/messages/wrong.hpp"
 #include "ubench/verify/run_blocks.hpp"
 
 namespace ubench::generated {
@@ -25,7 +26,8 @@ Output interpret(const Launch& launch, const Inputs& inputs, bool is_backwards) 
 
   if (effects.stopped) return {{}, to_string(*effects.stopped)};
   for (const auto& [fault, bytes] : effects.faults) {
-    if (fault.code == Code::wrote_outside || fault.code == Code::reads_outside) return {{}, to_string(fault)};
+    if (fault.code == Wrong::wrote_outside || fault.code == Wrong::reads_outside)
+      return {{}, to_string(fault)};
   }
   Output output{inputs.buffers};
   const AddressSpace& memory = exact.program.memory;

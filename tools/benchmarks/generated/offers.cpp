@@ -5,7 +5,7 @@
 #include "ubench/kernel/job_launch.hpp"
 #include "ubench/kernel/variant_space.hpp"
 #include "ubench/model/bundled.hpp"
-#include "ubench/verify/pose.hpp"
+#include "ubench/verify/judged_problem.hpp"
 
 namespace ubench::generated {
 namespace {
@@ -88,7 +88,7 @@ Problem judge(const Batch& batch, const GeneratedKernel& kernel, const Inputs& i
   job.shapes = join(shapes, ",");
   const Kernel compiled = batch.kernel(job);
   Problem problem = make_problem(job, limits, {}, {}, &compiled);
-  settle_problem(problem, &job, limits, {});
+  judge_problem(problem, &job, limits, {});
   return problem;
 }
 
@@ -111,11 +111,11 @@ std::vector<Offer> choose_offers(const Problem& problem, const DeviceLimits& lim
 std::string commonest_refusal(const Problem& problem) {
   std::map<Code, std::vector<const Refusal*>> by_code;
   for (const auto* refusals : {&problem.unknown, &problem.refused}) {
-    for (const Refusal& refusal : *refusals) by_code[refusal.code].push_back(&refusal);
+    for (const Refusal& refusal : *refusals) by_code[refusal.reason.code].push_back(&refusal);
   }
   const auto commonest =
       std::ranges::max_element(by_code, {}, [](const auto& entry) { return entry.second.size(); });
-  return commonest == by_code.end() ? "" : commonest->second.front()->reason;
+  return commonest == by_code.end() ? "" : to_string(commonest->second.front()->reason);
 }
 
 std::variant<Config, std::string> find_remap(const std::filesystem::path& job_file) {
@@ -126,7 +126,7 @@ std::variant<Config, std::string> find_remap(const std::filesystem::path& job_fi
   job.shapes = to_string(*job.reference, job.block_rank());
   job.seeks_counterexamples = false;
   const DeviceLimits limits = load_model("h100").device.limits;
-  const Problem problem = pose_problem(job, limits);
+  const Problem problem = make_judged_problem(job, limits);
   VariantSpace space(problem, limits, &job);
   for (const Config& config : proved_variants(space, problem.judged_by(), true)) {
     if (!space.build(std::array{config}).empty()) return config;

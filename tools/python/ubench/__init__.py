@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._core import Error, InputError, NoGpuError
-from ._kernels import kernel_words
+from ._kernels import KernelOptions, kernel_options
 from ._progress import Progress, listener_for
 from ._results import Answer, Comparison, Model, Record
 
@@ -66,20 +66,19 @@ def _values(name: str, value: object) -> list[str]:
     return [",".join(texts)] if name in ("shapes", "grid", "block_macros") else texts
 
 
-def _flags(options: Mapping[str, object]) -> list[str]:
-    words = []
-    for name, value in options.items():
-        flag = "--" + name.replace("_", "-")
-        if value is True:
-            words.append(flag)
-        elif value is not None and value is not False:
-            words += [f"{flag}={text}" for text in _values(name, value)]
-    return words
-
-
-def _run(words: list[str], progress: Progress = False) -> dict[str, Any]:
+def _call(
+    command: str, options: Mapping[str, object], kernel: KernelOptions, progress: Progress = False
+) -> dict[str, Any]:
+    """The user's `options` come first, so that a kernel's own have the last word, as in its build."""
+    keywords = {
+        "--" + name.replace("_", "-"): [] if value is True else _values(name, value)
+        for name, value in options.items()
+        if value is True or (value is not None and value is not False and _values(name, value))
+    }
+    for name, value in kernel.options:
+        keywords.setdefault(name, []).append(value)
     with listener_for(progress) as listener:
-        return dict(json.loads(_core.run([words[0], "--json", *words[1:]], listener)))
+        return dict(json.loads(_core.call(command, keywords, kernel.arrays, listener)))
 
 
 def _answer(
@@ -88,8 +87,8 @@ def _answer(
     if options.get("emit") and not all("=" in kind for kind in _values("emit", options["emit"])):
         raise InputError('emit needs a file, as in emit="header=launch.hpp"')
     with tempfile.TemporaryDirectory(prefix="ubench-") as folder:
-        words = kernel_words(source, options.pop("kernel"), args, options.pop("symbols", {}), Path(folder))
-        return Answer(_run([command, *_flags(options), *words], progress))
+        kernel = kernel_options(source, options.pop("kernel"), args, options.pop("symbols", {}), Path(folder))
+        return Answer(_call(command, options, kernel, progress))
 
 
 def recommend(
@@ -135,12 +134,12 @@ def tune(
 
 def load_model(model: str | os.PathLike[str]) -> Model:
     """A model file, a bundled id, or a GPU's name as nvidia-smi prints it."""
-    return Model(_run(["show", "--", os.fspath(model)]), os.fspath(model))
+    return Model(_call("show", {}, KernelOptions([("model", os.fspath(model))], {})), os.fspath(model))
 
 
 def compare(*models: ModelName, **options: object) -> Comparison:
     """Set devices side by side. With `kernel="job.json"`, say what porting its launch costs."""
-    return Comparison(_run(["compare", *_flags(options), "--", *map(_text, models)]))
+    return Comparison(_call("compare", options, KernelOptions([("models", _text(one)) for one in models], {})))
 
 
 def load_sweep(sweep: str | os.PathLike[str]) -> dict[str, dict[str, NDArray[Any]]]:

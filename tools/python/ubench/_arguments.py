@@ -1,13 +1,15 @@
-"""Python's values as `--arg` takes them. Arrays go to .npy files."""
+"""Python's values as `--arg` takes them. An array is named there, and stays where it is."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._core import InputError
+
+# By name, the dtype and the bytes.
+Arrays = dict[str, tuple[str, NDArray[Any]]]
 
 
 def _is_from(value: object, package: str) -> bool:
@@ -101,25 +103,25 @@ def scalar_spec(value: object) -> str:
 class Arguments:
     """An array that is passed twice, or that lies within an earlier one, stays one buffer."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self) -> None:
         self.specs: list[str] = []
-        self._folder = folder
+        self.arrays: Arrays = {}
         self._buffers: list[
             tuple[int, NDArray[Any], int]
         ] = []  # The address, the contents, the argument's number.
 
-    def spec_of(self, value: object, name: str) -> str:
+    def spec_of(self, value: object) -> str:
         if value is None or isinstance(value, str):
             return value or "null"
-        return self._saved(on_host(value), name) if is_array(value) else scalar_spec(value)
+        return self._named(on_host(value)) if is_array(value) else scalar_spec(value)
 
     def add(self, value: object) -> None:
         number = len(self.specs) + 1
         if not is_array(value):
-            self.specs.append(self.spec_of(value, f"argument{number}"))
+            self.specs.append(self.spec_of(value))
             return
         address, contents = _address(value), on_host(value)
-        self.specs.append(self._alias(address, contents) or self._saved(contents, f"argument{number}"))
+        self.specs.append(self._alias(address, contents) or self._named(contents))
         self._buffers.append((address, contents, number))
 
     def _alias(self, address: int, contents: NDArray[Any]) -> str | None:
@@ -129,15 +131,17 @@ class Arguments:
                 continue
             if offset < 0 or offset + contents.nbytes > whole.nbytes or offset % whole.itemsize:
                 raise InputError(f"an array overlaps argument {number} in part; give both as --arg strings")
-            # Structs are saved as bytes, and a complex number as two floats.
+            # Structs are passed as bytes, and a complex number as two floats.
             element_bytes = 1 if whole.dtype.names else whole.real.itemsize
             return f"&{number}+{offset // element_bytes}"
         return None
 
-    def _saved(self, contents: NDArray[Any], name: str) -> str:
+    def _named(self, contents: NDArray[Any]) -> str:
         if contents.size == 0:
             return "null"
         flat = contents.reshape(-1, order="A")
-        path = self._folder / f"{name}.npy"
-        np.save(path, flat.view(np.uint8) if flat.dtype.names else flat)
-        return f"@{path}"
+        if flat.dtype.hasobject:
+            raise InputError("an array holds Python objects; pass integers, floats or booleans")
+        name = f"<array{len(self.arrays)}>"
+        self.arrays[name] = ("|u1" if flat.dtype.names else flat.dtype.str, flat.view(np.uint8))
+        return "@" + name

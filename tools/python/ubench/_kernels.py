@@ -1,19 +1,19 @@
-"""A kernel and its arguments, as the words that name them to a command."""
+"""A kernel and its arguments, as the options of a search."""
 
 import importlib
 import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._arguments import Arguments, is_array, on_host
+from ._arguments import Arguments, Arrays, is_array, on_host
 from ._core import InputError
 
-_SHORT = {"-D": "--define=", "-I": "--include=", "-U": "--nvcc=undefine-macro="}
-_LONG = {"define-macro": "--define=", "include-path": "--include=", "include": "--nvcc=pre-include="}
+_SHORT = {"-D": ("--define", ""), "-I": ("--include", ""), "-U": ("--nvcc", "undefine-macro=")}
+_LONG = {"define-macro": _SHORT["-D"], "include-path": _SHORT["-I"], "include": ("--nvcc", "pre-include=")}
 _TAKE_VALUES = {
     *_LONG,
     "Xptxas",
@@ -30,37 +30,48 @@ _CHANGE_NO_CODE = {"lineinfo", "generate-line-info", "w", "disable-warnings"}
 _NUMBA_OPTIONS = ("fastmath", "launch_bounds", "opt", "debug", "lineinfo")
 
 
+Options = list[tuple[str, str]]
+
+
+class KernelOptions(NamedTuple):
+    options: Options
+    arrays: Arrays
+
+
 def _text_file(text: str, folder: Path) -> Path:
     path = folder / ("kernel.ptx" if re.search(r"^\s*\.version\s+\d", text, re.MULTILINE) else "kernel.cu")
     path.write_text(text)
     return path
 
 
-def _option_words(options: Sequence[str]) -> list[str]:
-    """The compiler's options as flags. The command rejects one that it does not know."""
-    words, rest = [], iter(options)
+def _compiler_options(options: Sequence[str]) -> Options:
+    """ubench's for the compiler's. The search rejects one that it does not know."""
+    found: Options = []
+    rest = iter(options)
     for one in rest:
         if one[:2] in _SHORT:
-            words.append(_SHORT[one[:2]] + (one[2:].strip() or next(rest, "")))
+            option, start = _SHORT[one[:2]]
+            found.append((option, start + (one[2:].strip() or next(rest, ""))))
             continue
         name, *given = re.split(r"[= ]", one.strip().lstrip("-"), maxsplit=1)
         value = given[0] if given else next(rest, "") if name in _TAKE_VALUES else ""
         if name in ("Xptxas", "ptxas-options"):
-            words += [f"--nvcc={own.lstrip('-')}" for own in value.split(",") if own not in ("-v", "-O3")]
+            found += [("--nvcc", own.lstrip("-")) for own in value.split(",") if own not in ("-v", "-O3")]
         elif name not in _CHANGE_NO_CODE:
-            words.append(_LONG.get(name, f"--nvcc={name}" + "=" * bool(value)) + value)
-    return words
+            option, start = _LONG.get(name, ("--nvcc", name + "=" * bool(value)))
+            found.append((option, start + value))
+    return found
 
 
-def _cupy_words(kernel: Any, folder: Path) -> tuple[Path, list[str]]:  # noqa: ANN401
+def _cupy_file(kernel: Any, folder: Path) -> tuple[Path, Options]:  # noqa: ANN401
     if kernel.code is None:
         raise InputError("this RawKernel was loaded from compiled code; pass its source")
     # CuPy puts -ftz=true after the options of every kernel.
-    words = [word for word in _option_words(kernel.options) if not word.startswith("--nvcc=ftz=")]
-    words.append("--nvcc=ftz=true")
+    options = [one for one in _compiler_options(kernel.options) if one != ("--nvcc", "ftz=false")]
+    options.append(("--nvcc", "ftz=true"))
     if "cupy/" in kernel.code:
-        words.append(f"--include={Path(importlib.import_module('cupy').__path__[0]) / '_core/include'}")
-    return _text_file(kernel.code, folder), words
+        options.append(("--include", f"{importlib.import_module('cupy').__path__[0]}/_core/include"))
+    return _text_file(kernel.code, folder), options
 
 
 def _numba_parts(value: object, host: object) -> list[object]:
@@ -101,20 +112,20 @@ def _numba_file(kernel: Any, args: Sequence[object], arguments: Arguments, folde
     return _text_file(ptx, folder)
 
 
-def kernel_words(
+def kernel_options(
     source: object, kernel: str | None, args: Sequence[object], symbols: Mapping[str, object], folder: Path
-) -> list[str]:
-    """Text and arrays are saved in `folder`."""
-    arguments = Arguments(folder)
-    words: list[str] = []
+) -> KernelOptions:
+    """Source text is saved in `folder`, for nvcc."""
+    arguments = Arguments()
+    options: Options = []
     if is_array(args) or isinstance(args, str):
         raise InputError("args must be a list or a tuple, with an item for each parameter")
     if hasattr(source, "py_func"):
         path, args = _numba_file(source, args, arguments, folder), ()
         if cap := getattr(source, "targetoptions", {}).get("max_registers"):
-            words = [f"--nvcc=maxrregcount={cap}"]
+            options = [("--nvcc", f"maxrregcount={cap}")]
     elif hasattr(source, "code") and hasattr(source, "name"):
-        path, words = _cupy_words(source, folder)
+        path, options = _cupy_file(source, folder)
         kernel = kernel or source.name
     elif isinstance(source, str) and "{" in source:
         path = _text_file(source, folder)
@@ -126,9 +137,7 @@ def kernel_words(
         )
     for value in args:
         arguments.add(value)
-    words += [f"--arg={spec}" for spec in arguments.specs]
-    words += [
-        f"--symbol={name}={arguments.spec_of(value, f'symbol{at}')}"
-        for at, (name, value) in enumerate(symbols.items())
-    ]
-    return [*words, *([f"--kernel={kernel}"] if kernel else []), str(path.absolute())]
+    options += [("--arg", spec) for spec in arguments.specs]
+    options += [("--symbol", f"{name}={arguments.spec_of(value)}") for name, value in symbols.items()]
+    options += [("--kernel", kernel)] if kernel else []
+    return KernelOptions([*options, ("file", str(path.absolute()))], arguments.arrays)

@@ -1,5 +1,7 @@
 #include "ubench/capture/inject/launch_call.hpp"
 
+#include "ubench/messages/obstacle.hpp"
+
 namespace ubench {
 namespace {
 
@@ -13,15 +15,15 @@ std::optional<Diagnostic> obstacle_in(const CUlaunchAttribute& attribute) {
       return std::nullopt;
     case CU_LAUNCH_ATTRIBUTE_COOPERATIVE:
       if (value.cooperative == 0) return std::nullopt;
-      return Code::launch_is_cooperative;
+      return Obstacle::launch_is_cooperative;
     case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION:
       if (value.clusterDim.x * value.clusterDim.y * value.clusterDim.z <= 1) return std::nullopt;
-      return Diagnostic(Code::launch_has_attribute, "clusters");
+      return Diagnostic(Obstacle::launch_has_attribute, "clusters");
     case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION:
       if (value.programmaticStreamSerializationAllowed == 0) return std::nullopt;
-      return Diagnostic(Code::launch_has_attribute, "programmatic dependent launch");
+      return Diagnostic(Obstacle::launch_has_attribute, "programmatic dependent launch");
     default:
-      return Diagnostic(Code::launch_has_attribute, "launch attribute " + std::to_string(attribute.id));
+      return Diagnostic(Obstacle::launch_has_attribute, "launch attribute " + std::to_string(attribute.id));
   }
 }
 
@@ -33,7 +35,7 @@ CUstream stream_named(CUstream stream, bool is_per_thread) {
 }
 
 std::optional<Diagnostic> LaunchCall::obstacle() const {
-  if (is_cooperative) return Code::launch_is_cooperative;
+  if (is_cooperative) return Obstacle::launch_is_cooperative;
   for (unsigned number = 0; config != nullptr && number < config->numAttrs; ++number) {
     if (auto cause = obstacle_in(config->attrs[number])) return cause;
   }

@@ -11,6 +11,7 @@
 #include "ubench/base/stopwatch.hpp"
 #include "ubench/capture/room.hpp"
 #include "ubench/compile/kernel_name.hpp"
+#include "ubench/messages/obstacle.hpp"
 
 namespace ubench {
 namespace {
@@ -108,13 +109,13 @@ std::size_t Recorder::group_for(const LaunchKey& key, const LoadedFunction* func
   Tally tally{&kernel, nullptr, ++kernel.groups <= kMostUntimedGroups};
   LaunchGroup group{.key = key};
   if (function == nullptr || !function->image) {
-    group.obstacle = text_of(function == nullptr ? Code::graph_not_seen : Code::code_not_seen);
+    group.obstacle = text_of(function == nullptr ? Obstacle::graph_not_seen : Obstacle::code_not_seen);
   } else if (!is_wanted(key.entry)) {
-    group.obstacle = text_of(Code::filtered_out);
+    group.obstacle = text_of(Obstacle::filtered_out);
   } else {
     const Stopwatch watch;
     tally.study = &studies_.of(*function, key.device);
-    group.obstacle = options_.launches.empty() ? "" : text_of(Code::filtered_out);
+    group.obstacle = options_.launches.empty() ? "" : text_of(Obstacle::filtered_out);
     log_->capture_s += watch.seconds();
   }
   // Loading is lazy, and would count as the first launch's time.
@@ -179,12 +180,12 @@ void Recorder::capture(std::size_t group, const LoadedFunction& function, std::v
   complete_capture(taken, function, *tallies_[group].study, allocations_, read, most_bytes);
   // Little can be changed in such a kernel, and it would take the room of those in which much can.
   if (taken.ptx.empty() && !options_.has_filter() && capture_bytes(taken) > most_bytes / kLargeDivisor)
-    throw Error(text_of(Code::large_without_ptx, capture_bytes(taken) >> 20));
+    throw Error(text_of(Obstacle::large_without_ptx, capture_bytes(taken) >> 20));
   const CapturedLaunch launch{folder_ / capture_name(counted.key.entry, group, taken.launch_number),
                               taken.launch_number, capture_bytes(taken)};
   if (written_bytes_ > kMostRewrites * options_.max_bytes ||
       !make_room(log_->groups, group, launch.bytes, options_.max_bytes))
-    throw Error(text_of(Code::out_of_room));
+    throw Error(text_of(Obstacle::out_of_room));
   if (counted.time_us == 0) untimed_bytes_ += launch.bytes;
   written_bytes_ += launch.bytes;
   tallies_[group].kernel->largest_bytes = std::max(tallies_[group].kernel->largest_bytes, launch.bytes);
@@ -202,7 +203,7 @@ void Recorder::count(std::size_t group, const LoadedFunction& function, std::spa
   sample_launch(log_->groups[group], function, parameters);
   if (!is_due(group) || is_minor(group)) return;
   if (!becomes_idle(stream)) {
-    log_->groups[group].obstacle = text_of(Code::stream_stays_busy);
+    log_->groups[group].obstacle = text_of(Obstacle::stream_stays_busy);
   } else if (matters(group)) {
     const Stopwatch watch;
     try {

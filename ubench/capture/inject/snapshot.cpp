@@ -6,6 +6,7 @@
 #include "ubench/capture/inject/images.hpp"
 #include "ubench/compile/cubin.hpp"
 #include "ubench/kernel/variables.hpp"
+#include "ubench/messages/obstacle.hpp"
 
 namespace ubench {
 namespace {
@@ -82,8 +83,10 @@ class Reach {
  private:
   void add(const std::optional<ProgramAllocation>& allocation) {
     if (!allocation) return;
-    if (allocation->kind == ProgramAllocation::Kind::host) throw Error(text_of(Code::reaches_host_memory));
-    if (++pointers_ > kMostPointers) throw Error(text_of(Code::too_many_pointers, kMostPointers, "pointers"));
+    if (allocation->kind == ProgramAllocation::Kind::host)
+      throw Error(text_of(Obstacle::reaches_host_memory));
+    if (++pointers_ > kMostPointers)
+      throw Error(text_of(Obstacle::too_many_pointers, kMostPointers, "pointers"));
     std::uint64_t first = allocation->address;
     std::uint64_t end = allocation->end();
     const auto holds_it = [&](const MemoryBlock& block) {
@@ -99,7 +102,7 @@ class Reach {
       return true;
     });
     if (blocks_.size() == kMostBlocks)
-      throw Error(text_of(Code::too_many_pointers, kMostBlocks, "allocations"));
+      throw Error(text_of(Obstacle::too_many_pointers, kMostBlocks, "allocations"));
     bytes_ += blocks_.emplace_back(MemoryBlock{first, static_cast<std::int64_t>(end - first)}).bytes;
   }
 
@@ -177,17 +180,17 @@ ReadMemory device_reader(CUstream stream) {
 
 void complete_capture(Capture& capture, const LoadedFunction& function, const KernelStudy& study,
                       const Allocations& allocations, const ReadMemory& read, std::int64_t most_bytes) {
-  if (study.influence.uses_textures) throw Error(text_of(Code::uses_textures));
+  if (study.influence.uses_textures) throw Error(text_of(Obstacle::uses_textures));
   capture.ptx = study.ptx;
   capture.ptxas_options = study.ptxas_options;
   UBENCH_DRIVER(cuDriverGetVersion)(&capture.driver_version);
   capture.cubin = cubin_for(function.image->bytes(), capture.key.device.capability);
-  if (capture.ptx.empty() && capture.cubin.empty()) throw Error(text_of(Code::code_not_seen));
+  if (capture.ptx.empty() && capture.cubin.empty()) throw Error(text_of(Obstacle::code_not_seen));
   capture.resources = {.registers = std::max(function.attribute(CU_FUNC_ATTRIBUTE_NUM_REGS), 1),
                        .static_shared_bytes = function.attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES),
                        .local_bytes = function.attribute(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)};
   if (function.attribute(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH) > 0)
-    throw Error(text_of(Code::launch_has_attribute, "clusters"));
+    throw Error(text_of(Obstacle::launch_has_attribute, "clusters"));
   if (const int share = function.attribute(CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT); share >= 0)
     capture.resources.carveout_percent = share;
   add_variables(capture, function, study, read);
@@ -206,7 +209,7 @@ void complete_capture(Capture& capture, const LoadedFunction& function, const Ke
   if (can_trim && (capture_bytes(capture) > most_bytes || (is_large && points_into_arena(capture))))
     trim_to_footprint(capture, read_blocks, most_bytes);
   if (const std::int64_t bytes = capture_bytes(capture); bytes > most_bytes)
-    throw Error(text_of(Code::too_much_memory, ceil_div(bytes, kMiB), most_bytes / kMiB));
+    throw Error(text_of(Obstacle::too_much_memory, ceil_div(bytes, kMiB), most_bytes / kMiB));
 }
 
 std::int64_t capture_bytes(const Capture& capture) {

@@ -1,7 +1,10 @@
 #include "ubench/capture/program/candidates.hpp"
 
 #include "ubench/base/statistics.hpp"
+#include "ubench/kernel/problem.hpp"
+#include "ubench/messages/obstacle.hpp"
 #include "ubench/trace/influence.hpp"
+#include "ubench/tune/supervisor.hpp"
 
 namespace ubench {
 namespace {
@@ -12,10 +15,10 @@ constexpr std::size_t kReplaySamples = 7;
 constexpr double kLeastSavingUs = 1;
 constexpr double kWorstLoss = 1.01;
 
-void drop(Candidate& candidate, std::int64_t launch_number, const std::string& cause) {
+void drop(PlanCandidate& candidate, std::int64_t launch_number, const Diagnostic& cause) {
   candidate.failure =
-      text_of(Code::fails_on_other_launch, to_string(candidate.found, candidate.code.kernel.block_rank()),
-              launch_number, cause);
+      Diagnostic(Obstacle::fails_on_other_launch,
+                 to_string(candidate.found, candidate.code.kernel.block_rank()), launch_number, cause);
 }
 
 /// A launch that is only tested has no proof to say what it rests on, so it keeps the sizes that it was
@@ -61,7 +64,7 @@ double coverage_of(const Conditions& conditions, const LaunchGroup& group,
 
 }  // namespace
 
-std::pair<double, double> Candidate::mean_us() const {
+std::pair<double, double> PlanCandidate::mean_us() const {
   std::pair<double, double> mean;
   for (const auto& [before, after] : times_us) {
     mean.first += before / static_cast<double>(times_us.size());
@@ -70,65 +73,65 @@ std::pair<double, double> Candidate::mean_us() const {
   return mean;
 }
 
-bool Candidate::is_clearly_faster() const {
+bool PlanCandidate::is_clearly_faster() const {
   const auto [before, after] = mean_us();
   return before >= std::max(kLeastGain * after, after + kLeastSavingUs) &&
          std::ranges::all_of(times_us,
                              [](const auto& times) { return times.second <= kWorstLoss * times.first; });
 }
 
-double Candidate::saved_share() const {
+double PlanCandidate::saved_share() const {
   const auto [before, after] = mean_us();
   return coverage * (1 - after / before);
 }
 
-std::vector<Candidate> candidates_in(const TuneResult& result, const KernelJob& job) {
-  std::vector<Candidate> all;
-  const std::optional<double> reference_us = result.rivals.at(0).time_us;
-  const auto add = [&](const Config& config, const BuiltKernel& code, double time_us) {
+std::vector<PlanCandidate> candidates_in(const Answer& answer) {
+  std::vector<PlanCandidate> all;
+  const auto add = [&](const Config& config, const BuiltKernel& code, double time_us,
+                       const LaunchVerdict& verdict) {
     const Launch launch = resolve(code.kernel, config);
-    const LaunchVerdict verdict = result.verdict(config);
-    Candidate candidate{config,
-                        code,
-                        {launch.grid, launch.block, static_cast<int>(launch.shared_bytes)},
-                        launch.kernel_grid,
-                        verdict,
-                        {},
-                        {{reference_us.value_or(0), time_us}}};
+    PlanCandidate candidate{config,
+                            code,
+                            {launch.grid, launch.block, static_cast<int>(launch.shared_bytes)},
+                            launch.kernel_grid,
+                            verdict,
+                            {},
+                            {{answer.baselines.at(0).time_us, time_us}}};
     if (all.size() == kMostCandidates || !candidate.is_clearly_faster()) return;
-    candidate.conditions = verdict.is_proved() ? verdict.proof->assumes : tested_conditions(job);
+    candidate.conditions = verdict.is_proved() ? verdict.proof->assumes : tested_conditions(answer.job);
     candidate.code.kernel.arguments.clear();
     candidate.code.kernel.symbols.clear();
     all.push_back(std::move(candidate));
   };
-  if (result.variant) add(result.variant->config, result.variant->code, result.variant->time_us);
-  for (const RankedShape& shape : result.ranking) add(config_of(shape), result.code, shape.time_us);
+  if (const auto& offer = answer.variant) add(offer->config, offer->code, offer->time_us, offer->verdict);
+  for (const Candidate& row : answer.ranking)
+    add(config_of(row), answer.devices.front().problem->built_at(config_of(row)), row.time_us, row.verdict);
   return all;
 }
 
-void weigh_conditions(std::span<Candidate> candidates, const LaunchGroup& group,
+void weigh_conditions(std::span<PlanCandidate> candidates, const LaunchGroup& group,
                       std::span<const Capture> captures, const Capture& main) {
-  for (Candidate& candidate : candidates) {
+  for (PlanCandidate& candidate : candidates) {
     if (meets(main, candidate.conditions)) {
       candidate.coverage = coverage_of(candidate.conditions, group, captures);
     } else {
-      drop(candidate, main.launch_number, "what its proof assumes cannot be checked");
+      drop(candidate, main.launch_number, Obstacle::conditions_not_checked);
     }
   }
 }
 
-void replay_candidates(std::span<Candidate> candidates, const Capture& capture, const KernelJob& job,
+void replay_candidates(std::span<PlanCandidate> candidates, const Capture& capture, const KernelJob& job,
                        const RigFactory& rigs) {
-  std::vector<Candidate*> tried;
-  for (Candidate& candidate : candidates) {
-    if (candidate.failure.empty() && meets(capture, candidate.conditions)) tried.push_back(&candidate);
+  std::vector<PlanCandidate*> tried;
+  for (PlanCandidate& candidate : candidates) {
+    if (!candidate.failure && meets(capture, candidate.conditions)) tried.push_back(&candidate);
   }
   if (tried.empty()) return;
   Supervisor bench(rigs, job, CacheState::back_to_back);
   const BuiltKernel own = build_kernel(job, bench.device().limits, {});
   std::vector<Config> configs{{job.reference.value(), {{}, job.reference_grid}}};
   std::vector<Binary> binaries{{std::nullopt, own.kernel.entry, own.image}};
-  for (const Candidate* candidate : tried) {
+  for (const PlanCandidate* candidate : tried) {
     configs.push_back(candidate->config());
     if (const Variant code = candidate->found.settings.variant.code(); !code.empty())
       binaries.push_back({std::nullopt, own.kernel.entry, candidate->code.image, {.variant = code}});
@@ -143,15 +146,15 @@ void replay_candidates(std::span<Candidate> candidates, const Capture& capture, 
   std::vector<std::vector<double>> samples_us(configs.size());
   const TimedBatch batch = bench.time_configs(rounds);
   for (std::size_t at = 0; const Sample& sample : batch.samples) {
-    if (sample.failure.empty()) samples_us[at % configs.size()].push_back(sample.time_us);
+    if (!sample.failure) samples_us[at % configs.size()].push_back(sample.time_us);
     ++at;
   }
-  if (samples_us.front().empty()) throw Error(batch.samples.front().failure);
+  if (samples_us.front().empty()) throw Error(to_string(batch.samples.front().failure.value()));
   for (std::size_t at = 1; at < configs.size(); ++at) {
     if (bench.is_right(configs[at]) && !samples_us[at].empty()) {
       tried[at - 1]->times_us.emplace_back(median(samples_us.front()), median(samples_us[at]));
     } else {
-      drop(*tried[at - 1], capture.launch_number, batch.samples[at].failure);
+      drop(*tried[at - 1], capture.launch_number, batch.samples[at].failure.value());
     }
   }
 }

@@ -5,7 +5,7 @@
 namespace ubench {
 
 /// A launch that beat the program's on one capture, and must now hold on the others.
-struct Candidate {
+struct PlanCandidate {
   Config found;  ///< As the search named it.
   BuiltKernel code;
   LaunchShape shape;
@@ -15,7 +15,7 @@ struct Candidate {
   /// For each capture that meets the conditions, the program's launch and this one.
   std::vector<std::pair<double, double>> times_us{};
   double coverage = 1;  ///< The part of the kernel's launches that meet them.
-  std::string failure{};
+  std::optional<Diagnostic> failure{};
 
   /// With its grid stated, so that it is one launch whatever rule another capture gives.
   Config config() const { return {found.block, {{}, kernel_grid, found.settings.variant}}; }
@@ -28,16 +28,16 @@ struct Candidate {
 };
 
 /// Those that are clearly faster than the job's reference, fastest first.
-std::vector<Candidate> candidates_in(const TuneResult& result, const KernelJob& job);
+std::vector<PlanCandidate> candidates_in(const Answer& answer);
 
 /// Sets each one's coverage, and drops those whose conditions cannot be shown to hold on `main`, the capture
 /// that they were found on.
-void weigh_conditions(std::span<Candidate> candidates, const LaunchGroup& group,
+void weigh_conditions(std::span<PlanCandidate> candidates, const LaunchGroup& group,
                       std::span<const Capture> captures, const Capture& main);
 
 /// For the candidates whose conditions this capture meets: compares all memory after each with that after the
 /// program's launch, and times those that agree. Throws as `Supervisor` does.
-void replay_candidates(std::span<Candidate> candidates, const Capture& capture, const KernelJob& job,
+void replay_candidates(std::span<PlanCandidate> candidates, const Capture& capture, const KernelJob& job,
                        const RigFactory& rigs);
 
 }  // namespace ubench

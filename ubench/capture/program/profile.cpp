@@ -10,6 +10,7 @@
 #include "ubench/capture/private_file.hpp"
 #include "ubench/capture/program/folder.hpp"
 #include "ubench/compile/kernel_name.hpp"
+#include "ubench/messages/obstacle.hpp"
 
 namespace ubench {
 namespace {
@@ -32,9 +33,9 @@ void add_entries(std::vector<EntryUse>& sums, std::span<const EntryUse> uses) {
 
 std::string why_not_captured(const KernelShare& kernel) {
   if (!kernel.group.captures.empty()) return {};
-  if (kernel.share < kLeastShare) return text_of(Code::share_is_small);
-  if (kernel.shapes > 1) return text_of(Code::grids_all_differ, kernel.shapes);
-  return kernel.group.obstacle.empty() ? text_of(Code::share_was_small) : kernel.group.obstacle;
+  if (kernel.share < kLeastShare) return text_of(Obstacle::share_is_small);
+  if (kernel.shapes > 1) return text_of(Obstacle::grids_all_differ, kernel.shapes);
+  return kernel.group.obstacle.empty() ? text_of(Obstacle::share_was_small) : kernel.group.obstacle;
 }
 
 std::vector<KernelShare> kernel_shares(const std::map<LaunchKey, LaunchGroup>& groups, double total_us) {

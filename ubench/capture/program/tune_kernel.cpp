@@ -6,10 +6,11 @@
 #include "ubench/capture/program/candidates.hpp"
 #include "ubench/capture/replay.hpp"
 #include "ubench/compile/kernel_name.hpp"
+#include "ubench/kernel/problem.hpp"
 #include "ubench/kernel/variables.hpp"
-#include "ubench/tune/explanation.hpp"
-#include "ubench/tune/guided_search.hpp"
-#include "ubench/verify/pose.hpp"
+#include "ubench/messages/job_note.hpp"
+#include "ubench/messages/obstacle.hpp"
+#include "ubench/tune/supervisor.hpp"
 
 namespace ubench {
 namespace {
@@ -24,7 +25,9 @@ constexpr std::int64_t kMostOverrunBytes = 1 << 20;
 /// The kernel is left as it is, for this reason.
 class NotTuned : public Error {
  public:
-  explicit NotTuned(const Diagnostic& cause) : Error(to_string(cause)) {}
+  explicit NotTuned(Diagnostic given) : Error(to_string(given)), cause(std::move(given)) {}
+
+  Diagnostic cause;
 };
 
 class KernelTuner {
@@ -36,30 +39,18 @@ class KernelTuner {
     const DeviceInfo& device = options_->device;
     const DeviceKey own{device.name, 10 * device.limits.compute_major + device.limits.compute_minor,
                         device.limits.sm_count};
-    if (own != group_->key.device) throw NotTuned({Code::other_device, group_->key.device.name, device.name});
-    const KernelJob job = checked_job();
-    try {
-      tune_exactly_if_possible(job);
-    } catch (const InputError&) {
-      // The program's own launch fails in a replay that lacks some of its memory.
-      if (!job.captured->kernel.ptx.empty())
-        require_enough_memory(pose_problem(with_one_shape(job), device.limits));
-      throw;
-    }
+    if (own != group_->key.device)
+      throw NotTuned({Obstacle::other_device, group_->key.device.name, device.name});
+    tune_exactly_if_possible(checked_job());
   }
 
  private:
-  static KernelJob with_one_shape(KernelJob job) {
-    keep_shipped_launch(job);
-    return job;
-  }
-
   void require_enough_memory(const Problem& problem) const {
     const bool has_parts = std::ranges::any_of(main_capture().memory, &MemoryBlock::is_part);
     for (const Diagnostic& warning : problem.warnings) {
-      if (warning.code == Code::reference_overruns &&
+      if (warning.code == JobNote::reference_overruns &&
           (has_parts || std::get<std::int64_t>(warning.data.back()) > kMostOverrunBytes))
-        throw NotTuned(Code::capture_is_partial);
+        throw NotTuned(Obstacle::capture_is_partial);
     }
   }
 
@@ -92,63 +83,58 @@ class KernelTuner {
     }
     KernelJob job = replay_job(main_capture(), file_of(main_capture()));
     const Kernel& code = job.captured->kernel;
-    if (code.ptx.empty() && !options_->accepts_tested) throw NotTuned(Code::nothing_to_prove_on);
+    if (code.ptx.empty() && !options_->accepts_tested) throw NotTuned(Obstacle::nothing_to_prove_on);
     job.variants = options_->variants;
     if (job.variants == VariantScope::none) return job;
     std::vector<std::string> variables =
         code.ptx.empty() ? std::vector<std::string>{} : module_variables(code);
     for (std::string& name : variables) name = demangle_kernel(name).qualified;
-    const std::string why_not_rewritten =
-        variables.empty() ? job.captured->why_not_rewritten : text_of(Code::uses_variables, join(variables));
-    if (!why_not_rewritten.empty()) job.variants = VariantScope::launch_only;
-    note(why_not_rewritten);
+    if (variables.empty() && job.captured->why_not_rewritten.empty()) return job;
+    job.variants = VariantScope::launch_only;
+    note(variables.empty() ? Diagnostic(Code::other, job.captured->why_not_rewritten)
+                           : Diagnostic(Obstacle::uses_variables, join(variables)));
     return job;
   }
 
-  void note(const std::string& text) {
-    if (!text.empty() && std::ranges::count(tuned_->notes, text) == 0) tuned_->notes.push_back(text);
+  void note(const std::optional<Diagnostic>& remark) {
+    if (remark && std::ranges::count(tuned_->notes, *remark) == 0) tuned_->notes.push_back(*remark);
   }
 
   /// Where a faster launch fails on another capture, or its proof serves too few launches, a variant in which
   /// the code sees the program's own launch still serves.
   void tune_with_fallback(KernelJob job) {
     if (tune_once(job) || !job.rule.grid.empty() || job.variants == VariantScope::none) return;
-    note(tuned_->better ? text_of(Code::arguments_vary) : tuned_->obstacle);
+    note(tuned_->better ? Diagnostic(Obstacle::arguments_vary) : tuned_->obstacle);
     keep_shipped_launch(job);
     tune_once(job);
   }
 
-  TuneResult search(const KernelJob& job) {
-    std::optional<Explanation> explanation;
-    const Search guided = [&](const SearchSpace& space, KernelSweep& sweep) {
-      require_enough_memory(*space.problem);
-      if (!explanation) explanation.emplace(options_->model, space);
-      search_with_model(space, options_->model, options_->most_shapes, sweep);
-    };
-    TuneResult result =
-        tune_with_variants(job, {.counters = CounterScope::none}, options_->rigs(job), guided,
-                           {[&](const DeviceInfo&) { return options_->model; }, options_->most_shapes});
+  Answer search(const KernelJob& job) {
+    Answer answer =
+        tune_with_variants(job, {.counters = CounterScope::none}, options_->rigs(job), {},
+                           {.model = [&](const DeviceInfo&) { return options_->model; },
+                            .most_timings = options_->most_shapes,
+                            .inspect = [&](const Problem& problem) { require_enough_memory(problem); }});
+    const DeviceAnswer& own = answer.devices.front();
     tuned_->was_timed = true;
-    tuned_->reason = explanation->why_it_wins(result);
-    for (const std::string& finding : job.rule.grid.empty() ? result.findings : std::vector<std::string>{})
+    tuned_->reason = own.reason;
+    for (const Diagnostic& finding : job.rule.grid.empty() ? own.findings : std::vector<Diagnostic>{})
       note(finding);
-    if (std::ranges::count(result.rejections, Code::reorders_sum, &Rejection::code) > 0)
-      note("Other blocks are proved, but " + text_of(Code::reorders_sum));
-    note(result.ran_out_of_time ? text_of(Code::no_time_for_variants) : result.variant_obstacle);
-    return result;
+    if (std::ranges::count(own.refused, Diagnostic(Obstacle::reorders_sum), &Refusal::reason) > 0)
+      note(Obstacle::proved_but_reordered);
+    const bool is_late =
+        std::ranges::count(own.warnings, JobNote::no_time_for_variants, &Diagnostic::code) > 0;
+    note(is_late ? JobNote::no_time_for_variants : answer.measurement.value().variant_obstacle);
+    if (!own.worth_tuning.empty() && own.worth_tuning.front().settings.variant.empty()) {
+      const LaunchResult& fastest = own.worth_tuning.front();
+      tuned_->worth_tuning = {{fastest.grid, fastest.block, static_cast<int>(fastest.shared_bytes)},
+                              answer.baselines.at(0).time_us / fastest.time_us,
+                              fastest.verdict};
+    }
+    return answer;
   }
 
-  /// Keeps the fastest of those that are not proved.
-  void note_unproved(const TuneResult& result) {
-    if (result.worth_tuning.empty() || !result.worth_tuning.front().settings.variant.empty()) return;
-    const RankedShape& fastest = result.worth_tuning.front();
-    const Launch launch = resolve(result.code.kernel, config_of(fastest));
-    tuned_->worth_tuning = {{launch.grid, launch.block, static_cast<int>(launch.shared_bytes)},
-                            result.rivals.at(0).time_us.value_or(0) / fastest.time_us,
-                            result.verdict(config_of(fastest))};
-  }
-
-  void replay_others(std::span<Candidate> candidates, const KernelJob& job) const {
+  void replay_others(std::span<PlanCandidate> candidates, const KernelJob& job) const {
     for (const Capture& capture : std::span(captures_).first(captures_.size() - 1)) {
       KernelJob other = replay_job(capture, file_of(capture));
       other.tolerance = job.tolerance;
@@ -159,33 +145,32 @@ class KernelTuner {
   /// False if something was faster on the main capture, and does not serve most of the launches.
   bool tune_once(KernelJob job) {
     job.budget_s = kSearchBudgetShare * std::max(budget_s_ - watch_.seconds(), budget_s_ / 2);
-    const TuneResult result = search(job);
-    note_unproved(result);
-    std::vector<Candidate> candidates = candidates_in(result, job);
-    const KernelSweep& sweep = result.sweep.kernels.at(0);
+    const Answer result = search(job);
+    std::vector<PlanCandidate> candidates = candidates_in(result);
+    const KernelSweep& sweep = result.measurement.value().sweep.kernels.at(0);
     if (!tuned_->better)
-      tuned_->obstacle = text_of(Code::none_is_faster, sweep.timings.size() + sweep.variants.size());
+      tuned_->obstacle = Diagnostic(Obstacle::none_is_faster, sweep.timings.size() + sweep.variants.size());
     if (candidates.empty()) return true;
 
     weigh_conditions(candidates, *group_, captures_, main_capture());
     replay_others(candidates, job);
-    const auto worth = [](const Candidate& candidate) {
-      return candidate.failure.empty() && candidate.is_clearly_faster() ? candidate.saved_share() : 0;
+    const auto worth = [](const PlanCandidate& candidate) {
+      return !candidate.failure && candidate.is_clearly_faster() ? candidate.saved_share() : 0;
     };
-    const Candidate& best = *std::ranges::max_element(candidates, {}, worth);
+    const PlanCandidate& best = *std::ranges::max_element(candidates, {}, worth);
     if (worth(best) > saved_share_) {
       saved_share_ = worth(best);
       if (best.found.block != result.best.block) tuned_->reason.clear();
       adopt(best, job.captured->kernel.resources);
     }
     if (tuned_->better) return tuned_->better->coverage >= kLeastCoverage;
-    tuned_->obstacle = !best.failure.empty() ? best.failure
-                                             : text_of(Code::gain_does_not_hold,
-                                                       to_string(best.found, best.code.kernel.block_rank()));
+    tuned_->obstacle = best.failure ? *best.failure
+                                    : Diagnostic(Obstacle::gain_does_not_hold,
+                                                 to_string(best.found, best.code.kernel.block_rank()));
     return false;
   }
 
-  void adopt(const Candidate& best, const KernelResources& shipped) {
+  void adopt(const PlanCandidate& best, const KernelResources& shipped) {
     const Variant& variant = best.found.settings.variant;
     const auto [before_us, after_us] = best.mean_us();
     PlanEntry entry{.key = group_->key,
@@ -202,7 +187,7 @@ class KernelTuner {
       entry.extra_arguments.assign(words.begin(), words.end());
     tuned_->better = {std::move(entry), best.code.kernel, best.found,   before_us,
                       after_us,         best.coverage,    best.verdict, file_of(main_capture())};
-    tuned_->obstacle.clear();
+    tuned_->obstacle.reset();
   }
 
   TunedKernel* tuned_;
@@ -223,12 +208,12 @@ TunedKernel tune_kernel(const KernelShare& kernel, const ProgramTuneOptions& opt
     KernelTuner(tuned, options, budget_s).run();
   } catch (const NoGpuError&) {
     throw;
-  } catch (const NotTuned& cause) {
-    tuned.obstacle = cause.what();
+  } catch (const NotTuned& stop) {
+    tuned.obstacle = stop.cause;
   } catch (const ResultVaries&) {
-    tuned.obstacle = text_of(Code::result_varies);
+    tuned.obstacle = Diagnostic(Obstacle::result_varies);
   } catch (const Error& failure) {
-    tuned.obstacle = text_of(Code::replay_failed, failure.what());
+    tuned.obstacle = Diagnostic(Obstacle::replay_failed, failure.what());
   }
   const double gain = tuned.better ? tuned.better->entry.gain : 1;
   if (tuned.worth_tuning && tuned.worth_tuning->gain < kLeastGain * gain) tuned.worth_tuning.reset();

@@ -2,6 +2,7 @@
 
 #include "ubench/base/stopwatch.hpp"
 #include "ubench/capture/program/tune_kernel.hpp"
+#include "ubench/messages/obstacle.hpp"
 
 namespace ubench {
 namespace {
@@ -42,15 +43,15 @@ TunedProgram tune_program(ProgramProfile profile, const ProgramTuneOptions& opti
   const Stopwatch watch;
   TunedProgram program{std::move(profile)};
   for (const KernelShare& kernel : program.profile.kernels) {
-    TunedKernel& tuned =
-        program.kernels.emplace_back(TunedKernel{.kernel = kernel, .obstacle = kernel.group.obstacle});
-    if (tuned.obstacle.empty() && kernel.group.is_estimated && program.profile.edits_graphs)
-      tuned.obstacle = text_of(Code::graphs_are_edited);
+    TunedKernel& tuned = program.kernels.emplace_back(TunedKernel{kernel});
+    if (!kernel.group.obstacle.empty()) tuned.obstacle = {Code::other, kernel.group.obstacle};
+    if (!tuned.obstacle && kernel.group.is_estimated && program.profile.edits_graphs)
+      tuned.obstacle = Obstacle::graphs_are_edited;
   }
   std::vector<TunedKernel*> queue;
   double shares = 1e-9;
   for (TunedKernel& tuned : program.kernels) {
-    if (tuned.obstacle.empty()) shares += queue.emplace_back(&tuned)->kernel.share;
+    if (!tuned.obstacle) shares += queue.emplace_back(&tuned)->kernel.share;
   }
   // Minor kernels seldom use their time, and leave it to those that follow. But the user's budget may run
   // out.
@@ -62,7 +63,7 @@ TunedProgram tune_program(ProgramProfile profile, const ProgramTuneOptions& opti
     const double weight = kEvenShare / count + (1 - kEvenShare) * tuned->kernel.share / shares;
     const double left_s = total_s - watch.seconds();
     if (options.budget_s && left_s <= 0) {
-      tuned->obstacle = text_of(Code::out_of_time);
+      tuned->obstacle = Obstacle::out_of_time;
     } else {
       *tuned =
           tune_kernel(tuned->kernel, options, weight * std::max(left_s / weight_left, kLeastPart * total_s));

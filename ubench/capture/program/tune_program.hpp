@@ -46,9 +46,10 @@ struct UnprovedLaunch {
 struct TunedKernel {
   KernelShare kernel;
   std::optional<BetterLaunch> better{};
-  std::string obstacle{};  ///< Why there is none.
-  std::string reason{};    ///< By the model: what limits the best block, and why it beats the program's.
-  std::vector<std::string> notes{};  ///< What narrowed the search.
+  std::optional<Diagnostic> obstacle{};  ///< Why there is none.
+  std::vector<Diagnostic>
+      reason{};  ///< By the model: what limits the best block, and why it beats the program's.
+  std::vector<Diagnostic> notes{};  ///< What narrowed the search.
   /// The fastest that is not proved, if its output was equal and it beats `better`.
   std::optional<UnprovedLaunch> worth_tuning{};
   bool was_timed = false;

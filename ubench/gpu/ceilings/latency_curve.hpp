@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "ubench/gpu/ceilings.hpp"
+#include "ubench/gpu/device_info.hpp"
 
 // Which working sets the pointer chase tries, and what its curve says about the caches.
 

@@ -8,15 +8,9 @@ namespace ubench {
 /// The build generates its definition, from main.cpp.
 std::string_view worker_program();
 
-RigFactory cuda_rigs(KernelJob job, int ordinal, CacheState cache) {
+RigFactory cuda_rigs(KernelJob job, int ordinal, CacheState cache, SpareProcess* spare) {
   return RunnerSetup{uncompiled_kernel(job), job.tolerance, std::move(job.ignored_outputs), ordinal, cache,
-                     worker_program()};
-}
-
-RigFactory cuda_rigs_in_turn(KernelJob job, int ordinal, CacheState cache, SpareProcess& spare) {
-  RigFactory rigs = cuda_rigs(std::move(job), ordinal, cache);
-  rigs.target<RunnerSetup>()->spare = &spare;
-  return rigs;
+                     worker_program(),       spare};
 }
 
 }  // namespace ubench

@@ -1,6 +1,7 @@
 #include "ubench/verify/proof/comparison.hpp"
 
-#include "geometry/warps.hpp"
+#include "ubench/kernel/warps.hpp"
+#include "ubench/messages/unproved.hpp"
 
 namespace ubench::symbolic {
 namespace {
@@ -65,14 +66,14 @@ std::optional<Diagnostic> LaunchComparison::check_count(int dimension, std::int6
   const std::int64_t needed = needed_[dimension];
   const bool is_counted = ((shipped_->form().counts | tried_->form().counts) & trait::count(dimension)) != 0;
   if (is_counted && (count != needed || shipped_->form().tiles != tried_->form().tiles))
-    return Diagnostic(Code::follows_thread_count, name_of(dimension));
+    return Diagnostic(Unproved::follows_thread_count, name_of(dimension));
   if (!is_counted && guards_[dimension] && std::min(count, needed) >= guards_[dimension]->side) {
     needs.guards |= 1U << dimension;
   } else if (count < needed && !shipped_->without_effects(dimension).is_idle_from(count)) {
-    return Diagnostic(Code::missing_threads_work, name_of(dimension));
+    return Diagnostic(Unproved::missing_threads_work, name_of(dimension));
   } else if (count > needed && !tried_->without_anything(dimension).is_idle_from(needed)) {
     if (!tried_->without_risks(dimension).is_idle_from(needed))
-      return Diagnostic(Code::extra_threads_work, name_of(dimension));
+      return Diagnostic(Unproved::extra_threads_work, name_of(dimension));
     needs.has_extra_reads = true;
   }
   return std::nullopt;
@@ -133,8 +134,9 @@ Outcome LaunchComparison::proof_of(const Needs& needs) {
     findings.push_back(&shipped_->race_freedom(racing_items(), needs.keeps_blocks ? fixed_blocks() : 0));
   for (const Finding* finding : findings) {
     if (const auto* cause = std::get_if<Diagnostic>(finding)) {
-      const bool is_for_warps = !needs.needs_apart && cause->code == Code::items_may_conflict;
-      return is_for_warps ? Diagnostic(Code::splits_warps, std::get<std::string>(cause->data.at(0))) : *cause;
+      const bool is_for_warps = !needs.needs_apart && cause->code == Unproved::items_may_conflict;
+      return is_for_warps ? Diagnostic(Unproved::splits_warps, std::get<std::string>(cause->data.at(0)))
+                          : *cause;
     }
     assumptions.merge(std::set(std::get<std::set<Assumption>>(*finding)));
   }
@@ -156,7 +158,7 @@ Outcome LaunchComparison::proof_of(const Needs& needs) {
 }
 
 Outcome LaunchComparison::judge(const Grid& grid, Shape block) {
-  if (!are_alike_) return Diagnostic(Code::computed_otherwise, "its result");
+  if (!are_alike_) return Diagnostic(Unproved::computed_otherwise, "its result");
   const Counts counts = tried_->counts_of(grid, block);
   Needs needs{.keeps_blocks = true, .holds_at_any_extent = extents_.has_value()};
   for (int at = 0; at < std::ssize(counts); ++at) {
@@ -166,11 +168,11 @@ Outcome LaunchComparison::judge(const Grid& grid, Shape block) {
   const FamilyRun& run = tried_->run();
   for (const auto& [base, bytes] : run.summary.combined_parts) {
     if (run.host.storage(base).allocated.end != grid.x * bytes)
-      return Diagnostic(Code::follows_thread_count, name_of(0));
+      return Diagnostic(Unproved::follows_thread_count, name_of(0));
   }
   const Shape shipped = as_box(shipped_block_);
   if (run.summary.uses_warps && !run.is_of_block && !(is_box_ && has_same_warps(shipped, as_box(block))))
-    return Diagnostic(Code::needs_same_warps);
+    return Diagnostic(Unproved::needs_same_warps);
   const auto regroups_items = [](const Form& form) { return form.orders_effects || form.moves_items; };
   const bool regroups = regroups_items(shipped_->form()) || regroups_items(tried_->form());
   needs.needs_apart =

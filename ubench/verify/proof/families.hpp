@@ -3,6 +3,7 @@
 // Guesses at how a kernel numbers its threads. A wrong one proves nothing, and does no harm.
 
 #include "ubench/kernel/problem.hpp"
+#include "ubench/messages/unproved.hpp"
 #include "ubench/verify/proof/comparison.hpp"
 
 namespace ubench::symbolic {
@@ -13,7 +14,7 @@ struct Candidate {
   Grid launched;
   Grid grid;  ///< Unfolded.
   std::int64_t shared_bytes = 0;
-  Outcome outcome = Diagnostic(Code::not_checked);
+  Outcome outcome = Diagnostic(Unproved::not_checked);
 
   bool is_open() const { return std::holds_alternative<Diagnostic>(outcome); }
 };

@@ -4,6 +4,7 @@
 
 #include <bit>
 
+#include "ubench/messages/unproved.hpp"
 #include "ubench/verify/proof/ordering.hpp"
 #include "ubench/verify/symbolic/branches.hpp"
 #include "ubench/verify/symbolic/reductions.hpp"
@@ -147,7 +148,7 @@ class FormBuilder {
     Event& event = placed.event;
     if (event.is_access()) placed.base = host_->base_of(event.address);
     if (event.is_access() && may_reach_buffer_per_block(placed))
-      throw NotProved({Code::follows_launch, event.line});
+      throw NotProved({Unproved::follows_launch, event.line});
     if (placed.base)
       event.address = terms_->add(
           *placed.base, terms_->wrapped(terms_->subtract(event.address, *placed.base), 64, true, event.path));
@@ -225,7 +226,7 @@ class FormBuilder {
     Traits traits = trait::kData | trait::kTotal | ((*terms_)[all_lanes].traits & trait::kCounters);
     for (const Copies& copies : grouped(terms_of(whole, reduction))) {
       const std::optional<Step> step = step_of(copies);
-      if (!step || (strided_items(*step) & ~of_block) != 0) throw NotProved(Code::items_not_covered);
+      if (!step || (strided_items(*step) & ~of_block) != 0) throw NotProved(Unproved::items_not_covered);
       traits |= traits_of(*step) & ~(of_block | trait::kCounters | trait::kCarried);
       names.push_back(fmt::format("{} if {} in {} along {}", step->value, step->condition,
                                   fmt::join(step->loops, " "), step->strided));
@@ -397,7 +398,7 @@ class FormBuilder {
           indexing_->launch(at).first != kZero)
         return std::nullopt;
     }
-    if ((traits_of(*step) & trait::kUnset) != 0) throw NotProved(Code::may_read_unset);
+    if ((traits_of(*step) & trait::kUnset) != 0) throw NotProved(Unproved::may_read_unset);
     form_.counts |= traits_of(*step) & trait::kCounts;
     form_.moves_items = form_.moves_items || moves(copies);
     has_several_copies_ = has_several_copies_ || copies.size() > 1;
@@ -408,10 +409,10 @@ class FormBuilder {
     const std::vector<Copies> groups = grouped(effects);
     for (const Copies& copies : groups) {
       const std::optional<Step> step = step_of(copies);
-      if (!step) throw NotProved({Code::follows_launch, summary_->events[copies[0].event].line});
+      if (!step) throw NotProved({Unproved::follows_launch, summary_->events[copies[0].event].line});
       // `printf` reads local memory, which may hold another item's text.
       if (step->kind == Event::Kind::call && step->value != kZero && moves(copies))
-        throw NotProved({Code::items_may_conflict, "local memory"});
+        throw NotProved({Unproved::items_may_conflict, "local memory"});
       form_.effects.push_back(*step);
     }
     std::map<std::optional<Term>, std::vector<CopiedStep>> by_buffer;
@@ -437,7 +438,7 @@ class FormBuilder {
       }
       for (const Copy& copy : copies) {
         const Event& event = summary_->events[copy.event];
-        if (event.kind == Event::Kind::hazard) throw NotProved({Code::follows_launch, event.line});
+        if (event.kind == Event::Kind::hazard) throw NotProved({Unproved::follows_launch, event.line});
         form_.own_reads.push_back({.address = event.address, .bytes = event.bytes, .condition = event.path});
       }
     }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "ubench/messages/unproved.hpp"
 #include "ubench/verify/symbolic/summary.hpp"
 
 namespace ubench::symbolic {
@@ -18,7 +19,7 @@ Indexing::Indexing(Terms& terms, const Family& family, const LaunchSymbols& laun
     const DimensionTerms& own = launch.dimensions[at];
     const Range range{0, Wide{tile(at)} * family.most_threads[at] - 1};
     indices_.push_back(terms.symbol(fmt::format("index {}", at), range, trait::index(at)));
-    if (tile(at) > 1 && own.local == kZero) throw NotProved(Code::items_not_covered);
+    if (tile(at) > 1 && own.local == kZero) throw NotProved(Unproved::items_not_covered);
     const Term rest = terms.subtract(terms.add(own.local, own.first, tile(at)), own.pivot);
     if (own.pivot != kZero) by_index_[own.pivot] = terms.subtract(indices_[at], rest);
   }

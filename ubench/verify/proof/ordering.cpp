@@ -1,5 +1,7 @@
 #include "ubench/verify/proof/ordering.hpp"
 
+#include "ubench/messages/unproved.hpp"
+
 namespace ubench::symbolic {
 namespace {
 
@@ -96,10 +98,10 @@ bool check_atomics_and_waits(Terms& terms, const Summary& summary) {
     if (terms.has(loop, trait::kOrder) && is_retry(terms, summary, number)) {
       retries = true;
     } else if (terms.has(loop, trait::kOrder)) {
-      throw NotProved(Code::depends_on_order);
+      throw NotProved(Unproved::depends_on_order);
     } else if (terms[terms[loop].operands[kCounter]].range.high >= kUnbounded &&
                (terms.has(loop, trait::kPolled) || (summary.has_fence && terms.has(loop, trait::kMutable)))) {
-      throw NotProved(Code::may_wait);
+      throw NotProved(Unproved::may_wait);
     }
   }
   for (const Event& event : summary.events) {
@@ -107,7 +109,7 @@ bool check_atomics_and_waits(Terms& terms, const Summary& summary) {
     const bool is_harmless =
         event.kind == Event::Kind::hazard || (event.kind == Event::Kind::atomic && !event.loops.empty() &&
                                               is_retry(terms, summary, event.loops.back()));
-    if ((traits & trait::kOrder) != 0 && !is_harmless) throw NotProved(Code::depends_on_order);
+    if ((traits & trait::kOrder) != 0 && !is_harmless) throw NotProved(Unproved::depends_on_order);
   }
   return retries;
 }
@@ -119,7 +121,7 @@ void check_order(Terms& terms, Solver& solver, Indexing& indexing, std::span<con
                            (later.step.reduction && later.step.name == earlier.step.name);
       if (!commute && (later.moves || earlier.moves) && !comes_wholly_before(earlier.copies, later.copies) &&
           !are_in_lockstep(terms, solver, indexing, earlier.copies, later.copies))
-        throw NotProved(Code::items_not_covered);
+        throw NotProved(Unproved::items_not_covered);
     }
   }
 }
@@ -142,7 +144,7 @@ void check_local_memory(Terms& terms, Solver& solver, Indexing& indexing, const 
         stores.push_back(store.step);
     }
     if (!reads_own_stores(terms, host, load.step, stores))
-      throw NotProved({Code::items_may_conflict, "local memory"});
+      throw NotProved({Unproved::items_may_conflict, "local memory"});
   }
 }
 

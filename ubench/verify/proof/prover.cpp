@@ -1,5 +1,6 @@
 #include "ubench/verify/proof/prover.hpp"
 
+#include "ubench/messages/unproved.hpp"
 #include "ubench/verify/proof/families.hpp"
 #include "ubench/verify/proof/sizes.hpp"
 
@@ -91,8 +92,8 @@ class Prover {
     const auto closeness = [](const Outcome& some) {
       const auto* cause = std::get_if<Diagnostic>(&some);
       if (cause == nullptr) return 4;
-      if (is_between(cause->code, Code::extra_threads_work, Code::items_may_conflict)) return 3;
-      return cause->code == Code::not_checked ? 0 : cause->code == Code::follows_launch ? 1 : 2;
+      if (is_between(cause->code, Unproved::extra_threads_work, Unproved::items_may_conflict)) return 3;
+      return cause->code == Unproved::not_checked ? 0 : cause->code == Unproved::follows_launch ? 1 : 2;
     };
     if (candidate.is_open() && closeness(outcome) >= closeness(candidate.outcome))
       candidate.outcome = std::move(outcome);
@@ -214,7 +215,7 @@ class Prover {
              one->launched != Grid{one->grid.x * one->grid.y, 1, 1};
     };
     if (!family.columns || has_other_rows(&shipped_))
-      throw NotProved({Code::not_followed, "how the grid is folded"});
+      throw NotProved({Unproved::not_followed, "how the grid is folded"});
     std::erase_if(members, has_other_rows);
   }
 
@@ -263,7 +264,7 @@ class Prover {
     }
     return std::ranges::any_of(members, [&](const Candidate* one) {
       const auto* cause = std::get_if<Diagnostic>(&one->outcome);
-      return one != &shipped_ && cause != nullptr && cause->code != Code::splits_warps;
+      return one != &shipped_ && cause != nullptr && cause->code != Unproved::splits_warps;
     });
   }
 
@@ -322,7 +323,7 @@ class Prover {
     if (all.empty()) return false;
     all.push_back(&shipped_);
     Forms shipped;
-    shipped_.outcome = Diagnostic(Code::not_checked);
+    shipped_.outcome = Diagnostic(Unproved::not_checked);
     attempt(all, [&] {
       for_each_form(run_single_block(level, scheme, method, all, {&shipped_}), shipped_.config,
                     Reading::by_thread, all, [&](std::unique_ptr<StudiedForm> form) {
@@ -331,7 +332,7 @@ class Prover {
                     });
     });
     const auto* obstacle = std::get_if<Diagnostic>(&shipped_.outcome);
-    if (shipped.empty() && obstacle != nullptr && obstacle->code == Code::too_long_to_check) return true;
+    if (shipped.empty() && obstacle != nullptr && obstacle->code == Unproved::too_long_to_check) return true;
     bool has_proved = false;
     int failures = 0;
     const bool scheme_follows_block = std::ranges::any_of(
@@ -347,7 +348,8 @@ class Prover {
       has_proved = has_proved || (is_proved && own.front()->config.block != shipped_.config.block);
       const auto* cause = std::get_if<Diagnostic>(&own.front()->outcome);
       const bool is_for_edges =
-          !is_proved && is_between(cause->code, Code::extra_threads_work, Code::missing_threads_work) &&
+          !is_proved &&
+          is_between(cause->code, Unproved::extra_threads_work, Unproved::missing_threads_work) &&
           scheme_follows_block;
       failures = is_proved ? 0 : failures + (is_for_edges ? 0 : 1);
     }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "ubench/messages/unproved.hpp"
+
 namespace ubench::symbolic {
 namespace {
 
@@ -109,14 +111,14 @@ bool commute(const Terms& terms, const Step& one, const Step& other) {
 Finding find_buffers_apart(Terms& terms, const HostValues& host, const Summary& summary, const Form& form,
                            const Counts& counts) {
   const std::optional<std::map<Term, Use>> found = uses_of_buffers(terms, host, summary, form, counts);
-  if (!found) return Diagnostic(Code::items_may_conflict, "a buffer that the data or a mode picks");
+  if (!found) return Diagnostic(Unproved::items_may_conflict, "a buffer that the data or a mode picks");
   const std::map<Term, Use>& uses = *found;
   std::set<Assumption> assumptions;
   for (const auto& [base, use] : uses) {
     const Storage& storage = host.storage(base);
     if (!use.is_written) continue;
     if (summary.reads_textures && host.is_seen_by_texture(storage))
-      return Diagnostic(Code::items_may_conflict, storage.name);
+      return Diagnostic(Unproved::items_may_conflict, storage.name);
     assume::Apart apart{{storage.pointer, use.bytes()}};
     for (const auto& [other_base, other_use] : uses) {
       const Storage& other = host.storage(other_base);
@@ -124,7 +126,7 @@ Finding find_buffers_apart(Terms& terms, const HostValues& host, const Summary& 
           (!storage.allocation && !other.allocation))
         continue;
       if (may_overlap(storage, use, other, other_use))
-        return Diagnostic(Code::items_may_conflict, storage.name);
+        return Diagnostic(Unproved::items_may_conflict, storage.name);
       apart.others.push_back({other.pointer, other_use.bytes()});
     }
     std::ranges::sort(apart.others);

@@ -1,5 +1,7 @@
 #include "ubench/verify/proof/studied_form.hpp"
 
+#include "ubench/messages/unproved.hpp"
+
 namespace ubench::symbolic {
 
 FamilyRun::FamilyRun(Terms& terms, Solver& solver, const KernelInfo& info, HostValues values, Family launches,
@@ -18,7 +20,7 @@ StudiedForm::StudiedForm(Terms& terms, Solver& solver, std::shared_ptr<const Fam
       run_(std::move(run)),
       reading_(reading),
       most_(run_->family.most_threads) {
-  if (run_->summary.uses_shared && !run_->is_of_block) throw NotProved(Code::items_not_covered);
+  if (run_->summary.uses_shared && !run_->is_of_block) throw NotProved(Unproved::items_not_covered);
   for (std::size_t at = 0; at < most_.size(); ++at) most_[at] *= tiles[at];
   Indexing indexing(terms, run_->family, run_->launch, std::move(tiles));
   form_ = form_of(terms, solver, run_->host, run_->summary, indexing, reading);
@@ -112,7 +114,7 @@ const Finding& StudiedForm::own_reads(const Form& other) {
   for (const auto& [base, reach] : run_->summary.table_reads) each.push_back(readable(base, reach));
   std::set<Assumption> all;
   for (auto& one : each) {
-    if (!one) return own_reads_[&other] = Diagnostic(Code::may_read_outside);
+    if (!one) return own_reads_[&other] = Diagnostic(Unproved::may_read_outside);
     all.merge(*one);
   }
   return own_reads_[&other] = all;
@@ -130,7 +132,7 @@ const Finding& StudiedForm::race_freedom(const Counts& counts, Traits same_block
   const std::optional<std::string> buffer =
       find_conflict(*terms_, *solver_, run_->host, form_, counts, same_block);
   return race_freedom_[{counts, same_block}] =
-             buffer ? Finding(Diagnostic(Code::items_may_conflict, *buffer)) : *apart_;
+             buffer ? Finding(Diagnostic(Unproved::items_may_conflict, *buffer)) : *apart_;
 }
 
 }  // namespace ubench::symbolic

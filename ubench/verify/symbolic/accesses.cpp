@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "ubench/messages/unproved.hpp"
 #include "ubench/verify/symbolic/arithmetic.hpp"
 #include "ubench/verify/symbolic/thread.hpp"
 
@@ -104,7 +105,7 @@ void Thread::access_shared(std::optional<Term> base, Term address, std::span<con
     return write_parts(result, "shared");
   }
   if (!base || (instruction.kind() == ptx::OpcodeClass::atomic && block_loops > 0))
-    throw NotProved({Code::cooperation_not_proved, instruction.line});
+    throw NotProved({Unproved::cooperation_not_proved, instruction.line});
   const Term own = instruction.kind() == ptx::OpcodeClass::store ? path_to_communicate(values)
                                                                  : terms_->given(path, in_block_loops);
   const int bytes = ptx::bytes_of(instruction.type);
@@ -153,7 +154,7 @@ void Thread::load_global(std::optional<Term> base, Term address) {
     add(std::move(event));
   }
   for (const int lane : offsets == nullptr ? std::vector<int>{} : block_->lanes().active(path)) {
-    if ((*offsets)[lane] % bytes != 0) throw NotProved({Code::cooperation_not_proved, load.line});
+    if ((*offsets)[lane] % bytes != 0) throw NotProved({Unproved::cooperation_not_proved, load.line});
     ByteRange& read = summary.table_reads.try_emplace(*base, ByteRange{INT64_MAX, INT64_MIN}).first->second;
     read = {std::min(read.first, (*offsets)[lane]), std::max(read.end, (*offsets)[lane] + bytes)};
   }

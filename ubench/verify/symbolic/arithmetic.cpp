@@ -6,6 +6,8 @@
 
 #include <bit>
 
+#include "ubench/messages/unproved.hpp"
+
 namespace ubench::symbolic {
 namespace {
 
@@ -25,7 +27,7 @@ int float_sum(Terms& terms, ptx::Type type) {
 }
 
 Wide nonzero(Wide divisor) {
-  if (divisor == 0) throw NotProved({Code::not_followed, "a division by zero"});
+  if (divisor == 0) throw NotProved({Unproved::not_followed, "a division by zero"});
   return divisor;
 }
 

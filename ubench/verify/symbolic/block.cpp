@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "ubench/messages/unproved.hpp"
 #include "ubench/verify/symbolic/arithmetic.hpp"
 
 namespace ubench::symbolic {
@@ -51,7 +52,7 @@ std::uint32_t Block::members(Term mask, Term path, int lane, int line) {
                (other < lanes_.count() && conditions[other] == conditions[lane] &&
                 (*masks)[other] == (*masks)[lane]);
   }
-  if (!is_whole) throw NotProved({Code::cooperation_not_proved, line});
+  if (!is_whole) throw NotProved({Unproved::cooperation_not_proved, line});
   return named;
 }
 
@@ -71,7 +72,7 @@ std::vector<Term> Block::exchange(const ptx::Instruction& instruction, std::span
   const Lanes::Column* operands = is_shuffle ? lanes_.column(inputs[1]) : nullptr;
   const Lanes::Column* controls = is_shuffle ? lanes_.column(inputs[2]) : nullptr;
   if (!reduction && (operands == nullptr || controls == nullptr))
-    throw NotProved({Code::cooperation_not_proved, instruction.line});
+    throw NotProved({Unproved::cooperation_not_proved, instruction.line});
   const bool compares =
       instruction.operation == ptx::Operation::min || instruction.operation == ptx::Operation::max;
   const Term value = lanes_.simplified(
@@ -164,7 +165,7 @@ void Block::add(Event event, Summary& summary) {
   const std::optional<Term> base = event.is_access() ? host_->base_of(event.address) : std::nullopt;
   const bool is_global = base && host_->storage(*base).space == ptx::StateSpace::global;
   if (event.writes() && (!base || (is_global && !is_written(*base))))
-    throw NotProved({Code::cooperation_not_proved, event.line});
+    throw NotProved({Unproved::cooperation_not_proved, event.line});
   const bool is_exchanged = terms_->has(event.value, kFromOthers) || terms_->has(event.path, kFromOthers);
   if (is_exchanged && lanes_.active(event.path).empty()) return;
   if (is_exchanged && is_global &&

@@ -2,13 +2,15 @@
 
 #include "ubench/verify/symbolic/terms.hpp"
 
+#include "ubench/messages/unproved.hpp"
+
 namespace ubench::symbolic {
 namespace {
 
 Wide checked_product(Wide a, Wide b) {
   Wide product = 0;
   if (__builtin_mul_overflow(a, b, &product) || magnitude(product) >= kUnbounded)
-    throw NotProved(Code::too_long_to_check);
+    throw NotProved(Unproved::too_long_to_check);
   return product;
 }
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "ubench/messages/unproved.hpp"
+
 namespace ubench::symbolic {
 namespace {
 
@@ -235,7 +237,8 @@ Term Lanes::moved(Term term, const std::array<Term, 3>& thread_index) {
     entry->second[launch_->thread_index[side]] = thread_index[side];
   const auto refuse_loads = [&](Term part) -> std::optional<Term> {
     if ((*terms_)[part].kind == Kind::result && thread_index != launch_->thread_index)
-      throw NotProved({Code::not_followed, "a value that one thread loads from an output and another uses"});
+      throw NotProved(
+          {Unproved::not_followed, "a value that one thread loads from an output and another uses"});
     return (*terms_)[part].kind == Kind::all_lanes ? std::optional(part) : std::nullopt;
   };
   return terms_->rewritten(term, trait::kThread, refuse_loads, entry->second);
@@ -249,7 +252,7 @@ Term Lanes::seen_from(Term term, int lane) {
     if ((*terms_)[part].kind == Kind::all_lanes) return part;
     if ((*terms_)[part].kind != Kind::lane) return std::nullopt;
     neighbours.insert((*terms_)[part].tag);
-    if (neighbours.size() > kMostNeighbours) throw NotProved({Code::computed_otherwise, "a reduction"});
+    if (neighbours.size() > kMostNeighbours) throw NotProved({Unproved::computed_otherwise, "a reduction"});
     const Index other = thread_index(block_, (*terms_)[part].tag);
     std::array<Term, 3> index = launch_->thread_index;
     for (int side = 0; side < 3; ++side) index[side] = terms_->offset(index[side], other[side] - own[side]);

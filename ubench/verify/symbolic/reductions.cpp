@@ -1,5 +1,7 @@
 #include "ubench/verify/symbolic/reductions.hpp"
 
+#include "ubench/messages/unproved.hpp"
+
 namespace ubench::symbolic {
 namespace {
 
@@ -24,7 +26,7 @@ class Flattener {
       if (!is_identity(next.value) && !open_operation(next, open) && !open_control(next, all))
         all.push_back(next);
       if (++steps_ > 64 * kMostContributions || all.size() > kMostContributions)
-        throw NotProved(Code::too_long_to_check);
+        throw NotProved(Unproved::too_long_to_check);
     }
     std::ranges::sort(all);
     if (is_idempotent(terms_->operation(reduction_)))
@@ -53,7 +55,7 @@ class Flattener {
       if (node.kind != Kind::sum && (node.kind != Kind::constant || part.value == kOne)) return false;
       for (const auto& [monomial, coefficient] : terms_->polynomial(part.value)) {
         const Range times = Range{part.times, part.times} * Range{coefficient, coefficient};
-        if (!times.is_single()) throw NotProved(Code::too_long_to_check);
+        if (!times.is_single()) throw NotProved(Unproved::too_long_to_check);
         open.push_back({monomial, times.low});
       }
       return true;
@@ -246,7 +248,7 @@ std::optional<int> widened_sum(const Terms& terms, int reduction, Term term) {
 
 void check_counters(const Terms& terms, const Contribution& part, Traits around) {
   for (const Term loop : part.loops) {
-    if ((around & trait::loop(terms[loop].tag)) != 0) throw NotProved(Code::items_not_covered);
+    if ((around & trait::loop(terms[loop].tag)) != 0) throw NotProved(Unproved::items_not_covered);
   }
 }
 

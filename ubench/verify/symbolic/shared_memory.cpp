@@ -2,10 +2,12 @@
 
 #include <fmt/core.h>
 
+#include "ubench/messages/unproved.hpp"
+
 namespace ubench::symbolic {
 namespace {
 
-[[noreturn]] void give_up_at(int line) { throw NotProved({Code::cooperation_not_proved, line}); }
+[[noreturn]] void give_up_at(int line) { throw NotProved({Unproved::cooperation_not_proved, line}); }
 
 }  // namespace
 

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "ubench/messages/unproved.hpp"
 #include "ubench/verify/symbolic/loop_shape.hpp"
 #include "ubench/verify/symbolic/thread.hpp"
 
@@ -32,9 +33,10 @@ class Walker {
         flow_(&code.control_flow()),
         thread_(terms, solver, code.function(), host, launch, block),
         heights_(flow_->loops.size()) {
-    if (flow_->is_irreducible) throw NotProved({Code::not_followed, "a jump into a loop"});
+    if (flow_->is_irreducible) throw NotProved({Unproved::not_followed, "a jump into a loop"});
     for (int loop = static_cast<int>(heights_.size()) - 1; loop >= 0; --loop) {
-      if (heights_[loop] >= kMostLoopDepth) throw NotProved({Code::not_followed, "loops nested so deeply"});
+      if (heights_[loop] >= kMostLoopDepth)
+        throw NotProved({Unproved::not_followed, "loops nested so deeply"});
       const int parent = flow_->loops[loop].parent;
       if (parent != ptx::kNone) heights_[parent] = std::max(heights_[parent], heights_[loop] + 1);
     }
@@ -212,7 +214,7 @@ class Walker {
     block.shared().forget(stored);
     Edges exits = summarise_loop(loop, entry, shape);
     // The trial cannot tell where a pointer that moves will store.
-    if (thread_.stored_arrays != stored) throw NotProved({Code::cooperation_not_proved, line_of(loop)});
+    if (thread_.stored_arrays != stored) throw NotProved({Unproved::cooperation_not_proved, line_of(loop)});
     thread_.stored_arrays.merge(stored_before);
     block.shared().forget(stored);
     block.lanes().shared_counters ^= trait::counter(heights_[loop]);
@@ -233,7 +235,7 @@ class Walker {
       for (auto& [target, edges] : trip) std::ranges::move(edges, std::back_inserter(exits[target]));
       const Term goes_on = entry.path == kFalse ? kFalse : terms_->given(entry.path, entered);
       if (thread_.block()->lanes().column(goes_on) == nullptr)
-        throw NotProved({Code::cooperation_not_proved, line_of(loop)});
+        throw NotProved({Unproved::cooperation_not_proved, line_of(loop)});
     }
     thread_.is_unrolling = was_unrolling;
     return exits;
@@ -436,7 +438,7 @@ Summary summarise(Terms& terms, Solver& solver, const KernelInfo& code, HostValu
                   const LaunchSymbols& launch, const BlockSetting* block) {
   const ptx::Function& function = code.function();
   if (!function.directives_not_understood.empty())
-    throw NotProved({Code::not_followed, function.directives_not_understood[0]});
+    throw NotProved({Unproved::not_followed, function.directives_not_understood[0]});
   return Walker(terms, solver, code, host, launch, block).run();
 }
 

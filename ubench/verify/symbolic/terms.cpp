@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "ubench/base/hash.hpp"
+#include "ubench/messages/unproved.hpp"
 
 namespace ubench::symbolic {
 
@@ -14,7 +15,7 @@ Terms::Terms() {
 }
 
 Term Terms::intern(Node node) {
-  if (++work_ > most_work_) throw NotProved(Code::too_long_to_check);
+  if (++work_ > most_work_) throw NotProved(Unproved::too_long_to_check);
   std::uint64_t hash =
       mix_bits(static_cast<std::uint64_t>(node.kind) << 32 | static_cast<unsigned>(node.tag));
   for (const Term operand : node.operands) hash = mix_bits(hash + operand);
@@ -37,7 +38,7 @@ Term Terms::make(Node node, Traits bound) {
     node.traits |= nodes_[operand].traits & ~bound;
     node.depth = std::max(node.depth, nodes_[operand].depth + 1);
   }
-  if (node.depth > kMostDepth) throw NotProved(Code::too_long_to_check);
+  if (node.depth > kMostDepth) throw NotProved(Unproved::too_long_to_check);
   return intern(std::move(node));
 }
 
@@ -46,7 +47,7 @@ std::optional<Wide> Terms::value_of(Term term) const {
 }
 
 Term Terms::constant(Wide value) {
-  if (magnitude(value) >= kUnbounded) throw NotProved(Code::too_long_to_check);
+  if (magnitude(value) >= kUnbounded) throw NotProved(Unproved::too_long_to_check);
   return intern({Kind::constant, 0, {}, {value}, {value, value}});
 }
 
@@ -110,7 +111,7 @@ Term Terms::bitwise(int operation, Term a, Term b) {
 }
 
 Term Terms::after(Term term, Term loop) {
-  if (nodes_[loop].kind != Kind::loop) throw NotProved({Code::not_followed, "a loop of another thread"});
+  if (nodes_[loop].kind != Kind::loop) throw NotProved({Unproved::not_followed, "a loop of another thread"});
   const Traits own = trait::loop(nodes_[loop].tag);
   if (!has(term, own)) return term;
   return make({Kind::after, 0, {term, loop}, {}, nodes_[term].range}, own);

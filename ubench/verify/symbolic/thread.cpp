@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "ubench/messages/unproved.hpp"
 #include "ubench/verify/symbolic/arithmetic.hpp"
 
 namespace ubench::symbolic {
@@ -19,7 +20,7 @@ Thread::Thread(Terms& terms, Solver& solver, const ptx::Function& function, Host
     registers.push_back(type == ptx::Type::pred ? terms.condition(value) : value);
 }
 
-void Thread::not_followed(std::string_view what) { throw NotProved({Code::not_followed, what}); }
+void Thread::not_followed(std::string_view what) { throw NotProved({Unproved::not_followed, what}); }
 
 Term Thread::special(const Operand& operand) {
   using enum ptx::Special;
@@ -172,7 +173,7 @@ Term Thread::path_to_communicate(std::span<const Term> values) {
   // One symbol stands for what each thread carries from trip to trip, so lanes cannot be told apart by it.
   const auto is_carried = [&](Term term) { return terms_->has(term, trait::kCarried); };
   if (is_in_own_loop() || is_carried(path) || std::ranges::any_of(values, is_carried))
-    throw NotProved({Code::cooperation_not_proved, instruction_->line});
+    throw NotProved({Unproved::cooperation_not_proved, instruction_->line});
   summary.loops_over_barrier = summary.loops_over_barrier || !loops.empty();
   return terms_->given(path, in_block_loops);
 }
@@ -185,7 +186,7 @@ void Thread::synchronise() {
     not_followed("a named or counted barrier");
   summary.loops_over_barrier = summary.loops_over_barrier || !loops.empty();
   ++phase;
-  if (block_ && has_result) throw NotProved({Code::cooperation_not_proved, barrier.line});
+  if (block_ && has_result) throw NotProved({Unproved::cooperation_not_proved, barrier.line});
   if (block_ && !is_trial) return block_->shared().barrier(path_to_communicate(), barrier.line);
   const bool is_split = terms_->both(path, terms_->negated(passed_barriers)) != kFalse;
   if (!is_trial && terms_->has(path, kMayVaryByThread)) passed_barriers = path;
@@ -210,7 +211,7 @@ void Thread::exchange() {
     ++phase;
     if (instruction.opcode == Opcode::bar_warp) {
       if (!block_->names_whole_warps(inputs.at(0), own))
-        throw NotProved({Code::cooperation_not_proved, instruction.line});
+        throw NotProved({Unproved::cooperation_not_proved, instruction.line});
       return block_->shared().warp_barrier(own);
     }
     const std::vector<Term> values = block_->exchange(instruction, inputs, own);

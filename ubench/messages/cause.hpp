@@ -1,0 +1,49 @@
+#pragma once
+
+#include "ubench/messages/text.hpp"
+
+namespace ubench {
+
+/// Why one launch is slower than another, here or on another device, and what to change in the code.
+enum class Cause : std::uint8_t {
+  is_best,
+  faster_but_excluded,
+  ties_with_best,
+  no_one_cause,
+  more_blocks,
+  fewer_warps,
+  slowest_warp,
+  more_pages,
+  uneven_blocks,
+  idle_lanes,
+  divergence,
+  more_instructions,
+  bank_conflicts,
+  warp_touches_more,
+  half_warp_moves_more,
+  partition_camping,
+  more_atomics,
+  less_l1_reuse,
+  less_l2_reuse,
+  limiter_takes_longer,
+  limited_by,
+  baseline_ties,
+  baseline_slower,
+  baseline_far_slower,
+  measured_slower,
+  yours_is_slower,
+  by_the_model,
+  occupancy_falls,
+  last_wave_emptier,
+  less_l2,
+  faster_dram,
+  predicted_cause,
+  fuse_launches,
+  more_work_per_thread,
+  sum_in_block,
+  strided_layout,
+  scattered_addresses,
+};
+constexpr Topic topic_of(Cause /*code*/) { return Topic::cause; }
+
+}  // namespace ubench

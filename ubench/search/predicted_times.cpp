@@ -1,0 +1,243 @@
+#include "ubench/search/predicted_times.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "ubench/messages/cause.hpp"
+#include "ubench/messages/job_note.hpp"
+#include "ubench/messages/unproved.hpp"
+#include "ubench/search/causes.hpp"
+#include "ubench/search/variant_forecast.hpp"
+#include "ubench/trace/dependence.hpp"
+#include "ubench/verify/verdicts.hpp"
+
+namespace ubench {
+namespace {
+
+/// With fewer, some resources were never the limit, and their rates are only where the fit started.
+constexpr int kEnoughProbes = 24;
+/// The factor by which a block may differ from the reference and be predicted with nothing known of it.
+constexpr double kFarthestUnchecked = 4;
+/// A second try at a proof takes up to a second, so it goes to a few launches that promise this gain.
+constexpr double kLeastPromise = 1.05;
+constexpr std::size_t kMostSecondTries = 3;
+
+/// Of shapes that the model cannot tell apart, the wider is the safer.
+bool is_faster(const Prediction& a, const Prediction& b) {
+  return a.time_us != b.time_us ? a.time_us < b.time_us : config_of(a) > config_of(b);
+}
+
+/// The model cannot tell the best from the launches that it passed or that are as near, so they get one time.
+void level_leaders(std::vector<LaunchResult>& ranking) {
+  const double best_us = ranking.front().time_us;
+  const double level_us = std::ranges::min(ranking, {}, &LaunchResult::time_us).time_us * (1 + kRoundMargin);
+  const auto end = std::ranges::find_if(ranking.begin() + 1, ranking.end(), [&](const LaunchResult& one) {
+    return one.time_us > level_us && one.time_us >= best_us;
+  });
+  std::stable_partition(ranking.begin() + 1, end,
+                        [](const LaunchResult& one) { return is_warp_multiple(one.block); });
+  for (LaunchResult& leader : std::span(ranking.begin(), end))
+    leader.time_us = leader.prediction->time_us = best_us;
+}
+
+/// Adds each once, in the order in which they read.
+void add_sorted(std::vector<Diagnostic>& all, const auto& more) {
+  std::map<std::string, Diagnostic> sorted;
+  for (const Diagnostic& one : more) sorted.emplace(to_string(one), one);
+  for (const auto& [text, one] : sorted) all.push_back(one);
+}
+
+bool has_stores(const Trace& trace) {
+  return std::ranges::any_of(std::array{AccessKind::store, AccessKind::atomic}, [&](AccessKind kind) {
+    return std::ranges::count(trace.groups, kind, &AccessGroup::kind) > 0 ||
+           std::ranges::any_of(trace.blocks, [&](const BlockSample& block) {
+             return block.requests[static_cast<std::size_t>(kind)].requests > 0;
+           });
+  });
+}
+
+std::string why_nothing_launches(const DeviceLimits& limits, const Kernel& kernel, const Extent& extent,
+                                 const Refusal& example) {
+  for (int axis = 0; axis < 3 && kernel.rule.grid.empty(); ++axis) {
+    if (const std::int64_t most = limits.max_grid[axis] * limits.max_block[axis]; extent[axis] > most)
+      return fmt::format("a launch covers at most {} threads along {}. {} several elements", most,
+                         "xyz"[axis],
+                         axis == 0 ? "Give each thread" : "Put the long axis on x, or give each thread");
+  }
+  return fmt::format("for example, at {}, {}", to_string(config_of(example), kernel.block_rank()),
+                     to_string(example.reason));
+}
+
+/// Whether a launch that is not proved is likely enough to be right, and cheap enough to trace.
+bool is_worth_predicting(const Problem& problem, Shape block, Code cause) {
+  if (!is_warp_multiple(block) || !(cause == Unproved::not_checked || may_well_be_right(cause))) return false;
+  const bool has_barriers = problem.kernel().resources.barriers > 0;
+  const bool was_run = cause != Unproved::not_checked && cause != Unproved::too_long_to_check &&
+                       (cause != Unproved::not_followed || !has_barriers);
+  // With barriers, each size of block needs a trace of its own.
+  return was_run || (is_power_of_two(block) &&
+                     (!has_barriers || distance(block, problem.judged_by().block) <= kFarthestUnchecked));
+}
+
+}  // namespace
+
+PredictedTimes::PredictedTimes(const Question& question, const KernelJob* with_variants)
+    : question_(&question),
+      with_variants_(with_variants),
+      problem_(std::make_shared<Problem>(*question.problem)),
+      predictor_(*question.model, *problem_) {}
+
+std::vector<Prediction> PredictedTimes::predict_at_full_extent(std::span<const Config> configs) const {
+  std::vector<Prediction> predictions = predictor_.predict(configs);
+  const Kernel& kernel = problem_->kernel();
+  if (question_->extent == kernel.extent) return predictions;
+  const double scale =
+      static_cast<double>(question_->extent.size()) / static_cast<double>(kernel.extent.size());
+  const double launch_us = question_->model->predictor->rates.launch_us;
+  for (Prediction& prediction : predictions) {
+    prediction.grid = grid_of(kernel.rule, question_->extent, config_of(prediction));
+    prediction.time_us = launch_us + scale * (prediction.time_us - launch_us);
+  }
+  return predictions;
+}
+
+PredictedTimes::Assessment PredictedTimes::assess(std::span<const Config> configs) const {
+  const DeviceLimits& limits = predictor_.limits();
+  // What the device refuses at the extent asked about comes first, whatever the kernel.
+  const ConfigSpace fitting =
+      question_->extent != problem_->kernel().extent
+          ? split_launchable(limits, Kernel{.extent = question_->extent, .rule = problem_->kernel().rule},
+                             configs)
+          : ConfigSpace{{configs.begin(), configs.end()}};
+  ConfigSpace space = split_launchable(limits, *problem_, fitting.legal);
+  Assessment all{.refused = fitting.refused};
+  std::ranges::move(space.refused, std::back_inserter(all.refused));
+  std::erase_if(space.legal, [&](const Config& config) {
+    const std::optional<Refusal> open = problem_->why_unproven(config);
+    return open && !is_worth_predicting(*problem_, config.block, all.refused.emplace_back(*open).reason.code);
+  });
+  for (Prediction& prediction : predict_at_full_extent(space.legal)) {
+    const bool is_proven = !problem_->is_judged || problem_->proved.contains(config_of(prediction));
+    (is_proven ? all.offered : all.unproven).push_back(std::move(prediction));
+  }
+  return all;
+}
+
+/// Tries again to prove launches for which there was no time. Returns whether there were any.
+bool PredictedTimes::prove_promising(const Assessment& assessment) {
+  if (assessment.offered.empty() || !(problem_->reference || problem_->assumed_reference)) return false;
+  const double proven_us = std::ranges::min(assessment.offered, {}, &Prediction::time_us).time_us;
+  std::vector<Prediction> promising;
+  std::ranges::copy_if(assessment.unproven, std::back_inserter(promising), [&](const Prediction& one) {
+    const Code code = problem_->why_unproven(config_of(one)).value().reason.code;
+    return kLeastPromise * one.time_us < proven_us &&
+           (code == Unproved::too_long_to_check || code == Unproved::not_checked) &&
+           with_sides(one.block, problem_->pinned_sides) == one.block;
+  });
+  // Powers of two line up with the reference soonest, so they are the cheapest to compare.
+  std::ranges::sort(promising, {}, [](const Prediction& one) {
+    return std::pair(!is_power_of_two(one.block), one.time_us);
+  });
+  std::vector<Config> configs(std::min(promising.size(), kMostSecondTries));
+  std::ranges::transform(std::span(promising).first(configs.size()), configs.begin(), config_of);
+  if (!configs.empty()) revise_verdicts(*problem_, configs);
+  return !configs.empty();
+}
+
+LaunchResult PredictedTimes::result_of(const Prediction& prediction) const {
+  return {{.block = prediction.block, .time_us = prediction.time_us, .settings = prediction.settings},
+          prediction.grid,
+          prediction.shared_bytes,
+          problem_->verdict(config_of(prediction)),
+          prediction};
+}
+
+DeviceAnswer PredictedTimes::rank() {
+  const Model& model = *question_->model;
+  Assessment all = assess(problem_->space);
+  if (prove_promising(all)) all = assess(problem_->space);
+  // The shapes that were allowed may all be wrong.
+  const auto can_launch = [](const Refusal& one) {
+    return gives_wrong_results(one.reason) || is_unproven(one.reason);
+  };
+  if (all.offered.empty() && (problem_->reference || problem_->assumed_reference) &&
+      std::ranges::any_of(all.refused, can_launch))
+    all.offered = assess(std::array{problem_->judged_by()}).offered;
+  if (all.offered.empty())
+    throw InputError(fmt::format("no block can launch {} over {} on {}: {}", problem_->kernel().name,
+                                 to_string(question_->extent), model.device.name,
+                                 why_nothing_launches(model.device.limits, problem_->kernel(),
+                                                      question_->extent, all.refused.back())));
+  DeviceAnswer own{question_->label, model.device, &model, problem_, question_->extent};
+  own.refused = std::move(all.refused);
+  std::ranges::sort(all.offered, is_faster);
+  std::ranges::sort(all.unproven, is_faster);
+  own.ranking.reserve(all.offered.size());
+  for (const Prediction& one : all.offered) own.ranking.push_back(result_of(one));
+  for (const Prediction& one : all.unproven) {
+    if (one.time_us * (1 + kTieMargin) < own.best().time_us) own.worth_tuning.push_back(result_of(one));
+  }
+  return own;
+}
+
+void PredictedTimes::complete(DeviceAnswer& own, Answer& answer) {
+  level_leaders(own.ranking);
+  best_ = predictor_.traced_at(config_of(own.best()));
+  explain(own);
+  if (with_variants_ == nullptr || with_variants_->variants == VariantScope::none) return;
+  answer.variant = recommend_variant(predictor_, *with_variants_, own.ranking);
+  if (answer.variant && !own.model->predictor->variant_fit)
+    own.notes.emplace_back(JobNote::variants_not_fitted);
+}
+
+LaunchResult PredictedTimes::compare(const Config& config, const DeviceAnswer& own) const {
+  LaunchResult result{{.block = config.block, .settings = config.settings}};
+  if (const auto ranked = std::ranges::find(own.ranking, config, config_of); ranked != own.ranking.end()) {
+    result = *ranked;
+  } else if (const Assessment alone = assess(std::array{config}); !alone.offered.empty()) {
+    result = result_of(alone.offered.front());
+  } else {
+    result.objection = alone.refused.front().reason;
+    return result;
+  }
+  result.reason =
+      why_slower({predictor_.traced_at(config).get(), config}, {best_.get(), config_of(own.best())});
+  return result;
+}
+
+void PredictedTimes::explain(DeviceAnswer& own) const {
+  const LaunchResult& best = own.best();
+  const TracedConfig winner{best_.get(), config_of(best)};
+  own.reason = {what_limits(winner)};
+  const int rank = problem_->kernel().block_rank();
+  const LaunchResult usual = compare(problem_->config_for(usual_block(rank)), own);
+  if (usual.reason && config_of(usual) != winner.config && usual.time_us >= best.time_us) {
+    const double slowdown = usual.time_us / best.time_us;
+    const std::string name = to_string(config_of(usual), rank);
+    own.reason.push_back(slowdown <= 1 + kTieMargin ? Diagnostic(Cause::baseline_ties, name)
+                         : slowdown < 2
+                             ? Diagnostic(Cause::baseline_slower, name, 100 * (slowdown - 1), *usual.reason)
+                             : Diagnostic(Cause::baseline_far_slower, name, slowdown, *usual.reason));
+  }
+  own.advice = code_advice(winner);
+
+  const Trace& trace = best_->trace(winner.config);
+  own.notes = question_->notes;
+  add_sorted(own.notes, trace.notes);
+  if (best.shared_bytes + best_->kernel().resources.static_shared_bytes > kDefaultSharedBytes)
+    own.notes.emplace_back(JobNote::opt_in_to_shared, best.shared_bytes);
+
+  add_sorted(own.warnings, problem_->warnings);
+  own.model_warnings = question_->model_warnings;
+  add_sorted(own.model_warnings, trace.warnings);
+  // A probe may store nothing on purpose.
+  if (problem_->kernel().origin.job && !has_stores(trace))
+    own.model_warnings.emplace_back(JobNote::nothing_written);
+  if (const std::optional<FitQuality>& fit = own.model->predictor->fit; fit && fit->probes < kEnoughProbes)
+    own.model_warnings.emplace_back(JobNote::few_probes, fit->probes);
+  if (own.model->provenance == Provenance::estimated)
+    own.model_warnings.emplace_back(JobNote::model_is_estimated);
+}
+
+}  // namespace ubench

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "ubench/search/launch_predictor.hpp"
+#include "ubench/search/recommend.hpp"
+#include "ubench/search/search.hpp"
+
+namespace ubench {
+
+/// A search's times, from a device's model. The question and any job must outlive it.
+class PredictedTimes : public TimeSource {
+ public:
+  struct Assessment {
+    std::vector<Prediction> offered;  ///< In the order asked.
+    std::vector<Refusal> refused;
+    std::vector<Prediction> unproven{};  ///< Of those refused that may yet be right.
+  };
+
+  /// With a job, the variants that it allows are predicted too.
+  explicit PredictedTimes(const Question& question, const KernelJob* with_variants = nullptr);
+
+  DeviceAnswer rank() override;
+  void complete(DeviceAnswer& own, Answer& answer) override;
+  LaunchResult compare(const Config& config, const DeviceAnswer& own) const override;
+
+  /// The search of this device alone.
+  Answer answer() { return search(question_->job, std::array<TimeSource*, 1>{this}); }
+  Assessment assess(std::span<const Config> configs) const;
+  const LaunchPredictor& predictor() const { return predictor_; }
+
+ private:
+  std::vector<Prediction> predict_at_full_extent(std::span<const Config> configs) const;
+  bool prove_promising(const Assessment& assessment);
+  LaunchResult result_of(const Prediction& prediction) const;
+  void explain(DeviceAnswer& own) const;
+
+  const Question* question_;
+  const KernelJob* with_variants_;
+  std::shared_ptr<Problem> problem_;
+  LaunchPredictor predictor_;
+  std::shared_ptr<const TracedKernel> best_;
+};
+
+}  // namespace ubench
