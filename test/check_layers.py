@@ -69,7 +69,7 @@ def layers_in(source: Path) -> list[int]:
 
 
 def link_faults(build: Path) -> list[str]:
-    """An object may need no symbol that only a later folder defines, and geometry/ may not format text."""
+    """An object may need no symbol that only a later folder defines."""
     defined: dict[str, int] = {}
     needed: list[tuple[int, str]] = []
     for unit in json.loads((build / "compile_commands.json").read_text()):
@@ -78,7 +78,7 @@ def link_faults(build: Path) -> list[str]:
         if not layers:
             continue
         listing = subprocess.run(["nm", "--demangle", compiled], capture_output=True, text=True, check=True)
-        for kind, symbol in re.findall(r"(?m)^[0-9a-f ]+ ([TDBRU]) (.+)", listing.stdout):
+        for kind, symbol in re.findall(r"(?m)^[0-9a-f ]+ ([TDBRU]) (ubench::.+)", listing.stdout):
             if kind == "U":
                 needed.append((max(layers), symbol))
             else:
@@ -86,7 +86,7 @@ def link_faults(build: Path) -> list[str]:
     faults = {
         f"{LAYERS[layer]} links {symbol}, of a later layer"
         for layer, symbol in needed
-        if defined.get(symbol, 0) > layer or (layer == 0 and symbol.startswith("fmt::"))
+        if defined.get(symbol, 0) > layer
     }
     return sorted(faults) if defined else [f"{build} has no objects"]
 

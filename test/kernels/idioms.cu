@@ -1,123 +1,106 @@
-// Common ways to write a kernel that suits other blocks, each beside one that looks alike and does not.
+// Kernels in the styles of well-known projects, which the tracer must follow without a doubt.
 
-#define INDEX (blockIdx.x * blockDim.x + threadIdx.x)
-#define STRIDE (blockDim.x * gridDim.x)
+#include <cooperative_groups.h>
+#include <cooperative_groups/reduce.h>
 
-__global__ void int_to_size(const float* in, float* out, size_t n) {
-  for (int i = INDEX; i < n; i += STRIDE) out[i] = 2 * in[i];
+#include <cub/block/block_reduce.cuh>
+
+#define KERNEL extern "C" __global__ void
+
+namespace cg = cooperative_groups;
+
+KERNEL transpose(const float* in, float* out, int n) {
+  __shared__ float tile[32][33];
+  const int x = blockIdx.x * blockDim.x, y = blockIdx.y * blockDim.y;
+  tile[threadIdx.y][threadIdx.x] = in[(y + threadIdx.y) * n + x + threadIdx.x];
+  __syncthreads();
+  const int own = threadIdx.y * blockDim.x + threadIdx.x, row = own / blockDim.y, column = own % blockDim.y;
+  out[(x + row) * n + y + column] = tile[column][row];
 }
 
-// The index wraps before it reaches the bound.
-__global__ void short_to_size(float* out, size_t n) {
-  for (short i = INDEX; i < n; i += STRIDE) out[i] = 1;
-}
-
-__global__ void blocks_stride(const float* in, float* out, int n) {
-  for (int first = blockIdx.x * blockDim.x; first < n; first += STRIDE) {
-    const int i = first + threadIdx.x;
-    if (i < n) out[i] = in[i];
+KERNEL matmul(const float* a, const float* b, float* c, int n) {
+  __shared__ float left[32][32], right[32][32];
+  const int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+  float sum = 0;
+  for (int first = 0; first < n; first += 32) {
+    for (int k = threadIdx.x; k < 32; k += blockDim.x) left[threadIdx.y][k] = a[y * n + first + k];
+    for (int k = threadIdx.y; k < 32; k += blockDim.y) right[k][threadIdx.x] = b[(first + k) * n + x];
+    __syncthreads();
+    for (int k = 0; k < 32; ++k) sum += left[threadIdx.y][k] * right[k][threadIdx.x];
+    __syncthreads();
   }
+  c[y * n + x] = sum;
 }
 
-__global__ void two_bounds(const float* in, float* out, int n, int chunk) {
-  const int first = blockIdx.x * chunk;
-  for (int i = threadIdx.x; i < n - first && i < chunk; i += blockDim.x) out[first + i] = in[first + i];
+KERNEL tree_sum(const float* in, float* out) {
+  extern __shared__ float sums[];
+  sums[threadIdx.x] = in[blockIdx.x * blockDim.x + threadIdx.x];
+  for (int half = blockDim.x / 2; half > 0; half /= 2) {
+    __syncthreads();
+    if (threadIdx.x < half) sums[threadIdx.x] += sums[threadIdx.x + half];
+  }
+  if (threadIdx.x == 0) out[blockIdx.x] = sums[0];
 }
 
-__global__ void first_thread(const float* in, float* out, int* flag, int n) {
-  if (threadIdx.x == 0 && blockIdx.x == 0) *flag = 1;
-  const int i = INDEX;
-  if (i < n) out[i] = in[i];
+KERNEL cub_sum(const float* in, float* out) {
+  using Reduce = cub::BlockReduce<float, 256>;
+  __shared__ Reduce::TempStorage storage;
+  const float sum = Reduce(storage).Sum(in[blockIdx.x * blockDim.x + threadIdx.x]);
+  if (threadIdx.x == 0) atomicAdd(out, sum);
 }
 
-// Each path that reads the variable has set it.
-__global__ void set_by_cases(const float* in, float* out, int n) {
-  const int i = blockIdx.x * 32 + threadIdx.x;
+KERNEL group_sum(const float* in, float* out) {
+  const auto warp = cg::tiled_partition<32>(cg::this_thread_block());
+  const float sum = cg::reduce(warp, in[cg::this_grid().thread_rank()], cg::plus<float>());
+  if (warp.thread_rank() == 0) atomicAdd(out, sum);
+}
+
+KERNEL flattened(const float* in, float* out, int n, int width, int height) {
+  const int i = (blockIdx.x + blockIdx.y * gridDim.x) * blockDim.x + threadIdx.x;
   if (i >= n) return;
-  const bool left = i > 0 && in[i - 1] > 0;
-  const bool right = i < n - 1 && in[i + 1] > 0;
-  float slope;
-  if (left & right) slope = in[i + 1] - in[i - 1];
-  if (left & !right) slope = in[i] - in[i - 1];
-  if (!left & right) slope = in[i + 1] - in[i];
-  if (left | right) out[i] = slope;
+  const int x = i % width, y = i / width % height, channel = i / width / height;
+  float best = -INFINITY;
+  for (int dy = -1; dy <= 1; ++dy) {
+    for (int dx = -1; dx <= 1; ++dx) {
+      const bool inside = x + dx >= 0 && x + dx < width && y + dy >= 0 && y + dy < height;
+      best = fmaxf(best, inside ? in[(channel * height + y + dy) * width + x + dx] : -INFINITY);
+    }
+  }
+  out[i] = best;
 }
 
-// A butterfly leaves the sum in every lane, and all of them store it.
-__global__ void all_lanes_store(const float* in, float* out, int columns) {
-  __shared__ float parts[32];
+KERNEL many_powers(const float* in, float* out) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  float x = in[i * 7LL % 1000003];
+#pragma unroll
+  for (int term = 1; term <= 24; ++term) x += powf(x, 1.0F / term) * sinf(x) / x;
+  out[i] = x;
+}
+
+KERNEL volume_tile(const float* in, float* out, int n) {
+  extern __shared__ float cells[];
+  const int wide = blockDim.x + 2, high = blockDim.y + 2, deep = blockDim.z + 2;
+  const int x = blockIdx.x * blockDim.x, y = blockIdx.y * blockDim.y, z = blockIdx.z * blockDim.z;
+  for (int k = threadIdx.z; k < deep; k += blockDim.z)
+    for (int j = threadIdx.y; j < high; j += blockDim.y)
+      for (int i = threadIdx.x; i < wide; i += blockDim.x)
+        cells[(k * high + j) * wide + i] = in[((z + k) * (n + 2) + y + j) * (n + 2) + x + i];
+  __syncthreads();
   float sum = 0;
-  for (int x = threadIdx.x; x < columns; x += blockDim.x) sum += in[blockIdx.x * columns + x];
-  for (int lanes = 16; lanes > 0; lanes /= 2) sum += __shfl_xor_sync(~0u, sum, lanes);
-  parts[threadIdx.x / 32] = sum;
-  __syncthreads();
-  sum = threadIdx.x % 32 < blockDim.x / 32 ? parts[threadIdx.x % 32] : 0;
-  for (int lanes = 16; lanes > 0; lanes /= 2) sum += __shfl_xor_sync(~0u, sum, lanes);
-  if (threadIdx.x == 0) out[blockIdx.x] = sum;
+  for (int tap = 0; tap < 27; ++tap)
+    sum += cells[((threadIdx.z + tap / 9) * high + threadIdx.y + tap / 3 % 3) * wide + threadIdx.x + tap % 3];
+  out[((z + threadIdx.z) * n + y + threadIdx.y) * n + x + threadIdx.x] = sum;
 }
 
-__global__ void one_thread_adds(const float* in, float* out, int columns) {
-  __shared__ float parts[1024];
+KERNEL four_each(const float* in, float* out) {
+  const int first = blockIdx.x * blockDim.x * 4 + threadIdx.x;
+  for (int k = 0; k < 4; ++k) out[first + k * blockDim.x] = in[first + k * blockDim.x];
+}
+
+KERNEL row_in_a_warp(const float* in, float* out, int width) {
+  const int row = (blockIdx.x * blockDim.x + threadIdx.x) / warpSize, lane = threadIdx.x % warpSize;
   float sum = 0;
-  for (int x = threadIdx.x; x < columns; x += blockDim.x) sum += in[blockIdx.x * columns + x];
-  parts[threadIdx.x] = sum;
-  __syncthreads();
-  if (threadIdx.x != 0) return;
-  for (int t = 1; t < blockDim.x; ++t) sum += parts[t];
-  out[blockIdx.x] = sum;
-}
-
-__device__ int block_sum(int value) {
-  __shared__ int parts[1024];
-  parts[threadIdx.x] = value;
-  __syncthreads();
-  for (unsigned half = blockDim.x / 2; half > 0; half /= 2) {
-    if (threadIdx.x < half) parts[threadIdx.x] += parts[threadIdx.x + half];
-    __syncthreads();
-  }
-  return parts[0];
-}
-
-__device__ int part_of_row(const int* row, int columns) {
-  int sum = 0;
-  for (int x = threadIdx.x; x < columns; x += blockDim.x) sum += row[x];
-  return sum;
-}
-
-__global__ void rows_in_turn(const int* in, int* out, int rows, int columns) {
-  for (int y = blockIdx.x; y < rows; y += gridDim.x) {
-    const int sum = block_sum(part_of_row(in + y * columns, columns));
-    if (threadIdx.x == 0) out[y] = sum;
-    __syncthreads();
-  }
-}
-
-// The next row's first store races with the other warps' loads of this one's sum.
-__global__ void rows_race(const int* in, int* out, int rows, int columns) {
-  for (int y = blockIdx.x; y < rows; y += gridDim.x) {
-    const int sum = block_sum(part_of_row(in + y * columns, columns));
-    for (int x = threadIdx.x; x < columns; x += blockDim.x) out[y * columns + x] = sum;
-  }
-}
-
-// From the second row on, every thread adds what it carries.
-__global__ void rows_carry(const int* in, int* out, int rows, int columns) {
-  int sum = 0;
-  for (int y = blockIdx.x; y < rows; y += gridDim.x) {
-    sum = block_sum(sum + part_of_row(in + y * columns, columns));
-    if (threadIdx.x == 0) out[y] = sum;
-    __syncthreads();
-  }
-}
-
-// The same, in shared memory.
-__global__ void rows_keep(const int* in, int* out, int rows, int columns) {
-  __shared__ int last;
-  if (threadIdx.x == 0) last = 0;
-  __syncthreads();
-  for (int y = blockIdx.x; y < rows; y += gridDim.x) {
-    const int sum = block_sum(last + part_of_row(in + y * columns, columns));
-    if (threadIdx.x == 0) out[y] = last = sum;
-    __syncthreads();
-  }
+  for (int i = lane; i < width; i += warpSize) sum += in[row * width + i];
+  for (int step = 16; step > 0; step /= 2) sum += __shfl_xor_sync(~0U, sum, step);
+  if (lane == 0 && sum > 1) out[row] = tanhf(sum);
 }

@@ -81,13 +81,21 @@ class Recommend(unittest.TestCase):
         shifted = recommend(args=(floats, floats[1:], np.int32(N)), reference=256, shapes=[256])
         self.assertEqual(shifted.best.store_transactions_per_request, 5)
 
+    def test_an_array_is_passed_where_it_lies(self) -> None:
+        columns = np.asfortranarray(np.ones((4, 8), np.complex64))
+        columns.flags.writeable = False
+        arguments = Arguments()
+        arguments.add(columns)
+        ((dtype, passed),) = arguments.arrays.values()
+        self.assertEqual(dtype, "<c8")
+        self.assertTrue(np.shares_memory(passed, columns))
+
     def test_structs_keep_their_layout(self) -> None:
         def specs(*values: object) -> list[str]:
-            with tempfile.TemporaryDirectory() as folder:
-                arguments = Arguments(Path(folder))
-                for value in values:
-                    arguments.add(value)
-                return arguments.specs
+            arguments = Arguments()
+            for value in values:
+                arguments.add(value)
+            return arguments.specs
 
         records = np.zeros(8, [("a", "i4"), ("b", "i4")])
         self.assertEqual(specs(records, records[4:])[1], "&1+32")
@@ -119,6 +127,9 @@ class Recommend(unittest.TestCase):
             ({"args": (floats[4:], floats, np.int32(4))}, "overlaps argument 1"),
             ({"args": (floats, floats, object())}, "is no argument"),
             ({"args": floats}, "a list or a tuple"),
+            ({"args": (floats.astype(">f4"), floats, np.int32(4))}, "big-endian"),
+            ({"args": (floats.astype(object), floats, np.int32(4))}, "Python objects"),
+            ({"top": [1, 2]}, "--top takes one value"),
             ({"source": 5}, "is no kernel"),
             ({"source": "__global__ void k() { oops }"}, "does not compile"),
             ({"model": "RTX 4080"}, "rtx4090"),

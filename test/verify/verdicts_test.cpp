@@ -180,7 +180,7 @@ TEST_CASE("Common idioms get other blocks, and their look-alikes do not") {
       {"rows_keep" + rows, 1, shipped}};
   for (const Case& one : all) {
     INFO(one.line);
-    const Json found = as_written("idioms.cu " + one.line + " --reference 64 --shapes pow2");
+    const Json found = as_written("provable.cu " + one.line + " --reference 64 --shapes pow2");
     CHECK(check_offers(found, one.is_right) >= one.fewest);
   }
 }
@@ -235,7 +235,7 @@ TEST_CASE("A template that is tied to its block is remapped") {
 }
 
 TEST_CASE("A kernel whose variable is set on every path that can be taken is remapped") {
-  const Json found = answer("idioms.cu set_by_cases f32[X] f32[X] i32=X --extent 4194304 --reference 32");
+  const Json found = answer("provable.cu set_by_cases f32[X] f32[X] i32=X --extent 4194304 --reference 32");
   CHECK_THAT(found["variant"].dump(), contains("remap"));
 }
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "ubench/kernel/warps.hpp"
+#include "ubench/analysis/warps.hpp"
 #include "ubench/passes/transform.hpp"
 
 namespace ubench {

@@ -1,6 +1,6 @@
 #include "ubench/verify/proof/comparison.hpp"
 
-#include "ubench/kernel/warps.hpp"
+#include "ubench/analysis/warps.hpp"
 #include "ubench/messages/unproved.hpp"
 
 namespace ubench::symbolic {

@@ -1,4 +1,4 @@
-#include "ubench/kernel/warps.hpp"
+#include "ubench/analysis/warps.hpp"
 
 #include <map>
 
