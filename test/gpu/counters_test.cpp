@@ -127,7 +127,7 @@ TEST_CASE("copy's sectors and requests are what geometry computes", "[gpu]") {
   device->inspect(copy.handle, copy.kernel);
   const std::vector<Shape> shapes{{32, 8, 1}, {7, 3, 5}, {1, 64, 2}, {33, 1, 1}, {1, 1, 1}, {100, 5, 2}};
   const std::vector<Metric> metrics = device->prepare_counters({});
-  const CounterBatch batch = device->open(copy.handle, copy.kernel, CacheState::back_to_back)
+  const CounterBatch batch = device->open(copy.handle, copy.kernel, CacheState::back_to_back, {})
                                  ->count_configs(configs_of(shapes), metrics);
 
   REQUIRE(batch.values.size() == shapes.size());

@@ -57,7 +57,8 @@ std::vector<Bytes> FakeDevice::run_once(KernelHandle /*handle*/, const Kernel& k
   return contents;
 }
 
-std::unique_ptr<Bench> FakeDevice::open(KernelHandle /*handle*/, const Kernel& kernel, CacheState /*cache*/) {
+std::unique_ptr<Bench> FakeDevice::open(KernelHandle /*handle*/, const Kernel& kernel, CacheState /*cache*/,
+                                        const std::map<Variant, std::string>& /*images*/) {
   behaviour.on_open(kernel);
   return std::make_unique<FakeBench>(behaviour);
 }

@@ -51,7 +51,9 @@ class FakeDevice : public Device {
   std::vector<Metric> prepare_counters(const std::vector<std::string>& extra) override;
   void inspect(KernelHandle /*handle*/, Kernel& kernel) override { kernel.resources.registers = 16; }
   std::vector<Bytes> run_once(KernelHandle handle, const Kernel& kernel, Shape block) override;
-  std::unique_ptr<Bench> open(KernelHandle handle, const Kernel& kernel, CacheState cache) override;
+  std::unique_ptr<Bench> open(KernelHandle handle, const Kernel& kernel, CacheState cache,
+                              const std::map<Variant, std::string>& images) override;
+  bool loads_code() const override { return false; }
 
   DeviceInfo description;
   FakeBehaviour behaviour;

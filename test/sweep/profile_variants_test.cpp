@@ -37,9 +37,9 @@ class CoarseningBench : public Bench {
 class LoadingDevice : public FakeDevice {
  public:
   bool loads_code() const override { return true; }
-  std::unique_ptr<Bench> open_variants(KernelHandle /*handle*/, const Kernel& /*kernel*/,
-                                       const std::map<Variant, std::string>& images,
-                                       CacheState /*cache*/) override {
+  std::unique_ptr<Bench> open(KernelHandle handle, const Kernel& kernel, CacheState cache,
+                              const std::map<Variant, std::string>& images) override {
+    if (images.empty()) return FakeDevice::open(handle, kernel, cache, images);
     return std::make_unique<CoarseningBench>(images);
   }
 };

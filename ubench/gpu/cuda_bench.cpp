@@ -25,9 +25,6 @@ std::function<void()> cache_preparation(CacheState cache, std::int64_t l2_bytes)
   return [flush = std::make_shared<L2Flush>(static_cast<std::size_t>(l2_bytes))] { flush->enqueue(); };
 }
 
-CudaBench::CudaBench(std::shared_ptr<Launcher> launcher, std::function<void()> prepare)
-    : CudaBench(std::vector{std::move(launcher)}, std::move(prepare)) {}
-
 CudaBench::CudaBench(std::vector<std::shared_ptr<Launcher>> launchers, std::function<void()> prepare)
     : prepare_(std::move(prepare)) {
   const auto next = [all = std::move(launchers), turn = std::make_shared<std::size_t>()] {

@@ -12,9 +12,7 @@ namespace ubench {
 /// Times launches with CUDA events and counts them with CUPTI.
 class CudaBench : public Bench {
  public:
-  /// `prepare`, if set, queues work before each timed launch, outside the timed window.
-  CudaBench(std::shared_ptr<Launcher> launcher, std::function<void()> prepare);
-  /// They take turns.
+  /// The launchers take turns. `prepare`, if set, queues work before each launch, outside the timed window.
   CudaBench(std::vector<std::shared_ptr<Launcher>> launchers, std::function<void()> prepare);
   /// For work that no Launcher holds, such as a library's call. `enqueue` throws if it fails.
   explicit CudaBench(std::function<void(Shape)> enqueue);

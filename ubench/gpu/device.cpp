@@ -6,7 +6,6 @@
 
 #include "ubench/gpu/counters.hpp"
 #include "ubench/gpu/cuda_bench.hpp"
-#include "ubench/gpu/measure_ceilings.hpp"
 
 namespace ubench {
 namespace {
@@ -128,15 +127,10 @@ class CudaDevice : public Device {
     return contents;
   }
 
-  std::unique_ptr<Bench> open(KernelHandle handle, const Kernel& kernel, CacheState cache) override {
-    return open_variants(handle, kernel, {}, cache);
-  }
-
   bool loads_code() const override { return true; }
 
-  std::unique_ptr<Bench> open_variants(KernelHandle handle, const Kernel& kernel,
-                                       const std::map<Variant, std::string>& images,
-                                       CacheState cache) override {
+  std::unique_ptr<Bench> open(KernelHandle handle, const Kernel& kernel, CacheState cache,
+                              const std::map<Variant, std::string>& images) override {
     std::vector<std::shared_ptr<Launcher>> launchers(kernel.buffer_sets);
     for (auto& launcher : launchers) launcher = std::make_shared<Launcher>(handle, kernel);
     for (const auto& [code, image] : images) {

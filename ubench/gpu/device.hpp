@@ -1,12 +1,11 @@
 #pragma once
 
-// gpu/: the device, behind one seam.
+// gpu/: all access to the GPU, behind the interfaces Device and Bench.
 
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
-
-#include <map>
 #include "ubench/gpu/bench.hpp"
 #include "ubench/gpu/device_info.hpp"
 #include "ubench/kernel/kernel.hpp"
@@ -32,16 +31,11 @@ class Device {
   /// Launches once on fresh data. Returns each argument's buffer afterwards; empty for a value.
   virtual std::vector<Bytes> run_once(KernelHandle handle, const Kernel& kernel, Shape block) = 0;
 
-  virtual std::unique_ptr<Bench> open(KernelHandle handle, const Kernel& kernel, CacheState cache) = 0;
-
-  /// Whether it can `open_variants`.
-  virtual bool loads_code() const { return false; }
-  /// Like `open`, and also for the variants that have an image here, by their `Variant::code`.
-  virtual std::unique_ptr<Bench> open_variants(KernelHandle handle, const Kernel& kernel,
-                                               const std::map<Variant, std::string>& /*images*/,
-                                               CacheState cache) {
-    return open(handle, kernel, cache);
-  }
+  /// `images` holds the code of any variants to launch as well, by their `Variant::code`.
+  virtual std::unique_ptr<Bench> open(KernelHandle handle, const Kernel& kernel, CacheState cache,
+                                      const std::map<Variant, std::string>& images) = 0;
+  /// Whether `open` can load images.
+  virtual bool loads_code() const = 0;
 };
 
 /// Throws NoGpuError, with the cause and the remedy, if there is none.
@@ -49,5 +43,8 @@ std::vector<DeviceInfo> attached_devices();
 
 /// Makes the GPU with this CUDA ordinal current. Throws NoGpuError, or InputError for a wrong ordinal.
 std::unique_ptr<Device> open_device(int ordinal = 0);
+
+/// Bandwidths, latencies, cache sizes and arithmetic rates of the current GPU, which `device` describes.
+Ceilings measure_ceilings(const DeviceInfo& device);
 
 }  // namespace ubench

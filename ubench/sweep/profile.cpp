@@ -151,8 +151,8 @@ class Profiler {
                                 .dump());
   }
 
-  std::unique_ptr<Bench> open(std::size_t index) {
-    return device_->open(handles_[index], sweep_.kernels[index].kernel, request_->options.cache);
+  std::unique_ptr<Bench> open(std::size_t index, const std::map<Variant, std::string>& images = {}) {
+    return device_->open(handles_[index], sweep_.kernels[index].kernel, request_->options.cache, images);
   }
 
   std::vector<Config> baselines_of(const Kernel& kernel) const {
@@ -229,10 +229,7 @@ class Profiler {
       KernelSweep& probe = sweep_.kernels[index];
       stage_ = "variants of " + probe.kernel.name;
       listener_->progress(stage_, timing_share());
-      JournalledBench bench(journal, stage_, [&] {
-        return device_->open_variants(handles_[index], probe.kernel, samples_[index].images(),
-                                      request_->options.cache);
-      });
+      JournalledBench bench(journal, stage_, [&] { return open(index, samples_[index].images()); });
       probe.variants = samples_[index].time(
           bench, probe, {.seed = request_->options.seed + static_cast<std::uint32_t>(index)});
       replayed_s_ += bench.replayed_s();
