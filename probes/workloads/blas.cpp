@@ -64,10 +64,8 @@ class MagmaQueue {
     auto* create = library_function<Create>(library, "magma_queue_create_from_cuda_internal");
     if (const int status = library_function<int()>(library, "magma_init")(); status != 0)
       throw Error(fmt::format("magma_init failed with the status {}", status));
-    int device = 0;
-    check(cudaGetDevice(&device), "find the current GPU");
     // On the default stream, where the timer's events are. MAGMA makes the two handles that are left null.
-    create(device, nullptr, nullptr, nullptr, &queue_, "ubench", "", 0);
+    create(current_ordinal(), nullptr, nullptr, nullptr, &queue_, "ubench", "", 0);
   }
   MagmaQueue(const MagmaQueue&) = delete;
   MagmaQueue& operator=(const MagmaQueue&) = delete;

@@ -46,8 +46,7 @@ std::unique_ptr<RangeSession>& idle_session() {
 }
 
 std::unique_ptr<RangeSession> take_session(const MetricSchedule& schedule, std::size_t ranges) {
-  if (idle_session() && idle_session()->serves(schedule) && idle_session()->holds(ranges))
-    return std::move(idle_session());
+  if (idle_session() && idle_session()->serves(schedule, ranges)) return std::move(idle_session());
   release_counters();
   return std::make_unique<RangeSession>(schedule, ranges <= kFewRanges ? kFewRanges : kMaxRanges);
 }

@@ -14,6 +14,18 @@ void check(cudaError_t status, std::string_view action) {
   throw CudaError(status, action);
 }
 
+int current_ordinal() {
+  int ordinal = 0;
+  check(cudaGetDevice(&ordinal), "find the current GPU");
+  return ordinal;
+}
+
+int device_limit(cudaDeviceAttr which) {
+  int value = 0;
+  check(cudaDeviceGetAttribute(&value, which, current_ordinal()), "read the GPU's limits");
+  return value;
+}
+
 DeviceMemory allocate(std::size_t bytes) {
   void* memory = nullptr;
   check(cudaMalloc(&memory, bytes), fmt::format("allocate {} bytes on the GPU", bytes));

@@ -39,6 +39,10 @@ using DeviceMemory = std::unique_ptr<std::byte, CudaRelease>;
 using PinnedMemory = std::unique_ptr<std::byte, PinnedRelease>;
 using Event = std::unique_ptr<CUevent_st, CudaRelease>;
 
+int current_ordinal();
+/// An attribute of the current GPU.
+int device_limit(cudaDeviceAttr which);
+
 DeviceMemory allocate(std::size_t bytes);
 /// Page-locked host memory, which kernels can also address.
 PinnedMemory allocate_pinned(std::size_t bytes);

@@ -87,9 +87,8 @@ std::string cupti_path() {
 }
 
 std::string explain_cupti(CUptiResult status, std::string_view function) {
-  const KnownError explanation = explanation_of(status);
-  return fmt::format("{} (CUPTI error {} in {}); {}", explanation.cause, static_cast<int>(status), function,
-                     explanation.remedy);
+  const auto [cause, remedy] = explanation_of(status);
+  return fmt::format("{} (CUPTI error {} in {}); {}", cause, static_cast<int>(status), function, remedy);
 }
 
 void check_cupti(CUptiResult status, std::string_view function) {

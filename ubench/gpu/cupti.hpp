@@ -28,6 +28,9 @@ void check_cupti(CUptiResult status, std::string_view function);
 #define UBENCH_CUPTI_FUNCTION(function) \
   reinterpret_cast<decltype(&(function))>(::ubench::cupti_symbol(#function))
 
+/// A struct of parameters, with the size that CUPTI checks and the given fields.
+#define UBENCH_CUPTI_PARAMS(Type, ...) (Type{.structSize = Type##_STRUCT_SIZE, __VA_ARGS__})
+
 /// A checked call. Every profiler function takes one struct of parameters.
 #define UBENCH_CUPTI(function, parameters) \
   ::ubench::check_cupti(UBENCH_CUPTI_FUNCTION(function)(&(parameters)), #function)

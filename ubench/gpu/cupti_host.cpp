@@ -15,8 +15,7 @@ namespace ubench {
 namespace {
 
 bool knows_chip(const std::string& name) {
-  CUpti_Profiler_Host_GetSupportedChips_Params chips{
-      .structSize = CUpti_Profiler_Host_GetSupportedChips_Params_STRUCT_SIZE};
+  auto chips = UBENCH_CUPTI_PARAMS(CUpti_Profiler_Host_GetSupportedChips_Params);
   UBENCH_CUPTI(cuptiProfilerHostGetSupportedChips, chips);
   return std::ranges::count(std::span(chips.ppChipNames, chips.numChips), name) > 0;
 }
@@ -24,11 +23,10 @@ bool knows_chip(const std::string& name) {
 CuptiHost open_host(const Chip& chip) {
   if (!can_list_metrics())
     throw CountersUnavailable("this CUPTI takes its metrics from the NVIDIA driver; install the driver");
-  CUpti_Profiler_Host_Initialize_Params open{
-      .structSize = CUpti_Profiler_Host_Initialize_Params_STRUCT_SIZE,
-      .profilerType = CUPTI_PROFILER_TYPE_RANGE_PROFILER,
+  auto open = UBENCH_CUPTI_PARAMS(
+      CUpti_Profiler_Host_Initialize_Params, .profilerType = CUPTI_PROFILER_TYPE_RANGE_PROFILER,
       .pChipName = chip.name.c_str(),
-      .pCounterAvailabilityImage = chip.availability.empty() ? nullptr : chip.availability.data()};
+      .pCounterAvailabilityImage = chip.availability.empty() ? nullptr : chip.availability.data());
   const CUptiResult status = UBENCH_CUPTI_FUNCTION(cuptiProfilerHostInitialize)(&open);
   // Each release has another code for a chip that it does not know.
   check_cupti(status == CUPTI_SUCCESS || knows_chip(chip.name) ? status : CUPTI_ERROR_NOT_SUPPORTED,
@@ -37,23 +35,16 @@ CuptiHost open_host(const Chip& chip) {
 }
 
 CuptiImage config_image(const CuptiHost& host, std::vector<const char*> names) {
-  CUpti_Profiler_Host_ConfigAddMetrics_Params add{
-      .structSize = CUpti_Profiler_Host_ConfigAddMetrics_Params_STRUCT_SIZE,
-      .pHostObject = host.get(),
-      .ppMetricNames = names.data(),
-      .numMetrics = names.size()};
+  auto add = UBENCH_CUPTI_PARAMS(CUpti_Profiler_Host_ConfigAddMetrics_Params, .pHostObject = host.get(),
+                                 .ppMetricNames = names.data(), .numMetrics = names.size());
   UBENCH_CUPTI(cuptiProfilerHostConfigAddMetrics, add);
 
-  CUpti_Profiler_Host_GetConfigImageSize_Params size{
-      .structSize = CUpti_Profiler_Host_GetConfigImageSize_Params_STRUCT_SIZE, .pHostObject = host.get()};
+  auto size = UBENCH_CUPTI_PARAMS(CUpti_Profiler_Host_GetConfigImageSize_Params, .pHostObject = host.get());
   UBENCH_CUPTI(cuptiProfilerHostGetConfigImageSize, size);
 
   CuptiImage image(size.configImageSize);
-  CUpti_Profiler_Host_GetConfigImage_Params get{
-      .structSize = CUpti_Profiler_Host_GetConfigImage_Params_STRUCT_SIZE,
-      .pHostObject = host.get(),
-      .configImageSize = image.size(),
-      .pConfigImage = image.data()};
+  auto get = UBENCH_CUPTI_PARAMS(CUpti_Profiler_Host_GetConfigImage_Params, .pHostObject = host.get(),
+                                 .configImageSize = image.size(), .pConfigImage = image.data());
   UBENCH_CUPTI(cuptiProfilerHostGetConfigImage, get);
   return image;
 }
@@ -70,8 +61,7 @@ bool can_list_metrics() {
 }
 
 void CuptiHostRelease::operator()(CUpti_Profiler_Host_Object* host) const {
-  CUpti_Profiler_Host_Deinitialize_Params close{
-      .structSize = CUpti_Profiler_Host_Deinitialize_Params_STRUCT_SIZE, .pHostObject = host};
+  auto close = UBENCH_CUPTI_PARAMS(CUpti_Profiler_Host_Deinitialize_Params, .pHostObject = host);
   UBENCH_CUPTI_FUNCTION(cuptiProfilerHostDeinitialize)(&close);
 }
 
@@ -80,8 +70,8 @@ MetricCatalogue::MetricCatalogue(const Chip& chip) : host_(open_host(chip)) {}
 std::vector<std::string> MetricCatalogue::forms_of(const std::string& name) const {
   // A dot before the unit's "__" belongs to a group's prefix, not to the suffix.
   const std::string base = name.substr(0, name.find('.', name.find("__")));
-  CUpti_Profiler_Host_GetMetricProperties_Params properties{
-      .structSize = CUpti_Profiler_Host_GetMetricProperties_Params_STRUCT_SIZE, .pHostObject = host_.get()};
+  auto properties =
+      UBENCH_CUPTI_PARAMS(CUpti_Profiler_Host_GetMetricProperties_Params, .pHostObject = host_.get());
   // Before CUDA 13, CUPTI takes only full names. A counter, a ratio and a throughput each have one of these.
   std::string full;
   const auto is_known = [&](const char* suffix) {
@@ -92,11 +82,8 @@ std::vector<std::string> MetricCatalogue::forms_of(const std::string& name) cons
   if (std::ranges::none_of(std::array{".sum", ".ratio", ".avg.pct_of_peak_sustained_elapsed"}, is_known))
     return {};
 
-  CUpti_Profiler_Host_GetSubMetrics_Params suffixes{
-      .structSize = CUpti_Profiler_Host_GetSubMetrics_Params_STRUCT_SIZE,
-      .pHostObject = host_.get(),
-      .metricType = properties.metricType,
-      .pMetricName = full.c_str()};
+  auto suffixes = UBENCH_CUPTI_PARAMS(CUpti_Profiler_Host_GetSubMetrics_Params, .pHostObject = host_.get(),
+                                      .metricType = properties.metricType, .pMetricName = full.c_str());
   // Here 13.2 takes only the base.
   if (UBENCH_CUPTI_FUNCTION(cuptiProfilerHostGetSubMetrics)(&suffixes) != CUPTI_SUCCESS) {
     suffixes.pMetricName = base.c_str();
@@ -117,10 +104,8 @@ MetricSchedule::MetricSchedule(const Chip& chip, std::span<const Metric> metrics
     : host_(open_host(chip)),
       metrics_(metrics.begin(), metrics.end()),
       config_(config_image(host_, names())) {
-  CUpti_Profiler_Host_GetNumOfPasses_Params count{
-      .structSize = CUpti_Profiler_Host_GetNumOfPasses_Params_STRUCT_SIZE,
-      .configImageSize = config_.size(),
-      .pConfigImage = config_.data()};
+  auto count = UBENCH_CUPTI_PARAMS(CUpti_Profiler_Host_GetNumOfPasses_Params,
+                                   .configImageSize = config_.size(), .pConfigImage = config_.data());
   UBENCH_CUPTI(cuptiProfilerHostGetNumOfPasses, count);
   passes_ = static_cast<int>(count.numOfPasses);
 }
@@ -135,15 +120,10 @@ std::vector<double> MetricSchedule::evaluate(const CuptiImage& data, std::size_t
   constexpr double kNone = std::numeric_limits<double>::quiet_NaN();
   std::vector<const char*> wanted = names();
   std::vector<double> values(wanted.size(), kNone);
-  CUpti_Profiler_Host_EvaluateToGpuValues_Params read{
-      .structSize = CUpti_Profiler_Host_EvaluateToGpuValues_Params_STRUCT_SIZE,
-      .pHostObject = host_.get(),
-      .pCounterDataImage = data.data(),
-      .counterDataImageSize = data.size(),
-      .rangeIndex = range,
-      .ppMetricNames = wanted.data(),
-      .numMetrics = wanted.size(),
-      .pMetricValues = values.data()};
+  auto read = UBENCH_CUPTI_PARAMS(CUpti_Profiler_Host_EvaluateToGpuValues_Params, .pHostObject = host_.get(),
+                                  .pCounterDataImage = data.data(), .counterDataImageSize = data.size(),
+                                  .rangeIndex = range, .ppMetricNames = wanted.data(),
+                                  .numMetrics = wanted.size(), .pMetricValues = values.data());
   UBENCH_CUPTI(cuptiProfilerHostEvaluateToGpuValues, read);
   std::ranges::replace_if(
       values, [](double value) { return std::isinf(value); }, kNone);

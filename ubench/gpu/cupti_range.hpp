@@ -10,8 +10,6 @@ struct CUpti_RangeProfiler_Object;
 
 namespace ubench {
 
-int current_ordinal();
-
 /// Starts CUPTI's profiler interface and asks it what the current GPU is.
 Chip current_chip();
 
@@ -21,8 +19,9 @@ class RangeSession {
   /// The schedule must outlive it.
   RangeSession(const MetricSchedule& schedule, std::size_t most_ranges);
 
-  bool serves(const MetricSchedule& schedule) const { return &schedule == schedule_; }
-  bool holds(std::size_t ranges) const { return ranges < capacity_; }
+  bool serves(const MetricSchedule& schedule, std::size_t ranges) const {
+    return &schedule == schedule_ && ranges < capacity_;
+  }
   /// Forgets the batch before.
   void begin_batch(std::size_t ranges);
 

@@ -27,14 +27,6 @@ cudaTextureDesc sampling_of(const Texture& texture) {
   return sampling;
 }
 
-std::size_t texture_alignment(cudaDeviceAttr which) {
-  int device = 0;
-  int bytes = 0;
-  check(cudaGetDevice(&device), "find the current GPU");
-  check(cudaDeviceGetAttribute(&bytes, which, device), "read the GPU's limits");
-  return static_cast<std::size_t>(bytes);
-}
-
 }  // namespace
 
 struct DeviceTexture::Texels {
@@ -89,8 +81,8 @@ cudaResourceDesc DeviceTexture::in_memory(const Texels& texels) {
   const bool is_pitched = texels.sides.height > 0;
   void* start = texels.start;
   std::size_t pitch = texels.row_bytes;
-  if (reinterpret_cast<std::uintptr_t>(start) % texture_alignment(cudaDevAttrTextureAlignment) != 0 ||
-      (is_pitched && pitch % texture_alignment(cudaDevAttrTexturePitchAlignment) != 0)) {
+  if (reinterpret_cast<std::uintptr_t>(start) % device_limit(cudaDevAttrTextureAlignment) != 0 ||
+      (is_pitched && pitch % device_limit(cudaDevAttrTexturePitchAlignment) != 0)) {
     check(cudaMallocPitch(&start, &pitch, texels.row_bytes, texels.rows()), texels.action);
     copy_.reset(static_cast<std::byte*>(start));
     check(cudaMemcpy2D(start, pitch, texels.start, texels.row_bytes, texels.row_bytes, texels.rows(),

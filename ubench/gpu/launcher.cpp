@@ -99,11 +99,7 @@ void Launcher::set_carveout(KernelHandle handle, std::optional<int> percent) {
 /// These settings belong to the function, which instances of one probe share, so both are always set.
 void Launcher::configure(KernelHandle handle) {
   if (carveouts_.contains(handle)) return;
-  int device = 0;
-  int shared_limit = 0;
-  check(cudaGetDevice(&device), "find the current GPU");
-  check(cudaDeviceGetAttribute(&shared_limit, cudaDevAttrMaxSharedMemoryPerBlockOptin, device),
-        "read the GPU's limits");
+  const int shared_limit = device_limit(cudaDevAttrMaxSharedMemoryPerBlockOptin);
   const int room = shared_limit - static_cast<int>(attributes_of(handle).sharedSizeBytes);
   check(cudaFuncSetAttribute(handle, cudaFuncAttributeMaxDynamicSharedMemorySize, room),
         "allow the kernel its shared memory");

@@ -1,25 +1,85 @@
-#include "ubench/gpu/measure_ceilings.hpp"
-
 #include <algorithm>
 #include <bit>
 #include <functional>
 
 #include "geometry/shape.hpp"
+#include "ubench/base/statistics.hpp"
 #include "ubench/base/stopwatch.hpp"
 #include "ubench/gpu/ceilings/kernels.hpp"
 #include "ubench/gpu/ceilings/latency_curve.hpp"
 #include "ubench/gpu/ceilings/tensor_ptx.hpp"
-#include "ubench/gpu/ceilings/timing.hpp"
 #include "ubench/gpu/clock.hpp"
+#include "ubench/gpu/device.hpp"
+#include "ubench/gpu/fill.hpp"
 #include "ubench/gpu/launcher.hpp"
 #include "ubench/gpu/nothing.hpp"
 
 namespace ubench {
 namespace {
 
+using Action = std::function<void()>;
 using MeasuredFigures = std::vector<Ceiling>;
 
 constexpr std::int64_t kMib = 1 << 20;
+
+/// Floats from 0.5 to 1.
+DeviceMemory random_data(std::int64_t bytes) {
+  DeviceMemory memory = allocate(bytes);
+  fill_on_device(memory.get(), Buffer{ScalarType::f32, bytes / 4, uniform(0.5, 1), {}, {}}, 0);
+  return memory;
+}
+
+/// The median interval between events, with `enqueue` between each two. `lead_in` keeps the GPU busy
+/// meanwhile.
+double gpu_time_us(const Action& enqueue, const Action& lead_in, int runs = 7) {
+  std::vector<Event> events(runs + 1);
+  std::ranges::generate(events, make_event);
+  lead_in();
+  record(events.front());
+  for (int run = 1; run <= runs; ++run) {
+    enqueue();
+    record(events[run]);
+  }
+  synchronize();
+  std::vector<double> times_us(runs);
+  for (int run = 0; run < runs; ++run) times_us[run] = elapsed_us(events[run], events[run + 1]);
+  return median(times_us);
+}
+
+/// The median time from call to completion on the host's clock, after one run that is not timed.
+double host_time_us(const Action& work, int runs) {
+  work();
+  synchronize();
+  std::vector<double> times_us(runs);
+  for (double& time_us : times_us) {
+    const Stopwatch stopwatch;
+    work();
+    synchronize();
+    time_us = stopwatch.seconds() * 1e6;
+  }
+  return median(times_us);
+}
+
+double giga_per_second(double amount, double time_us) { return amount / time_us / 1e3; }
+
+/// `enqueue` returns the bytes or operations of the work that it queued.
+double gpu_rate(const std::function<double()>& enqueue) {
+  double amount = 0;
+  const Action work = [&] { amount = enqueue(); };
+  const double time_us = gpu_time_us(work, work);
+  return giga_per_second(amount, time_us);
+}
+
+/// The median of the cycles that a pointer chase stores.
+double chase_cycles(const std::function<void(double*)>& enqueue, const PinnedMemory& result) {
+  std::vector<double> cycles(3);
+  for (double& run : cycles) {
+    enqueue(as<double>(result));
+    synchronize();
+    run = *as<double>(result);
+  }
+  return median(cycles);
+}
 
 MeasuredFigures arithmetic(const DeviceInfo& device) {
   constexpr double kWarmUpS = 0.2;  // An idle GPU takes a moment to raise its clock.
