@@ -9,7 +9,7 @@
 #include "ubench/base/statistics.hpp"
 #include "ubench/base/stopwatch.hpp"
 #include "ubench/gpu/cuda_bench.hpp"
-#include "ubench/sweep/probe_ptx.hpp"
+#include "ubench/sweep/registry.hpp"
 #include "ubench/sweep/sampler.hpp"
 
 namespace ubench::workloads {

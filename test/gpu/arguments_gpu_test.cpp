@@ -79,7 +79,7 @@ __global__ void k(float* out) {
   job.accepts_tested = true;  // No proof knows where `table` points.
   const Answer result = tune(job, {.counters = CounterScope::none},
                              cuda_rigs(job, 0, CacheState::back_to_back), search_exhaustively);
-  CHECK(result.measurement.value().sweep.kernels.at(0).find({64, 1, 1}) != nullptr);
+  CHECK(result.measurement.value().sweep.kernels.at(0).find(Shape{64, 1, 1}) != nullptr);
 }
 
 }  // namespace

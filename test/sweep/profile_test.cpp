@@ -153,9 +153,9 @@ TEST_CASE("A profile saves its sweep, and sets an earlier one aside") {
   REQUIRE(saved.kernels.size() == 2);
   const KernelSweep& probe = saved.kernels[1];
   CHECK(probe.kernel.name == "empty:carveout=50");
-  CHECK(probe.find({7, 3, 5})->time_us() == Approx(20 * bowl_us({7, 3, 5})).epsilon(0.01));
+  CHECK(probe.find(Shape{7, 3, 5})->time_us() == Approx(20 * bowl_us({7, 3, 5})).epsilon(0.01));
   CHECK_THAT(to_string(probe.refused.at(0).reason), contains("limit of 1024"));
-  CHECK(probe.counters.find({32, 8, 1}, "extra.sum") == 256);
+  CHECK(probe.counters.find(Shape{32, 8, 1}, "extra.sum") == 256);
 
   const std::string first = read_file(rig.request.folder / kSweepName);
   write_file(rig.request.folder / "fake-gpu-test.model.json", "{}");
@@ -192,7 +192,7 @@ TEST_CASE("Counters collected before a kill are kept, even if counters are then 
     ProfileFixture rig(scratch.path());
     rig.device.behaviour.on_prepare_counters = [] { throw CountersUnavailable("busy"); };
     const Sweep sweep = rig.run();
-    CHECK(sweep.kernels[0].counters.find({64, 4, 1}, "instructions") == 256);
+    CHECK(sweep.kernels[0].counters.find(Shape{64, 4, 1}, "instructions") == 256);
     CHECK(sweep.kernels[0].counters.missing_reason.empty());
     CHECK(sweep.kernels[1].counters.missing_reason == "busy");
   }

@@ -59,7 +59,7 @@ TEST_CASE("Every legal shape is timed, clear losers once, and leaders and baseli
   CHECK(rank_timings(sweep.timings).front().block == kBest);
   for (const Shape block : {kBest, Shape{65, 4, 1}, kBaseline, Shape{1, 1, 1}})
     CHECK(sweep.find(block)->samples_us.size() == kFullSamples);
-  CHECK(sweep.find({3, 5, 7})->samples_us.size() == 1);
+  CHECK(sweep.find(Shape{3, 5, 7})->samples_us.size() == 1);
   CHECK(behaviour.launches < 25670 * 1.1);
 
   double launched_us = 0;
@@ -70,7 +70,7 @@ TEST_CASE("Every legal shape is timed, clear losers once, and leaders and baseli
 TEST_CASE("A plan can ask for several samples of even the slowest shape") {
   FakeBehaviour behaviour;
   const KernelSweep sweep = sweep_of(behaviour, "pow2", {.least_samples = 7});
-  CHECK(sweep.find({1, 1, 1})->samples_us.size() == 7);
+  CHECK(sweep.find(Shape{1, 1, 1})->samples_us.size() == 7);
   CHECK(
       std::ranges::all_of(sweep.timings, [](const Timing& timing) { return timing.samples_us.size() >= 7; }));
   CHECK(sweep.find(kBest)->samples_us.size() == kFullSamples);
@@ -252,7 +252,7 @@ TEST_CASE("Counters that stop part-way keep their rows and say why") {
   FakeBench bench(behaviour);
   const CounterTable table = count_configs(bench, configs_of(shapes_named("pow2")), {{"key", "name"}});
   CHECK(table.rows.size() == 256);
-  CHECK(table.find({2, 4, 8}, "key") == 64);
+  CHECK(table.find(Shape{2, 4, 8}, "key") == 64);
   CHECK_THAT(table.missing_reason, contains(out_of_memory ? "out of memory" : "busy"));
 }
 

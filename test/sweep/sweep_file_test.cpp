@@ -19,9 +19,9 @@ TEST_CASE("A sweep comes back from its file as it was") {
   const KernelSweep& probe = read.kernels.at(0);
   CHECK(probe.kernel == sweep.kernels[0].kernel);
   CHECK(probe.refused == sweep.kernels[0].refused);
-  CHECK(probe.find({64, 3, 1})->samples_us == std::vector{64.0, 63.968, 64.032});
-  CHECK(probe.counters.find({16, 16, 1}, "l2_sectors") == 123456789);
-  CHECK_FALSE(probe.counters.find({16, 16, 1}, "l2_hit_percent"));
+  CHECK(probe.find(Shape{64, 3, 1})->samples_us == std::vector{64.0, 63.968, 64.032});
+  CHECK(probe.counters.find(Shape{16, 16, 1}, "l2_sectors") == 123456789);
+  CHECK_FALSE(probe.counters.find(Shape{16, 16, 1}, "l2_hit_percent"));
   CHECK(read.kernels.at(1).skipped_reason == "out of memory");
   CHECK(sweep_to_text(read) == text);
 }

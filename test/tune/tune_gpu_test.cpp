@@ -139,7 +139,7 @@ TEST_CASE("A launch that the driver refuses does not win", "[gpu]") {
   const Tuned hungry =
       tuned("hungry", 256, {"f32[#]", "f32[#]=0"}, {"--registers", "16", "--shapes", "pow2"});
   CHECK_THAT(hungry.reason({32, 32, 1}), contains("the launch failed"));
-  CHECK(hungry.sweep.find({16, 16, 1}) != nullptr);
+  CHECK(hungry.sweep.find(Shape{16, 16, 1}) != nullptr);
   CHECK(hungry.best().threads() < 1024);
 }
 

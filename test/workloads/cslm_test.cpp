@@ -6,7 +6,7 @@
 #include "probes/workloads/random.hpp"
 #include "test/support/catch.hpp"
 #include "test/workloads/setting.hpp"
-#include "ubench/sweep/probe_ptx.hpp"
+#include "ubench/sweep/registry.hpp"
 
 namespace ubench::workloads {
 namespace {

@@ -10,7 +10,7 @@
 #include "test/support/fake_device.hpp"
 #include "test/support/sample_sweep.hpp"
 #include "test/workloads/setting.hpp"
-#include "ubench/sweep/probe_ptx.hpp"
+#include "ubench/sweep/registry.hpp"
 #include "ubench/sweep/sweep_file.hpp"
 
 namespace ubench::workloads {

@@ -39,13 +39,15 @@ Journal::Journal(std::filesystem::path path)
     throw Error(errno_message("repair the journal", path_));
 }
 
-std::optional<std::string> Journal::find(const std::string& key) const {
-  const auto found = earlier_.find(key);
-  return found == earlier_.end() ? std::nullopt : std::optional(found->second);
+std::optional<Field> Journal::find(const std::string& key) {
+  const auto text = earlier_.find(key);
+  if (text == earlier_.end()) return std::nullopt;
+  found_ = parse_json(text->second, path_.string());
+  return Field(found_, path_.string());
 }
 
-void Journal::append(std::string_view key, std::string_view value) {
-  const std::string record = fmt::format("{}\t{}", key, value);
+void Journal::append(std::string_view key, const Json& value) {
+  const std::string record = fmt::format("{}\t{}", key, value.dump());
   if (!file_.write_all(fmt::format("{}\t{}\n", digest(record), record))) {
     throw Error(errno_message("write the journal", path_) + "; make room and run the same command to go on");
   }

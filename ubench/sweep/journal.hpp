@@ -2,11 +2,13 @@
 
 #include <filesystem>
 #include <map>
+#include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "ubench/base/files.hpp"
+#include "ubench/base/json.hpp"
 
 namespace ubench {
 
@@ -18,9 +20,10 @@ class Journal {
   /// Throws InputError if another process has the file.
   explicit Journal(std::filesystem::path path);
 
-  std::optional<std::string> find(const std::string& key) const;
-  /// A later value for a key replaces an earlier one. Neither may hold a line break, nor the key a tab.
-  void append(std::string_view key, std::string_view value);
+  /// What an earlier run left under the key. The field is valid until the next call.
+  std::optional<Field> find(const std::string& key);
+  /// A later value for a key replaces an earlier one. The key must not hold a tab or a line break.
+  void append(std::string_view key, const Json& value);
 
   bool resumes() const { return !earlier_.empty(); }
   const std::filesystem::path& path() const { return path_; }
@@ -31,6 +34,7 @@ class Journal {
   std::filesystem::path path_;
   FileDescriptor file_;
   std::map<std::string, std::string> earlier_;
+  Json found_;
 };
 
 /// Adds the sound lines at the start of `text` to `records`, and returns their length.

@@ -34,11 +34,9 @@ Bench& JournalledBench::bench() {
 
 TimedBatch JournalledBench::time_configs(std::span<const Config> configs) {
   const std::string key = next_key(configs, {});
-  if (const auto text = journal_->find(key)) {
-    const Json document = parse_json(*text, journal_->path().string());
-    const Field record(document, journal_->path().string());
-    TimedBatch batch{{}, record["clock_mhz"].number(), record["wall_s"].number()};
-    for (const Field& item : record["samples"].items()) {
+  if (const auto record = journal_->find(key)) {
+    TimedBatch batch{{}, (*record)["clock_mhz"].number(), (*record)["wall_s"].number()};
+    for (const Field& item : (*record)["samples"].items()) {
       batch.samples.push_back(item.json().is_string()
                                   ? Sample{0, Diagnostic(NoLaunch::launch_failed, item.text())}
                                   : Sample{item.number(), {}});
@@ -54,25 +52,21 @@ TimedBatch JournalledBench::time_configs(std::span<const Config> configs) {
   for (const Sample& sample : batch.samples)
     samples.push_back(sample.failure ? Json(to_string(*sample.failure)) : Json(sample.time_us));
   journal_->append(
-      key,
-      Json{{"samples", std::move(samples)}, {"clock_mhz", batch.clock_mhz}, {"wall_s", batch.wall_s}}.dump());
+      key, {{"samples", std::move(samples)}, {"clock_mhz", batch.clock_mhz}, {"wall_s", batch.wall_s}});
   return batch;
 }
 
 CounterBatch JournalledBench::count_configs(std::span<const Config> configs,
                                             std::span<const Metric> metrics) {
   const std::string key = next_key(configs, metrics);
-  if (const auto text = journal_->find(key)) {
-    const Json document = parse_json(*text, journal_->path().string());
-    const Field record(document, journal_->path().string());
-    CounterBatch batch{{}, record["passes"].small_integer(), record["wall_s"].number()};
-    for (const Field& row : record["values"].items()) batch.values.push_back(row.column());
+  if (const auto record = journal_->find(key)) {
+    CounterBatch batch{{}, (*record)["passes"].small_integer(), (*record)["wall_s"].number()};
+    for (const Field& row : (*record)["values"].items()) batch.values.push_back(row.column());
     replayed_s_ += batch.wall_s;
     return batch;
   }
   CounterBatch batch = bench().count_configs(configs, metrics);
-  journal_->append(key,
-                   Json{{"values", batch.values}, {"passes", batch.passes}, {"wall_s", batch.wall_s}}.dump());
+  journal_->append(key, {{"values", batch.values}, {"passes", batch.passes}, {"wall_s", batch.wall_s}});
   return batch;
 }
 

@@ -11,15 +11,8 @@
 namespace ubench {
 namespace {
 
-enum class ArgumentKind { value, buffer };
 constexpr std::array<std::string_view, 2> kArgumentKinds{"value", "buffer"};
 constexpr std::array<std::string_view, 4> kFillKinds{"constant", "uniform", "randint", "ramp"};
-
-Json bytes_json(const Bytes& bytes) {
-  Json list = Json::array();
-  for (const std::byte byte : bytes) list.push_back(std::to_integer<int>(byte));
-  return list;
-}
 
 Bytes read_byte_list(const Field& field) {
   Bytes bytes;
@@ -53,7 +46,7 @@ Texture read_texture(const Field& field) {
 Json argument_json(const Value& passed) {
   return {{"kind", "value"},
           {"type", passed.type ? Json(to_string(*passed.type)) : Json()},
-          {"bytes", bytes_json(passed.bytes)}};
+          {"bytes", passed.bytes}};
 }
 
 Json argument_json(const Buffer& memory) {
@@ -64,7 +57,7 @@ Json argument_json(const Buffer& memory) {
                {"low", memory.fill.low},
                {"high", memory.fill.high},
                {"file", text_or_null(memory.file)}};
-  if (memory.is_listed && memory.contents) json["bytes"] = bytes_json(*memory.contents);
+  if (memory.is_listed && memory.contents) json["bytes"] = *memory.contents;
   return json;
 }
 
@@ -141,8 +134,8 @@ Buffer read_buffer(const Field& field) {
 }
 
 Argument read_argument(const Field& field) {
-  const auto kind = static_cast<ArgumentKind>(read_choice(field["kind"], kArgumentKinds));
-  return kind == ArgumentKind::value ? Argument(read_value(field)) : Argument(read_buffer(field));
+  const bool is_value = read_choice(field["kind"], kArgumentKinds) == 0;
+  return is_value ? Argument(read_value(field)) : Argument(read_buffer(field));
 }
 
 }  // namespace

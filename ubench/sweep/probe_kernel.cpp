@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "ubench/compile/kernel_name.hpp"
-#include "ubench/sweep/probe_ptx.hpp"
 #include "ubench/sweep/registry.hpp"
 
 // From a probe instance to the kernel that is launched and traced.

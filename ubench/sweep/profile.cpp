@@ -3,10 +3,9 @@
 #include <fmt/core.h>
 
 #include <cctype>
-#include <nlohmann/json.hpp>
-
 #include <deque>
 #include <future>
+#include <nlohmann/json.hpp>
 #include <stop_token>
 #include "geometry/baselines.hpp"
 #include "ubench/base/parse.hpp"
@@ -128,12 +127,10 @@ class Profiler {
   }
 
   void measure_ceilings(Journal& journal) {
-    if (const auto text = journal.find("start")) {
-      const Json document = parse_json(*text, journal.path().string());
-      const Field record(document, journal.path().string());
-      sweep_.run.started_at = record["started_at"].text();
-      sweep_.ceilings = read_ceilings(record["ceilings"]);
-      replayed_s_ += record["wall_s"].number();
+    if (const auto record = journal.find("start")) {
+      sweep_.run.started_at = (*record)["started_at"].text();
+      sweep_.ceilings = read_ceilings((*record)["ceilings"]);
+      replayed_s_ += (*record)["wall_s"].number();
       return;
     }
     const Stopwatch watch;
@@ -145,10 +142,9 @@ class Profiler {
         throw Error(fmt::format("ceilings: {}. --no-ceilings profiles without them", failure.what()));
       }
     }
-    journal.append("start", Json{{"started_at", sweep_.run.started_at},
-                                 {"ceilings", sweep_.ceilings},
-                                 {"wall_s", watch.seconds()}}
-                                .dump());
+    journal.append(
+        "start",
+        {{"started_at", sweep_.run.started_at}, {"ceilings", sweep_.ceilings}, {"wall_s", watch.seconds()}});
   }
 
   std::unique_ptr<Bench> open(std::size_t index, const std::map<Variant, std::string>& images = {}) {
@@ -255,11 +251,9 @@ class Profiler {
     if (!metrics_.empty()) {
       Json pairs = Json::array();
       for (const Metric& metric : metrics_) pairs.push_back(Json::array({metric.key, metric.name}));
-      journal.append("metrics", pairs.dump());
-    } else if (const auto text = journal.find("metrics")) {
-      const Json document = parse_json(*text, journal.path().string());
-      for (const Field& pair : Field(document, journal.path().string()).items())
-        metrics_.push_back({pair.texts().at(0), pair.texts().at(1)});
+      journal.append("metrics", pairs);
+    } else if (const auto record = journal.find("metrics")) {
+      for (const Field& pair : record->items()) metrics_.push_back({pair.texts().at(0), pair.texts().at(1)});
     }
   }
 

@@ -41,6 +41,9 @@ Extent probe_extent(const ProbeInstance& instance, const Machine& machine);
 /// How many sets of buffers over `extent` hold the data that the instance has where no launch is kept short.
 int buffer_sets(const ProbeInstance& instance, const Machine& machine, const Extent& extent);
 
+/// Gives `kernel` the entry and the PTX of `function`, from a file that was built with `ubench_add_probes`.
+void attach_ptx(Kernel& kernel, const std::string& function);
+
 struct ProbeKernel {
   KernelHandle handle = nullptr;
   Kernel kernel;  ///< Its registers are not known until `Device::inspect`.

@@ -103,10 +103,10 @@ class Sampler {
       const std::vector<Sample> samples = timer_->time(batch);
       for (std::size_t index = 0; index < batch.size(); ++index) {
         Entry& entry = *find(batch[index]);
-        if (!samples[index].failure) {
-          entry.timing.samples_us.push_back(samples[index].time_us);
-        } else {
+        if (samples[index].failure) {
           entry.failure = samples[index].failure;
+        } else {
+          entry.timing.samples_us.push_back(samples[index].time_us);
         }
       }
       queue = queue.subspan(batch.size());
@@ -216,8 +216,8 @@ class Sampler {
 
   const SamplingPlan* plan_;
   std::vector<Entry> entries_;
-  std::unordered_map<Config, Entry*, ConfigHash>
-      by_config_;  ///< The GPU idles during look-ups, eight to a shape.
+  /// Hashed, because the GPU idles during the eight look-ups that each shape needs.
+  std::unordered_map<Config, Entry*, ConfigHash> by_config_;
   std::vector<Config> baselines_;
   std::optional<SteadyTimer> timer_;
   std::uint64_t passes_ = 0;

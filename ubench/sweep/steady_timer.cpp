@@ -35,12 +35,11 @@ SteadyTimer::SteadyTimer(Bench& bench, Config reference) : bench_(&bench), refer
 SteadyTimer::Reading SteadyTimer::read(std::span<const Config> configs) {
   // The first launch after a pause is not typical and is thrown away. The reference then runs at the start,
   // in the middle and at the end.
-  const Config& reference = reference_;
   const std::size_t half = configs.size() / 2;
-  std::vector<Config> queue{reference, reference};
+  std::vector<Config> queue{reference_, reference_};
   for (const auto part : {configs.first(half), configs.subspan(half)}) {
     queue.insert(queue.end(), part.begin(), part.end());
-    queue.push_back(reference);
+    queue.push_back(reference_);
   }
   TimedBatch batch = bench_->time_configs(queue);
   for (const Sample& sample : batch.samples) kernel_time_us_ += sample.time_us;
@@ -55,7 +54,7 @@ SteadyTimer::Reading SteadyTimer::read(std::span<const Config> configs) {
     } else if (!sample.failure) {
       reference_us.push_back(sample.time_us);
     } else if (stability_.reference_us.empty()) {
-      throw Error(fmt::format("the reference block {} does not run: {}", to_string(reference, 3),
+      throw Error(fmt::format("the reference block {} does not run: {}", to_string(reference_, 3),
                               to_string(*sample.failure)));
     }
   }

@@ -45,7 +45,6 @@ struct CounterTable {
   std::string missing_reason;  ///< Why there are no rows, or fewer than were asked for.
 
   std::optional<double> find(const Config& config, std::string_view key) const;
-  std::optional<double> find(Shape block, std::string_view key) const { return find(Config(block), key); }
 };
 
 /// How steady the device was. The reference shape and the clock are read with every batch.
@@ -70,7 +69,6 @@ struct KernelSweep {
   std::vector<VariantTiming> variants{};  ///< Ascending by config. All else here is of the kernel as written.
 
   const Timing* find(const Config& config) const;
-  const Timing* find(Shape block) const { return find(Config(block)); }
 };
 
 /// The distinct settings of what was timed or refused, ascending.

@@ -3,23 +3,28 @@
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <numeric>
 
 #include "ubench/base/document.hpp"
 #include "ubench/base/files.hpp"
 #include "ubench/sweep/kernel_json.hpp"
 #include "ubench/sweep/record_json.hpp"
 #include "ubench/sweep/sweep_file.hpp"
-#include "ubench/sweep/variants_json.hpp"
 
 namespace ubench {
 namespace {
 
 using ShapeTable = std::vector<Shape>;
 
+constexpr ColumnRule kCountRule{.low = 1, .high = 1 << 30, .whole = true};
+
+ColumnRule row_rule(const ShapeTable& table) {
+  return {.low = 0, .high = static_cast<double>(table.size()) - 1, .whole = true};
+}
+
 /// The shapes that a column of ascending row numbers refers to.
 std::vector<Shape> read_rows(const Field& field, const ShapeTable& table) {
-  const auto rows =
-      read_column(field, {.low = 0, .high = static_cast<double>(table.size()) - 1, .whole = true});
+  const auto rows = read_column(field, row_rule(table));
   if (const auto wrong = std::ranges::adjacent_find(rows, std::greater_equal{}); wrong != rows.end()) {
     field.reject(fmt::format("must ascend, and does not after {}", *wrong));
   }
@@ -34,9 +39,8 @@ double max_ticks(int tick_ns) { return std::floor(kMaxTimeUs * 1000 / tick_ns); 
 void add_further_samples(std::vector<Timing>& timings, const Field& field, const ShapeTable& table,
                          int tick_ns) {
   const std::vector<Shape> shapes = read_rows(field["shape"], table);
-  const auto counts = read_column(field["count"], {.low = 1, .high = 1 << 30, .whole = true}, shapes.size());
-  std::size_t total = 0;
-  for (const double count : counts) total += static_cast<std::size_t>(count);
+  const auto counts = read_column(field["count"], kCountRule, shapes.size());
+  const auto total = static_cast<std::size_t>(std::reduce(counts.begin(), counts.end()));
   const std::vector<double> ticks =
       read_column(field["ticks"], {.low = 1, .high = max_ticks(tick_ns), .whole = true}, total);
   auto next = ticks.begin();
@@ -97,6 +101,31 @@ CounterTable read_counters(const Field& field, const ShapeTable& table) {
     for (std::size_t row = 0; row < values.size(); ++row) counters.rows[row].values.push_back(values[row]);
   }
   return counters;
+}
+
+std::vector<VariantTiming> read_variants(const Field& field, const ShapeTable& table) {
+  std::vector<VariantTiming> timings;
+  for (const Field& group : field.items()) {
+    const VariantTiming common{{.settings = read_settings(group)},
+                               group["registers"].small_integer(1, 255),
+                               group["local_bytes"].small_integer()};
+    if (common.settings.variant.empty()) group.reject("must have a variant");
+    const auto rows = read_column(group["shape"], row_rule(table));
+    const auto counts = read_column(group["count"], kCountRule, rows.size());
+    const auto samples_us = read_column(group["samples_us"], {1e-3, kMaxTimeUs},
+                                        static_cast<std::size_t>(std::reduce(counts.begin(), counts.end())));
+    auto next = samples_us.begin();
+    for (std::size_t at = 0; at < rows.size(); ++at) {
+      VariantTiming& timing = timings.emplace_back(common);
+      timing.block = table[static_cast<std::size_t>(rows[at])];
+      if (const auto& remap = common.settings.variant.remap; remap && remap->block != timing.block)
+        group.reject("must have the block that it is remapped to");
+      timing.samples_us.assign(next, next + static_cast<std::ptrdiff_t>(counts[at]));
+      next += std::ssize(timing.samples_us);
+    }
+  }
+  std::ranges::stable_sort(timings, {}, config_of);
+  return timings;
 }
 
 Stability read_stability(const Field& field) {

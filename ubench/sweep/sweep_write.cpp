@@ -9,7 +9,6 @@
 #include "ubench/sweep/kernel_json.hpp"
 #include "ubench/sweep/record_json.hpp"
 #include "ubench/sweep/sweep_file.hpp"
-#include "ubench/sweep/variants_json.hpp"
 
 namespace ubench {
 namespace {
@@ -87,16 +86,32 @@ Json counters_json(const CounterTable& counters, const ShapeTable& table) {
           {"metrics", std::move(metrics)}};
 }
 
+/// One group for each settings and code.
+Json variants_json(std::span<const VariantTiming> timings, const ShapeTable& table) {
+  std::map<std::tuple<Settings, int, int>, std::vector<const VariantTiming*>> groups;
+  for (const VariantTiming& timing : timings)
+    groups[{timing.settings, timing.registers, timing.local_bytes}].push_back(&timing);
+  Json list = Json::array();
+  for (const auto& [key, members] : groups) {
+    Json& group = list.emplace_back(std::get<Settings>(key));
+    group.update({{"registers", members.front()->registers}, {"local_bytes", members.front()->local_bytes}});
+    std::vector<double> samples_us;
+    for (const VariantTiming* timing : members) {
+      group["shape"].push_back(row_of(table, timing->block));
+      group["count"].push_back(timing->samples_us.size());
+      samples_us.insert(samples_us.end(), timing->samples_us.begin(), timing->samples_us.end());
+    }
+    group["samples_us"] = compact_column(samples_us, 4);
+  }
+  return list;
+}
+
 Json stability_json(const Stability& stability) {
   return {{"reference", stability.reference},
           {"reference_us", compact_column(stability.reference_us, 5)},
           {"clock_mhz", compact_column(stability.clock_mhz, 4)},
           {"remeasured_batches", stability.remeasured_batches},
           {"flags", stability.flags}};
-}
-
-bool has_settings(const KernelSweep& sweep) {
-  return !std::ranges::all_of(settings_in(sweep), &Settings::empty);
 }
 
 void add_measurements(Json& json, const KernelSweep& part, const ShapeTable& table) {
@@ -133,8 +148,9 @@ std::string sweep_to_text(const Sweep& sweep) {
   const ShapeTable table = shapes_of(sweep);
   Json kernels = Json::array();
   for (const KernelSweep& kernel : sweep.kernels) kernels.push_back(kernel_json(kernel, table));
-  const bool is_version_1 = std::ranges::all_of(
-      sweep.kernels, [](const KernelSweep& one) { return fits_version_1(one.kernel) && !has_settings(one); });
+  const bool is_version_1 = std::ranges::all_of(sweep.kernels, [](const KernelSweep& one) {
+    return fits_version_1(one.kernel) && std::ranges::all_of(settings_in(one), &Settings::empty);
+  });
   return to_text({{"format", kSweepFormat},
                   {"format_version", is_version_1 ? 1 : kSweepFormatVersion},
                   {"provenance", "measured"},
