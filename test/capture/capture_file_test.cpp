@@ -1,5 +1,6 @@
 #include "ubench/capture/capture_file.hpp"
 
+#include <fstream>
 #include <nlohmann/json.hpp>
 
 #include "geometry/diagnostic.hpp"
@@ -58,7 +59,8 @@ std::filesystem::path kept_capture(const std::string& name) {
 
 TEST_CASE("A capture reads back as it was written") {
   const Capture written = linked_capture();
-  const Capture read = parse_capture(saved(written), "k.capture");
+  const Scratch folder;
+  const Capture read = load_capture(folder.write("k.capture", saved(written)));
   CHECK(read.key == written.key);
   CHECK(read.resources == written.resources);
   CHECK(read.parameters == written.parameters);
@@ -67,8 +69,10 @@ TEST_CASE("A capture reads back as it was written") {
 
 TEST_CASE("Any damage to a capture is found, and named") {
   const std::string whole = saved(linked_capture());
-  const auto error = [](const std::string& bytes) {
-    return input_error([&] { parse_capture(bytes, "k.capture"); });
+  const Scratch folder;
+  const auto error = [file = folder.path() / "k.capture"](const std::string& bytes) {
+    std::ofstream(file) << bytes;  // Not synced, as there are thousands.
+    return input_error([&] { load_capture(file); });
   };
   for (std::size_t at = 0; at < whole.size(); ++at) {
     std::string flipped = whole;

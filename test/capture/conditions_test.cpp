@@ -4,7 +4,6 @@
 
 #include "test/support/catch.hpp"
 #include "test/support/jobs.hpp"
-#include "ubench/capture/conditions_json.hpp"
 #include "ubench/kernel/translation.hpp"
 #include "ubench/trace/influence.hpp"
 

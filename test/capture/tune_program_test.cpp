@@ -19,11 +19,11 @@ TunedProgram tune_captures(const Workplace& shell, VariantScope variants = Varia
                            const std::string& ptx = {}, bool accepts_tested = false,
                            std::optional<double> tolerance = {}) {
   static const Model model = load_model("h100");
-  const auto rigs = [&](const KernelJob& job) -> RigFactory {
+  const auto runners = [&](const KernelJob& job) -> RigFactory {
     return [job, ptx](Pulse& pulse) { return std::make_unique<InterpretedRunner>(job, ptx, pulse); };
   };
   const std::filesystem::path folder = shell.path() / "out";
-  TunedProgram program = tune_program(load_profile(folder), {.rigs = rigs,
+  TunedProgram program = tune_program(load_profile(folder), {.runners = runners,
                                                              .device = mock_device(),
                                                              .model = model,
                                                              .most_shapes = 8,

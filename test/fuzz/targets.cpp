@@ -119,8 +119,9 @@ std::string sealed_capture(std::string_view input) {
 }
 
 void take_capture(std::string_view input) {
+  static const Scratch folder;
   const Capture capture =
-      parse_capture(hash_bytes(input) % 8 == 0 ? input : sealed_capture(input), "input.capture");
+      load_capture(folder.write("input.capture", hash_bytes(input) % 8 == 0 ? input : sealed_capture(input)));
   require(replay_job(capture, "input.capture").arguments.size() == capture.parameters.size());
 }
 

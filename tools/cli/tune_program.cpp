@@ -55,7 +55,7 @@ int run_program_tuning(ProgramTuneRequest request) {
   options.device = devices[static_cast<std::size_t>(ordinal)];
   options.model = request.model ? *request.model : model_for(options.device).model;
   SpareProcess spare;
-  options.rigs = [&](const KernelJob& job) {
+  options.runners = [&](const KernelJob& job) {
     return cuda_rigs(job, ordinal, CacheState::back_to_back, &spare);
   };
   const TunedProgram program = [&] {

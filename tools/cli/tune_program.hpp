@@ -7,7 +7,7 @@ namespace ubench {
 /// `ubench tune` for a whole program.
 struct ProgramTuneRequest {
   std::function<ProgramProfile()> capture;  ///< Called once all else has been checked.
-  ProgramTuneOptions options;               ///< Without its device, rigs, model and progress.
+  ProgramTuneOptions options;               ///< Without its device, runners, model and progress.
   std::optional<Model> model;
   std::optional<int> device;
   std::optional<std::string> html;

@@ -123,14 +123,11 @@ std::vector<MemoryBlock> read_memory(const Field& field, SectionReader& sections
     if (memory.size() == kMostBlocks) field.reject(fmt::format("has over {} blocks", kMostBlocks));
     const std::int64_t address = item["address"].integer(end, kAddressLimit);
     const std::string_view contents = sections.next(item, 1, kAddressLimit);
-    MemoryBlock& block =
-        memory.emplace_back(MemoryBlock{static_cast<std::uint64_t>(address), std::ssize(contents),
-                                        item["may_hold_pointers"].boolean(), item["is_part"].boolean()});
-    if (file) {
-      block.mapped = {file, std::as_bytes(std::span(contents))};
-    } else {
-      block.contents = std::make_shared<const Bytes>(as_byte_vector(contents));
-    }
+    memory.push_back({.address = static_cast<std::uint64_t>(address),
+                      .bytes = std::ssize(contents),
+                      .may_hold_pointers = item["may_hold_pointers"].boolean(),
+                      .is_part = item["is_part"].boolean(),
+                      .mapped = {file, std::as_bytes(std::span(contents))}});
     end = address + std::ssize(contents);
   }
   return memory;
@@ -155,24 +152,6 @@ Capture read_capture(const Field& index, SectionReader sections,
   capture.memory = read_memory(index["memory"], sections, file);
   if (!sections.is_at_end()) index.reject("has bytes that its index does not list");
   return capture;
-}
-
-Capture parse_file(std::string_view bytes, const std::string& source,
-                   const std::shared_ptr<const MappedFile>& file) {
-  if (!bytes.starts_with(kCaptureMagic))
-    throw InputError(fmt::format("{} is not a capture; `ubench capture -- PROGRAM` makes them", source));
-  bytes.remove_prefix(kCaptureMagic.size());
-  Trailer trailer{UINT64_MAX};
-  if (bytes.size() >= sizeof trailer) {
-    std::memcpy(&trailer, &bytes[bytes.size() - sizeof trailer], sizeof trailer);
-    bytes.remove_suffix(sizeof trailer);
-  }
-  if (trailer.index_bytes > bytes.size() ||
-      checksum_of(bytes.substr(bytes.size() - trailer.index_bytes)) != trailer.index_checksum)
-    throw InputError(fmt::format("{} is cut short, or its index is damaged; capture it again", source));
-  const std::size_t split = bytes.size() - trailer.index_bytes;
-  const Json index = parse_json(bytes.substr(split), source);
-  return read_capture(Field(index, source), SectionReader(bytes.substr(0, split)), file);
 }
 
 }  // namespace
@@ -212,13 +191,24 @@ bool is_capture_file(const std::filesystem::path& path) try {
   return false;
 }
 
-Capture parse_capture(std::string_view bytes, const std::string& source) {
-  return parse_file(bytes, source, nullptr);
-}
-
 Capture load_capture(const std::filesystem::path& path) try {
   const auto file = std::make_shared<const MappedFile>(path);
-  return parse_file(as_text(file->bytes()), path.string(), file);
+  const std::string source = path.string();
+  std::string_view bytes = as_text(file->bytes());
+  if (!bytes.starts_with(kCaptureMagic))
+    throw InputError(fmt::format("{} is not a capture; `ubench capture -- PROGRAM` makes them", source));
+  bytes.remove_prefix(kCaptureMagic.size());
+  Trailer trailer{UINT64_MAX};
+  if (bytes.size() >= sizeof trailer) {
+    std::memcpy(&trailer, &bytes[bytes.size() - sizeof trailer], sizeof trailer);
+    bytes.remove_suffix(sizeof trailer);
+  }
+  if (trailer.index_bytes > bytes.size() ||
+      checksum_of(bytes.substr(bytes.size() - trailer.index_bytes)) != trailer.index_checksum)
+    throw InputError(fmt::format("{} is cut short, or its index is damaged; capture it again", source));
+  const std::size_t split = bytes.size() - trailer.index_bytes;
+  const Json index = parse_json(bytes.substr(split), source);
+  return read_capture(Field(index, source), SectionReader(bytes.substr(0, split)), file);
 } catch (const std::bad_alloc&) {
   throw_out_of_memory(path);
 }

@@ -21,8 +21,7 @@ void save_capture(const Capture& capture, const ReadMemory& read, const std::fil
 /// By its first bytes.
 bool is_capture_file(const std::filesystem::path& path);
 
-/// Both throw an InputError that names the damage.
-Capture parse_capture(std::string_view bytes, const std::string& source);
+/// The memory stays in the file, which is mapped. Throws an InputError that names any damage.
 Capture load_capture(const std::filesystem::path& path);
 
 }  // namespace ubench

@@ -1,8 +1,7 @@
-#include "ubench/capture/conditions_json.hpp"
-
 #include <nlohmann/json.hpp>
 
 #include "ubench/base/document.hpp"
+#include "ubench/capture/conditions.hpp"
 
 namespace ubench {
 namespace {

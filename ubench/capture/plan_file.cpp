@@ -4,7 +4,6 @@
 
 #include "ubench/base/document.hpp"
 #include "ubench/base/files.hpp"
-#include "ubench/capture/conditions_json.hpp"
 #include "ubench/capture/private_file.hpp"
 #include "ubench/compile/kernel_name.hpp"
 

@@ -156,7 +156,7 @@ void join_at_compared_pointers(Capture& capture, const Influence& influence) {
       if (!use.is_compared || offset + 8 <= use.offset || offset >= use.offset + use.bytes || upper == 0)
         return;
       MemoryBlock& lower = memory[upper - 1];
-      if (lower.address + lower.bytes != address) return;
+      if (lower.end() != address) return;
       Bytes contents;
       for (const auto part : {lower.given_bytes(), memory[upper].given_bytes()})
         contents.insert(contents.end(), part.begin(), part.end());

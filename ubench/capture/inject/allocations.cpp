@@ -164,11 +164,6 @@ std::optional<ProgramAllocation> Allocations::find_or_ask(std::uint64_t address)
   return known ? known : ask_driver(address);
 }
 
-std::optional<ProgramAllocation> Allocations::holder_of(std::uint64_t address) const {
-  const std::optional<ProgramAllocation> known = find(address);
-  return known && address < known->end() ? known : ask_driver(address);
-}
-
 std::optional<ProgramAllocation> Allocations::around(std::uint64_t pointer) const {
   const auto on_device = [&](std::uint64_t address) {
     const std::optional<ProgramAllocation> found = find(address);
@@ -192,7 +187,8 @@ std::optional<ProgramAllocation> Allocations::around(std::uint64_t pointer) cons
 ReadMemory Allocations::skipping_gaps(ReadMemory read) const {
   return [this, read = std::move(read)](std::uint64_t address, std::span<std::byte> into) {
     while (!into.empty()) {
-      const std::optional<ProgramAllocation> holder = holder_of(address);
+      std::optional<ProgramAllocation> holder = find(address);
+      if (!holder || address >= holder->end()) holder = ask_driver(address);
       const auto next = all_.upper_bound(address);
       const std::uint64_t end = holder ? holder->end() : next != all_.end() ? next->first : UINT64_MAX;
       const std::span<std::byte> piece = into.first(std::min<std::uint64_t>(into.size(), end - address));

@@ -44,7 +44,6 @@ class Allocations {
   void add_in_stream(ProgramAllocation allocation, CUstream stream);
   void add_for_graph(ProgramAllocation allocation);
   void release(std::uint64_t address);
-  std::optional<ProgramAllocation> holder_of(std::uint64_t address) const;
   void add(const ProgramAllocation& allocation);
   void remove(std::uint64_t address, std::uint64_t bytes = 1);
 

@@ -66,9 +66,7 @@ class RunningState : public ProgramState {
 
 void allow_shared_memory(CUfunction function, int bytes) {
   constexpr CUfunction_attribute kLimit = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-  int allowed = 0;
-  check_driver(UBENCH_DRIVER(cuFuncGetAttribute)(&allowed, kLimit, function), "read the kernel's attributes");
-  if (bytes > allowed)
+  if (bytes > function_attribute(function, kLimit))
     check_driver(UBENCH_DRIVER(cuFuncSetAttribute)(function, kLimit, bytes),
                  "allow the kernel its shared memory");
 }

@@ -6,13 +6,12 @@
 #include <array>
 
 #include "ubench/base/error.hpp"
-#include "ubench/base/shared_library.hpp"
 
 namespace ubench {
 
-void* driver_symbol(const char* name) {
+void* driver_library() {
   static void* const library = load_library("libcuda.so.1", {}, "install the NVIDIA driver");
-  return library_symbol(library, name);
+  return library;
 }
 
 std::string driver_error_text(CUresult result) {
@@ -42,11 +41,17 @@ DeviceKey current_device() {
           attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)};
 }
 
+int function_attribute(CUfunction function, CUfunction_attribute which) {
+  int value = 0;
+  check_driver(UBENCH_DRIVER(cuFuncGetAttribute)(&value, which, function), "read the kernel's attributes");
+  return value;
+}
+
 CUgraph graph_being_captured(CUstream stream) {
   if (stream == nullptr) return nullptr;  // The legacy stream cannot be captured.
   // CUDA 12 and 13 map the plain name to different versions.
-  static auto* const ask =
-      driver_function<std::remove_pointer_t<PFN_cuStreamGetCaptureInfo_v12030>>("cuStreamGetCaptureInfo_v3");
+  static auto* const ask = library_function<std::remove_pointer_t<PFN_cuStreamGetCaptureInfo_v12030>>(
+      driver_library(), "cuStreamGetCaptureInfo_v3");
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
   CUgraph graph = nullptr;
   ask(stream, &status, nullptr, &graph, nullptr, nullptr, nullptr);

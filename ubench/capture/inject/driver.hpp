@@ -8,6 +8,7 @@
 
 #include <string_view>
 
+#include "ubench/base/shared_library.hpp"
 #include "ubench/capture/capture.hpp"
 
 namespace ubench {
@@ -27,13 +28,7 @@ struct ApiCall {
   }
 };
 
-/// Throws Error if the driver lacks it.
-void* driver_symbol(const char* name);
-
-template <class Function>
-Function* driver_function(const char* name) {
-  return reinterpret_cast<Function*>(driver_symbol(name));
-}
+void* driver_library();
 
 std::string driver_error_text(CUresult result);
 /// Throws an Error that reads "cannot <action>: ...".
@@ -41,6 +36,9 @@ void check_driver(CUresult result, std::string_view action);
 
 /// That of the current context.
 DeviceKey current_device();
+
+/// Throws Error.
+int function_attribute(CUfunction function, CUfunction_attribute which);
 
 /// The graph that the stream is being captured into. Null if work on the stream runs.
 CUgraph graph_being_captured(CUstream stream);
@@ -63,8 +61,9 @@ class OutsideStreamCapture {
 
 #define UBENCH_TEXT_OF(name) #name
 /// A function of the driver, in the version that cuda.h maps its name to.
-#define UBENCH_DRIVER(function)                                                                            \
-  ([] {                                                                                                    \
-    static auto* const resolved = ::ubench::driver_function<decltype(function)>(UBENCH_TEXT_OF(function)); \
-    return resolved;                                                                                       \
+#define UBENCH_DRIVER(function)                                                                              \
+  ([] {                                                                                                      \
+    static auto* const resolved = ::ubench::library_function<decltype(function)>(::ubench::driver_library(), \
+                                                                                 UBENCH_TEXT_OF(function));  \
+    return resolved;                                                                                         \
   }())

@@ -47,11 +47,6 @@ void Graphs::add(CUgraph graph, GraphNode node) {
   nodes->push_back(std::move(node));
 }
 
-void Graphs::copy(const void* from, const void* to) {
-  const auto found = nodes_.find(from);
-  nodes_[to] = found == nodes_.end() ? nullptr : found->second;
-}
-
 void Graphs::follow(const ApiCall& call) {
   if (!call.has_succeeded()) return;
   switch (call.id) {
@@ -81,7 +76,7 @@ void Graphs::follow(const ApiCall& call) {
   }
 }
 
-Graphs::Nodes Graphs::nodes_of(CUgraphExec graph) const {
+Graphs::Nodes Graphs::nodes_of(const void* graph) const {
   const auto found = nodes_.find(graph);
   return found == nodes_.end() ? nullptr : found->second;
 }

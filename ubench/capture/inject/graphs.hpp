@@ -25,11 +25,11 @@ class Graphs {
 
   void add(CUgraph graph, GraphNode node);
   void follow(const ApiCall& call);
-  /// Null if none of its kernels was seen.
-  Nodes nodes_of(CUgraphExec graph) const;
+  /// Of a graph or an executable graph. Null if none of its kernels was seen.
+  Nodes nodes_of(const void* graph) const;
 
  private:
-  void copy(const void* from, const void* to);
+  void copy(const void* from, const void* to) { nodes_[to] = nodes_of(from); }
 
   std::map<const void*, Nodes> nodes_;  ///< By graph, or executable graph.
 };

@@ -63,13 +63,6 @@ CUfunction LoadedFunction::in_context() const {
   return own;
 }
 
-int LoadedFunction::attribute(CUfunction_attribute which) const {
-  int value = 0;
-  check_driver(UBENCH_DRIVER(cuFuncGetAttribute)(&value, which, in_context()),
-               "read the kernel's attributes");
-  return value;
-}
-
 std::optional<MemoryBlock> LoadedFunction::variable(const std::string& name) const {
   CUdeviceptr address = 0;
   std::size_t bytes = 0;
@@ -108,11 +101,8 @@ void Modules::add_file(const void* owner, const char* path) try {
 }
 
 void Modules::remove(const void* owner) {
-  if (images_.erase(owner) +
-          std::erase_if(libraries_,
-                        [&](const auto& entry) { return entry.first == owner || entry.second == owner; }) ==
-      0)
-    return;
+  const auto is_of_owner = [&](const auto& entry) { return entry.first == owner || entry.second == owner; };
+  if (images_.erase(owner) + std::erase_if(libraries_, is_of_owner) == 0) return;
   std::erase_if(functions_, [&](const auto& entry) {
     return entry.second == nullptr || entry.second->module == owner || entry.second->library == owner;
   });

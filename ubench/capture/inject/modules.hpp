@@ -41,7 +41,7 @@ struct LoadedFunction {
 
   /// In the current context, where this loads it if need be. These throw Error.
   CUfunction in_context() const;
-  int attribute(CUfunction_attribute which) const;
+  int attribute(CUfunction_attribute which) const { return function_attribute(in_context(), which); }
   /// A variable of its module. Nothing if the driver has none of that name.
   std::optional<MemoryBlock> variable(const std::string& name) const;
 };

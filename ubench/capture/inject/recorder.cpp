@@ -2,10 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <bit>
 #include <numeric>
 #include <thread>
-
-#include <bit>
 #include "geometry/legality.hpp"
 #include "ubench/base/error.hpp"
 #include "ubench/base/stopwatch.hpp"

@@ -121,13 +121,13 @@ void weigh_conditions(std::span<PlanCandidate> candidates, const LaunchGroup& gr
 }
 
 void replay_candidates(std::span<PlanCandidate> candidates, const Capture& capture, const KernelJob& job,
-                       const RigFactory& rigs) {
+                       const RigFactory& runners) {
   std::vector<PlanCandidate*> tried;
   for (PlanCandidate& candidate : candidates) {
     if (!candidate.failure && meets(capture, candidate.conditions)) tried.push_back(&candidate);
   }
   if (tried.empty()) return;
-  Supervisor bench(rigs, job, CacheState::back_to_back);
+  Supervisor bench(runners, job, CacheState::back_to_back);
   const BuiltKernel own = build_kernel(job, bench.device().limits, {});
   std::vector<Config> configs{{job.reference.value(), {{}, job.reference_grid}}};
   std::vector<Binary> binaries{{std::nullopt, own.kernel.entry, own.image}};

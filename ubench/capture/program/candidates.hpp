@@ -38,6 +38,6 @@ void weigh_conditions(std::span<PlanCandidate> candidates, const LaunchGroup& gr
 /// For the candidates whose conditions this capture meets: compares all memory after each with that after the
 /// program's launch, and times those that agree. Throws as `Supervisor` does.
 void replay_candidates(std::span<PlanCandidate> candidates, const Capture& capture, const KernelJob& job,
-                       const RigFactory& rigs);
+                       const RigFactory& runners);
 
 }  // namespace ubench

@@ -33,11 +33,6 @@ void require_own(const fs::path& file, const std::function<bool(const std::strin
       file.string()));
 }
 
-bool has_format(const std::string& text, std::string_view format) {
-  const Json document = parse_json(text, format);
-  return document.is_object() && document.contains("format") && document["format"] == format;
-}
-
 /// The name that the library gives a capture, which a copy of the user's does not have.
 bool is_named_as_capture(const fs::path& name) {
   static const std::regex kName(R"(\w*-\d+-launch\d+\.capture)");
@@ -65,7 +60,10 @@ void require_own_run_file(const fs::path& folder) {
 }
 
 void require_own_tuning_files(const fs::path& folder, bool has_report) {
-  require_own(folder / kPlanName, [](const std::string& text) { return has_format(text, kPlanFormat); });
+  require_own(folder / kPlanName, [](const std::string& text) {
+    const Json plan = parse_json(text, kPlanFormat);
+    return plan.is_object() && plan.contains("format") && plan["format"] == kPlanFormat;
+  });
   const auto is_report = [](const std::string& text) {
     return text.find("<title>ubench: ") != std::string::npos && text.find(kReportMark) != std::string::npos;
   };

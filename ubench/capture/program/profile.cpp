@@ -26,11 +26,6 @@ void add_group(LaunchGroup& sum, const LaunchGroup& group) {
   sum.samples.insert(sum.samples.end(), group.samples.begin(), group.samples.end());
 }
 
-void add_entries(std::vector<EntryUse>& sums, std::span<const EntryUse> uses) {
-  sums.resize(std::max(sums.size(), uses.size()));
-  for (auto sum = sums.begin(); const EntryUse& use : uses) sum++->add(use);
-}
-
 std::string why_not_captured(const KernelShare& kernel) {
   if (!kernel.group.captures.empty()) return {};
   if (kernel.share < kLeastShare) return text_of(Obstacle::share_is_small);
@@ -71,7 +66,8 @@ void add_logs(ProgramProfile& profile, std::span<const std::filesystem::path> fo
       add_group(groups.try_emplace(group.key, LaunchGroup{group.key}).first->second, group);
       profile.gpu_time_us += group.time_us;
     }
-    add_entries(profile.entries, log.entries);
+    profile.entries.resize(std::max(profile.entries.size(), log.entries.size()));
+    for (auto sum = profile.entries.begin(); const EntryUse& use : log.entries) sum++->add(use);
     profile.capture_s = std::max(profile.capture_s, log.capture_s);
     profile.edits_graphs = profile.edits_graphs || log.edits_graphs;
     const std::string name = folder.filename().string();

@@ -1,5 +1,3 @@
-#include "ubench/capture/program/tune_kernel.hpp"
-
 #include "ubench/base/parse.hpp"
 #include "ubench/base/stopwatch.hpp"
 #include "ubench/capture/capture_file.hpp"
@@ -111,7 +109,7 @@ class KernelTuner {
 
   Answer search(const KernelJob& job) {
     Answer answer =
-        tune_with_variants(job, {.counters = CounterScope::none}, options_->rigs(job), {},
+        tune_with_variants(job, {.counters = CounterScope::none}, options_->runners(job), {},
                            {.model = [&](const DeviceInfo&) { return options_->model; },
                             .most_timings = options_->most_shapes,
                             .inspect = [&](const Problem& problem) { require_enough_memory(problem); }});
@@ -138,7 +136,7 @@ class KernelTuner {
     for (const Capture& capture : std::span(captures_).first(captures_.size() - 1)) {
       KernelJob other = replay_job(capture, file_of(capture));
       other.tolerance = job.tolerance;
-      replay_candidates(candidates, capture, other, options_->rigs(other));
+      replay_candidates(candidates, capture, other, options_->runners(other));
     }
   }
 

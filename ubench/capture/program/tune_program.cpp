@@ -1,7 +1,6 @@
 #include "ubench/capture/program/tune_program.hpp"
 
 #include "ubench/base/stopwatch.hpp"
-#include "ubench/capture/program/tune_kernel.hpp"
 #include "ubench/messages/obstacle.hpp"
 
 namespace ubench {

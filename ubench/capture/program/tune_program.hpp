@@ -14,7 +14,7 @@ inline constexpr double kKernelBudgetS = 5;
 inline constexpr double kApplyStartS = 0.03;
 
 struct ProgramTuneOptions {
-  std::function<RigFactory(const KernelJob&)> rigs;
+  std::function<RigFactory(const KernelJob&)> runners;
   DeviceInfo device;  ///< That they run on.
   Model model;
   std::size_t most_shapes = 32;
@@ -47,8 +47,8 @@ struct TunedKernel {
   KernelShare kernel;
   std::optional<BetterLaunch> better{};
   std::optional<Diagnostic> obstacle{};  ///< Why there is none.
-  std::vector<Diagnostic>
-      reason{};  ///< By the model: what limits the best block, and why it beats the program's.
+  /// By the model: what limits the best block, and why it beats the program's.
+  std::vector<Diagnostic> reason{};
   std::vector<Diagnostic> notes{};  ///< What narrowed the search.
   /// The fastest that is not proved, if its output was equal and it beats `better`.
   std::optional<UnprovedLaunch> worth_tuning{};
@@ -73,6 +73,10 @@ struct TunedProgram {
   /// Whether a run as long as this one saves more than `apply` costs it.
   bool pays_for_apply() const;
 };
+
+/// Searches on one of the kernel's captures, and checks what it finds on all the others. Throws only
+/// NoGpuError.
+TunedKernel tune_kernel(const KernelShare& kernel, const ProgramTuneOptions& options, double budget_s);
 
 /// Tunes each captured kernel in a worker. A kernel that cannot be tuned gets its reason, and stops no other.
 TunedProgram tune_program(ProgramProfile profile, const ProgramTuneOptions& options);
