@@ -165,9 +165,9 @@ void compare_with_cpu(const CslmRequest& request, const Trainer& trainer, const 
 }
 
 std::vector<BatchSpeed> speeds_to_measure(const CslmRequest& request) {
-  std::vector<BatchSpeed> speeds(request.batches.size());
-  std::ranges::transform(request.batches, speeds.begin(),
-                         [](int batch) { return BatchSpeed{.batch = batch}; });
+  std::vector<BatchSpeed> speeds;
+  speeds.reserve(request.batches.size());
+  for (const int batch : request.batches) speeds.push_back({.batch = batch});
   return speeds;
 }
 

@@ -12,9 +12,7 @@
 namespace ubench::workloads {
 namespace {
 
-constexpr const char* kMagma = "MAGMA";
-
-struct Contender {
+struct GemmMethod {
   std::string name;
   Blas blas;
   bool tf32 = false;
@@ -23,11 +21,11 @@ struct Contender {
 /// A row with the error of the product that `problem` holds, and a reason if that is too large to be
 /// rounding.
 template <class T>
-GemmRow judge(const Contender& contender, GemmProblem<T>& problem) {
+GemmRow checked_row(const GemmMethod& method, GemmProblem<T>& problem) {
   // The usual bound for a sum of k products in any order. TF32 first cuts both factors to 10 bits.
   const double bound =
-      (problem.product().k + 2.0) * std::numeric_limits<T>::epsilon() + (contender.tf32 ? 2 * 0x1p-10 : 0);
-  GemmRow row{.implementation = contender.name, .error = problem.error()};
+      (problem.product().k + 2.0) * std::numeric_limits<T>::epsilon() + (method.tf32 ? 2 * 0x1p-10 : 0);
+  GemmRow row{.implementation = method.name, .error = problem.error()};
   if (*row.error > bound)
     row.missing_reason = fmt::format("wrong result: rounding explains an error of {:.1e} at most", bound);
   return row;
@@ -46,18 +44,18 @@ class ProblemOnGpu {
 
   const Product<T>& product() const { return product_; }
 
-  GemmRow measure(const Contender& contender) {
+  GemmRow measure(const GemmMethod& method) {
     host_.spoil_result();
     copy_bytes(product_.c, host_.c().data(), c_.bytes);
-    contender.blas(product_);
+    method.blas(product_);
     copy_bytes(host_.c().data(), product_.c, c_.bytes);
-    GemmRow row = judge(contender, host_);
+    GemmRow row = checked_row(method, host_);
     if (!row.missing_reason.empty()) return row;
-    row.samples_us = sample_on_gpu([&] { contender.blas(product_); });
+    row.samples_us = sample_on_gpu([&] { method.blas(product_); });
     row.with_transfers_us = sample_on_gpu([&] {
       a_.enqueue_upload();
       b_.enqueue_upload();
-      contender.blas(product_);
+      method.blas(product_);
       c_.enqueue_download();
     });
     return row;
@@ -122,21 +120,21 @@ bool any_wrong(const std::vector<GemmCase>& cases) {
 
 /// Last, so that a MAGMA which leaves the GPU unusable costs only its own rows.
 void add_magma(const GemmRequest& request, const Progress& progress, GemmResult& result) {
-  GemmImplementation& magma = result.implementations.emplace_back(GemmImplementation{.name = kMagma});
+  GemmImplementation& magma = result.implementations.emplace_back(GemmImplementation{.name = "MAGMA"});
+  std::size_t measured = 0;
   try {
     if (request.magma.empty()) throw Error("the build found no MAGMA; name one with --magma LIBRARY");
     progress("loading MAGMA", 0);
-    const Contender contender{kMagma, open_magma(request.magma)};
-    magma.description = contender.blas.description;
+    const GemmMethod method{magma.name, open_magma(request.magma)};
+    magma.description = method.blas.description;
     for_each_case(result.cases, progress, [&]<class T>(GemmCase& one, std::size_t) {
-      one.rows.push_back(ProblemOnGpu<T>(one.size, request.checked_elements).measure(contender));
+      one.rows.push_back(ProblemOnGpu<T>(one.size, request.checked_elements).measure(method));
+      ++measured;
     });
   } catch (const Error& failure) {
     magma.missing_reason = failure.what();
-    for (GemmCase& one : result.cases) {
-      if (one.rows.back().implementation != kMagma)
-        one.rows.push_back({.implementation = kMagma, .missing_reason = magma.missing_reason});
-    }
+    for (GemmCase& one : std::span(result.cases).subspan(measured))
+      one.rows.push_back({.implementation = magma.name, .missing_reason = magma.missing_reason});
   }
 }
 
@@ -147,14 +145,14 @@ std::string label_of(const GemmCase& one) {
 }
 
 GemmResult run_gemm(const GemmRequest& request, const GpuSetting& gpu, const Progress& progress) {
-  const std::vector<Contender> fixed{{"shared-tiled", shared_tiled_gemm()},
-                                     {"register-tiled", register_tiled_gemm()},
-                                     {"cuBLAS", open_cublas(CublasMath::standard)},
-                                     {"cuBLAS TF32", open_cublas(CublasMath::tf32), true}};
+  const std::vector<GemmMethod> fixed{{"shared-tiled", shared_tiled_gemm()},
+                                      {"register-tiled", register_tiled_gemm()},
+                                      {"cuBLAS", open_cublas(CublasMath::standard)},
+                                      {"cuBLAS TF32", open_cublas(CublasMath::tf32), true}};
   GemmResult result{.implementations = {{"naive", "one element of C for each thread, from global memory"}},
                     .cases = cases_of(request)};
-  for (const Contender& contender : fixed)
-    result.implementations.push_back({contender.name, contender.blas.description});
+  for (const GemmMethod& method : fixed)
+    result.implementations.push_back({method.name, method.blas.description});
 
   progress("choosing shapes", 0);
   std::vector<Kernel> kernels;
@@ -169,8 +167,8 @@ GemmResult run_gemm(const GemmRequest& request, const GpuSetting& gpu, const Pro
     ProblemOnGpu<T> problem(one.size, request.checked_elements);
     one.rows.push_back(problem.measure({"naive, habitual", naive_gemm_at(usual_block(2))}));
     one.rows.push_back(problem.measure({"naive, recommended", naive_gemm_at(recommended[index])}));
-    for (const Contender& contender : fixed) {
-      if (!contender.tf32 || one.precision == ScalarType::f32) one.rows.push_back(problem.measure(contender));
+    for (const GemmMethod& method : fixed) {
+      if (!method.tf32 || one.precision == ScalarType::f32) one.rows.push_back(problem.measure(method));
     }
     CudaBench bench([&](Shape block) { launch_naive_gemm(problem.product(), block); });
     one.naive = study_shapes(bench, kernels[index], recommended[index], gpu);
@@ -181,13 +179,13 @@ GemmResult run_gemm(const GemmRequest& request, const GpuSetting& gpu, const Pro
 }
 
 GemmResult run_gemm(const GemmRequest& request, const CpuBlas& blas, const Progress& progress) {
-  const Contender contender{"OpenBLAS", blas};
-  GemmResult result{.implementations = {{contender.name, blas.description}}, .cases = cases_of(request)};
+  const GemmMethod method{"OpenBLAS", blas};
+  GemmResult result{.implementations = {{method.name, blas.description}}, .cases = cases_of(request)};
   for_each_case(result.cases, progress, [&]<class T>(GemmCase& one, std::size_t) {
     GemmProblem<T> problem(one.size, request.checked_elements);
     problem.spoil_result();
     const std::vector<double> samples_us = sample_on_host([&] { blas(problem.product()); });
-    GemmRow& row = one.rows.emplace_back(judge(contender, problem));
+    GemmRow& row = one.rows.emplace_back(checked_row(method, problem));
     if (row.missing_reason.empty()) row.samples_us = samples_us;
   });
   result.wrong = any_wrong(result.cases);

@@ -20,13 +20,31 @@ std::size_t affordable_samples(double time_us, double budget_us) {
   return static_cast<std::size_t>(std::clamp<double>(budget_us / std::max(time_us, 1.0), 3, kFullSamples));
 }
 
+/// Interleaved samples of each shape after a launch to warm up: kFullSamples, or down to 3 if they are slow.
+std::vector<Timing> sample_shapes(Bench& bench, const std::vector<Shape>& shapes) {
+  constexpr double kBudgetUs = 30e3;
+  const std::size_t samples =
+      affordable_samples(bench.time_configs(configs_of(shapes)).samples.front().time_us, kBudgetUs);
+  std::vector<Shape> queue;
+  for (std::size_t round = 0; round < samples; ++round)
+    queue.insert(queue.end(), shapes.begin(), shapes.end());
+  const TimedBatch batch = bench.time_configs(configs_of(queue));
+  std::vector<Timing> timings(shapes.size());
+  for (std::size_t index = 0; index < queue.size(); ++index) {
+    Timing& timing = timings[index % shapes.size()];
+    timing.block = queue[index];
+    timing.samples_us.push_back(batch.samples[index].time_us);
+  }
+  return timings;
+}
+
 /// A guess at the mean shape's time over the usual one's. Most legal shapes are under a warp wide.
-constexpr double kMeanOverHabitual = 4;
+constexpr double kMeanOverUsual = 4;
 
 /// Sets the best shape, and the other two's times from the same sweep, or else says why not.
 void sweep_exhaustively(Bench& bench, std::span<const Shape> shapes, double budget_s, ShapeStudy& study) {
   const double expected_s =
-      kMeanOverHabitual * study.usual.time_us() * 1e-6 * static_cast<double>(shapes.size());
+      kMeanOverUsual * study.usual.time_us() * 1e-6 * static_cast<double>(shapes.size());
   if (expected_s > budget_s) {
     study.best_missing_reason = fmt::format(
         "a sweep would take about {:.1f} s, more than --sweep-seconds allows", std::max(expected_s, 0.1));
@@ -93,23 +111,6 @@ ShapeStudy study_shapes(Bench& bench, const Kernel& kernel, Shape recommended, c
                              .counters = {.missing_reason = "a workload collects no counters"}}};
   sweep_exhaustively(bench, legal, gpu.sweep_s, study);
   return study;
-}
-
-std::vector<Timing> sample_shapes(Bench& bench, const std::vector<Shape>& shapes) {
-  constexpr double kBudgetUs = 30e3;
-  const std::size_t samples =
-      affordable_samples(bench.time_configs(configs_of(shapes)).samples.front().time_us, kBudgetUs);
-  std::vector<Shape> queue;
-  for (std::size_t round = 0; round < samples; ++round)
-    queue.insert(queue.end(), shapes.begin(), shapes.end());
-  const TimedBatch batch = bench.time_configs(configs_of(queue));
-  std::vector<Timing> timings(shapes.size());
-  for (std::size_t index = 0; index < queue.size(); ++index) {
-    Timing& timing = timings[index % shapes.size()];
-    timing.block = queue[index];
-    timing.samples_us.push_back(batch.samples[index].time_us);
-  }
-  return timings;
 }
 
 std::vector<double> sample_on_gpu(const std::function<void()>& enqueue) {

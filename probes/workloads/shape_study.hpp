@@ -61,10 +61,8 @@ struct ShapeStudy {
 
 ShapeStudy study_shapes(Bench& bench, const Kernel& kernel, Shape recommended, const GpuSetting& gpu);
 
-/// Interleaved samples of each shape after a launch to warm up: kFullSamples, or down to 3 if they are slow.
-std::vector<Timing> sample_shapes(Bench& bench, const std::vector<Shape>& shapes);
-
-/// As many samples, in µs, of work that the GPU's default stream does, or that the caller's thread does.
+/// Up to kFullSamples times, in µs, of work that the GPU's default stream does, or that the caller's thread
+/// does.
 std::vector<double> sample_on_gpu(const std::function<void()>& enqueue);
 std::vector<double> sample_on_host(const std::function<void()>& work);
 

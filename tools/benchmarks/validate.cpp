@@ -17,7 +17,6 @@
 #include "geometry/baselines.hpp"
 #include "reports/table.hpp"
 #include "tools/benchmarks/archive.hpp"
-#include "ubench/base/error.hpp"
 #include "ubench/base/json.hpp"
 #include "ubench/kernel/load_kernel.hpp"
 #include "ubench/model/bundled.hpp"
@@ -25,7 +24,6 @@
 #include "ubench/search/predicted_times.hpp"
 #include "ubench/search/stages.hpp"
 #include "ubench/sweep/kernel_json.hpp"
-#include "ubench/tune/guide.hpp"
 
 namespace ubench {
 namespace {
@@ -79,52 +77,49 @@ class Recording {
     std::vector<double> speeds;
     speeds.reserve(sweep_->timings.size());
     for (const Timing& timing : sweep_->timings) speeds.push_back(best_.time_us / timing.time_us());
+    // As `tune` does, it spends its first few timings on the author's block and the baselines.
+    const auto replay_tune = [&](std::size_t most) {
+      return best_.time_us / fastest_of(replay_guide(Guide(kernel, tunable), first, most,
+                                                     std::bind_front(&Recording::time_us, this)))
+                                 .second;
+    };
     const std::optional<double> ratio = time_ratio(ranking.front());
     const std::optional<StageCheck> check = stages();
     // A choice that the GPU refused, or that gave a wrong result, is worth nothing.
-    return {
-        job_.stem(),
-        to_string(config_of(ranking.front()), rank),
-        to_string(config_of(best_), rank),
-        {speed(config_of(ranking.front())).value_or(0), replay_tune(kernel, tunable, first, 32),
-         is_live ? live_tune() : replay_tune(kernel, tunable, first, 16), speed(author), speed(first.at(1)),
-         speed(problem.config_for({256, 1, 1})), speed(problem.config_for({32, 8, 1})), speed(first.back()),
-         geometric_mean(speeds), time_error(ranking), sector_error(), ratio, share_in_interval(ranking),
-         share_in_interval(std::span(ranking).first(1)),
-         ratio ? std::optional<double>(std::max(*ratio, 1 / *ratio) > 1.5) : std::nullopt,
-         check ? std::optional<double>(check->limiters_agree()) : std::nullopt}};
+    return {job_.stem(),
+            to_string(config_of(ranking.front()), rank),
+            to_string(config_of(best_), rank),
+            {speed(config_of(ranking.front())).value_or(0), replay_tune(32),
+             is_live ? live_tune() : replay_tune(16), speed(author), speed(first.at(1)),
+             speed(problem.config_for({256, 1, 1})), speed(problem.config_for({32, 8, 1})),
+             speed(first.back()), geometric_mean(speeds), time_error(ranking), sector_error(), ratio,
+             share_in_interval(ranking), share_in_interval(std::span(ranking).first(1)),
+             ratio ? std::optional<double>(std::max(*ratio, 1 / *ratio) > 1.5) : std::nullopt,
+             check ? std::optional<double>(check->limiters_agree()) : std::nullopt}};
   }
 
  private:
+  std::optional<double> time_us(const Config& config) const {
+    const Timing* timing = sweep_->find(config);
+    return timing != nullptr ? std::optional(timing->time_us()) : std::nullopt;
+  }
+
   std::optional<double> speed(const Config& config) const {
     const Timing* timing = sweep_->find(config);
     return timing != nullptr ? std::optional(best_.time_us / timing->time_us()) : std::nullopt;
   }
 
   double live_tune() const {
-    const Json result = parse_json(
-        run_ubench({"tune", job_, "--variants", "none", "--max-shapes", "16", "--json"}), "tune's result");
+    const ProcessResult run =
+        run_process({std::filesystem::canonical("/proc/self/exe").replace_filename("ubench"), "tune", job_,
+                     "--variants", "none", "--max-shapes", "16", "--json"});
+    if (run.status != 0) throw Error(run.err);
+    const Json result = parse_json(run.out, "tune's result");
     const Field best = Field(result, "tune's result")["best"];
     Config config(best["block"].shape(), read_settings(best));
     // Only the launch that is shipped is recorded with its grid.
     if (sweep_->find(config) == nullptr) config.settings.grid.reset();
     return speed(config).value_or(0);
-  }
-
-  /// As `tune` does, it spends its first few timings on the author's block and the baselines.
-  double replay_tune(const Kernel& kernel, std::span<const Prediction> predictions,
-                     std::span<const Config> first, std::size_t most) const {
-    Guide guide(kernel, predictions);
-    std::map<Config, double> speeds;
-    const auto time = [&](const Config& block) {
-      const Timing* timing = sweep_->find(block);
-      if (timing == nullptr) return guide.drop(block);
-      guide.learn(block, timing->time_us());
-      speeds[block] = best_.time_us / timing->time_us();
-    };
-    std::ranges::for_each(first, time);
-    for (auto next = guide.next(); next && speeds.size() < most; next = guide.next()) time(*next);
-    return std::ranges::max_element(speeds, {}, [](const auto& entry) { return entry.second; })->second;
   }
 
   double time_error(std::span<const Prediction> predictions) const {
@@ -202,8 +197,7 @@ std::string as_table(std::span<const Score> scores) {
   Table table{columns};
   for (const Score& score : scores) {
     std::vector<std::string> cells{score.kernel, score.choice, score.best};
-    for (const std::optional<double>& value : score.values)
-      cells.push_back(value ? fmt::format("{:.3f}", *value) : "-");
+    std::ranges::transform(score.values, std::back_inserter(cells), score_cell);
     table.rows.push_back(cells);
   }
   return to_text(table);

@@ -18,7 +18,6 @@
 #include "ubench/search/predicted_times.hpp"
 #include "ubench/sweep/kernel_json.hpp"
 #include "ubench/sweep/ranking.hpp"
-#include "ubench/tune/guide.hpp"
 #include "ubench/tune/variant_guide.hpp"
 
 namespace ubench {
@@ -65,8 +64,7 @@ class VariantRecording {
     PredictedTimes times(question, &job);
     const Answer answer = times.answer();
     const int rank = answer.kernel().block_rank();
-    const auto [best, best_us] =
-        *std::ranges::min_element(times_us_, {}, [](const auto& entry) { return entry.second; });
+    const auto [best, best_us] = fastest_of(times_us_);
     const std::optional<VariantOffer>& offer = answer.variant;
     const Config choice = offer ? offer->config : config_of(answer.best);
     const double choice_us = time_us(choice).value_or(time_us(choice.as_written()).value());
@@ -111,16 +109,12 @@ class VariantRecording {
                                          std::span<const Config> legal) const {
     const Problem& problem = predictor.problem();
     const Kernel& kernel = problem.kernel();
-    Guide guide(kernel, predictor.predict(legal));
-    std::map<Config, double> timed;
-    const auto time = [&](const Config& config) {
-      time_us(config) ? guide.learn(config, timed[config] = *time_us(config)) : guide.drop(config);
-    };
-    if (problem.reference) time(*problem.reference);
+    std::vector<Config> first;
+    if (problem.reference) first.push_back(*problem.reference);
     for (const Baseline& usual : baselines_for(predictor.limits(), kernel.resources, kernel.block_rank()))
-      time(problem.config_for(usual.block));
-    for (auto next = guide.next(); next && timed.size() < kTimings; next = guide.next()) time(*next);
-    return timed;
+      first.push_back(problem.config_for(usual.block));
+    return replay_guide(Guide(kernel, predictor.predict(legal)), first, kTimings,
+                        std::bind_front(&VariantRecording::time_us, this));
   }
 
   double replay_tune(const LaunchPredictor& predictor, const KernelJob& job) const {
@@ -129,8 +123,7 @@ class VariantRecording {
     VariantSpace space(problem, predictor.limits(), &job);
     VariantBench bench{.as_written_us = replay_shapes(predictor, legal),
                        .load = [&](std::span<const Config> configs) { return space.build(configs); }};
-    const auto [best, shape_us] =
-        *std::ranges::min_element(bench.as_written_us, {}, [](const auto& entry) { return entry.second; });
+    const auto [best, shape_us] = fastest_of(bench.as_written_us);
     std::ranges::copy_if(legal, std::back_inserter(bench.starting_points),
                          [&, &leader = best](const Config& config) {
                            return config == leader || config == problem.reference ||
@@ -158,12 +151,12 @@ bool report(std::span<const VariantScore> scores) {
                {"choice"},
                {"promised", Align::right},
                {"shown", Align::right}}};
-  const auto cell = [](std::optional<double> value) { return value ? fmt::format("{:.3f}", *value) : "-"; };
   int promises = 0;
   int kept = 0;
   for (const VariantScore& score : scores) {
-    table.rows.push_back({score.kernel, score.best, cell(score.gain), cell(score.tune), cell(score.recommend),
-                          score.choice, cell(score.promised), cell(score.shown)});
+    table.rows.push_back({score.kernel, score.best, score_cell(score.gain), score_cell(score.tune),
+                          score_cell(score.recommend), score.choice, score_cell(score.promised),
+                          score_cell(score.shown)});
     promises += score.promised >= 1.10 ? 1 : 0;
     kept += score.promised >= 1.10 && score.shown >= 1.05 ? 1 : 0;
   }
@@ -173,8 +166,8 @@ bool report(std::span<const VariantScore> scores) {
     return geometric_mean(values);
   };
   table.rows.push_back({fmt::format("geometric mean of {}", scores.size()), "",
-                        cell(mean(&VariantScore::gain)), cell(mean(&VariantScore::tune)),
-                        cell(mean(&VariantScore::recommend))});
+                        score_cell(mean(&VariantScore::gain)), score_cell(mean(&VariantScore::tune)),
+                        score_cell(mean(&VariantScore::recommend))});
   fmt::print("{}Of {} promises of 10% or more, {} show at least 5%.\n", to_text(table), promises, kept);
   return mean(&VariantScore::gain) >= 1.08 && mean(&VariantScore::tune) >= 0.98 &&
          mean(&VariantScore::recommend) >= 0.94 && 10 * kept >= 9 * promises;

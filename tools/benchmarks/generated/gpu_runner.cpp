@@ -125,11 +125,11 @@ class GpuRunner final : public Runner {
   }
 
   static void set_constants(CUmodule module, const Inputs& inputs) {
-    for (const auto& [name, words] : inputs.constants) {
+    for (const auto& [name, constant] : inputs.constants) {
       CUdeviceptr address = 0;
       std::size_t bytes = 0;
       CALL_DRIVER(cuModuleGetGlobal, &address, &bytes, module, name.c_str());
-      CALL_DRIVER(cuMemcpyHtoD, address, words.data(), bytes);
+      CALL_DRIVER(cuMemcpyHtoD, address, constant.words.data(), bytes);
     }
   }
 

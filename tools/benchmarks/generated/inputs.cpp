@@ -52,7 +52,7 @@ auto* word_of(Given& inputs, const ArgumentField& field) {
   decltype(inputs.scalars.data()) word = nullptr;
   if (field.bytes != sizeof(std::uint32_t)) return word;
   if (const auto found = inputs.constants.find(field.variable); found != inputs.constants.end()) {
-    word = &found->second.at(field.offset / field.bytes);
+    word = &found->second.words.at(field.offset / field.bytes);
   } else if (field.variable.empty() && field.argument >= kFirstScalar) {
     word = &inputs.scalars.at(field.argument - kFirstScalar);
   }
@@ -107,8 +107,8 @@ std::vector<Argument> Inputs::arguments() const {
 std::vector<Symbol> Inputs::symbols() const {
   std::vector<Symbol> all;
   all.reserve(constants.size());
-  for (const auto& [name, words] : constants)
-    all.push_back({name, buffer_of(words, name == "flags" ? ScalarType::i32 : ScalarType::f32)});
+  for (const auto& [name, constant] : constants)
+    all.push_back({name, buffer_of(constant.words, constant.type)});
   return all;
 }
 
@@ -131,9 +131,9 @@ Inputs fresh_inputs(const GeneratedKernel& kernel, Data data, Dice& dice) {
   inputs.scalars[Inputs::seed] = dice.word();
   inputs.scalars[Inputs::a] = factor();
   if (kernel.source.find("flags[") != std::string::npos)
-    inputs.constants["flags"] = drawn(kConstantWords, [&] { return draw_mode(dice); });
+    inputs.constants["flags"] = {ScalarType::i32, drawn(kConstantWords, [&] { return draw_mode(dice); })};
   if (kernel.source.find("weights[") != std::string::npos)
-    inputs.constants["weights"] = drawn(kConstantWords, factor);
+    inputs.constants["weights"] = {ScalarType::f32, drawn(kConstantWords, factor)};
   return inputs;
 }
 
@@ -142,7 +142,7 @@ Inputs judged_inputs(const GeneratedKernel& kernel, Dice& dice) {
   for (std::uint32_t& index : inputs.buffers[2]) index %= kIndexRange - 1;
   inputs.scalars[Inputs::mode] = 0;
   inputs.scalars[Inputs::seed] = 0;
-  if (inputs.constants.contains("flags")) inputs.constants["flags"] = Words(kConstantWords);
+  if (inputs.constants.contains("flags")) inputs.constants["flags"].words = Words(kConstantWords);
   inputs.is_aliased = kernel.may_alias && dice.chance(15);
   return inputs;
 }

@@ -12,13 +12,18 @@ using Words = std::vector<std::uint32_t>;
 /// `out`, `in` and `index`.
 using Buffers = std::array<Words, 3>;
 
+struct Constant {
+  ScalarType type;
+  Words words;
+};
+
 /// All that a generated kernel is given.
 struct Inputs {
   enum Scalar : std::uint8_t { nx, ny, nz, pitch, mode, seed, a, count };
 
   Buffers buffers;
   std::array<std::uint32_t, count> scalars{};
-  std::map<std::string, Words> constants;  ///< Those that the kernel names.
+  std::map<std::string, Constant> constants;  ///< Those that the kernel names.
   bool is_float = false;
   bool is_aliased = false;  ///< `in` points to `out`.
 

@@ -10,16 +10,14 @@ namespace {
 using Counts = std::map<std::string, int>;
 
 void add_outcome(Counts& counts, const Outcome& outcome, const GeneratedKernel& kernel) {
-  const std::initializer_list<std::pair<const char*, bool>> kinds{
+  const std::initializer_list<std::pair<const char*, int>> numbers{
       {"kernels", true},
       {"offered", outcome.is_offered},
       {"free", kernel.is_free},
       {"missed", kernel.is_free && !outcome.is_offered},
       {"differing", !outcome.differences.empty()},
       {"unscored", !outcome.unscored.empty()},
-      {"failed", !outcome.failure.empty()}};
-  for (const auto& [name, is_so] : kinds) counts[name] += is_so ? 1 : 0;
-  const std::initializer_list<std::pair<const char*, int>> numbers{
+      {"failed", !outcome.failure.empty()},
       {"launches", outcome.launches},
       {"variants", outcome.variants},
       {"remapped", outcome.remapped},

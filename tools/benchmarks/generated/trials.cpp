@@ -128,10 +128,10 @@ class Trials {
     // It is the generator that says what is shipped, not the rule that was inferred from it.
     if (!extent) shipped.launch.grid = kernel_->grid;
     const std::vector<Output> expected = runner_->run(std::array{shipped, shipped}, inputs);
-    const std::string doubt =
+    const std::string unsound =
         expected[0].fault.empty() ? first_difference(expected[0], expected[1], 0) : expected[0].fault;
-    if (!doubt.empty()) {
-      outcome_.unscored = fmt::format("with {}: {}", to_string(inputs), doubt);
+    if (!unsound.empty()) {
+      outcome_.unscored = fmt::format("with {}: {}", to_string(inputs), unsound);
       return;
     }
     std::vector<Run> runs;
