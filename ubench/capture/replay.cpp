@@ -5,6 +5,8 @@
 #include "geometry/diagnostic.hpp"
 #include "ubench/base/error.hpp"
 #include "ubench/capture/assembly.hpp"
+#include "ubench/capture/capture_file.hpp"
+#include "ubench/capture/capture_job.hpp"
 #include "ubench/kernel/job_launch.hpp"
 #include "ubench/messages/no_variant.hpp"
 #include "ubench/messages/obstacle.hpp"
@@ -229,5 +231,7 @@ KernelJob replay_job(Capture capture, const std::filesystem::path& source) try {
 } catch (const Error& failure) {
   throw InputError(fmt::format("{}: {}", source.string(), failure.what()));
 }
+
+KernelJob load_capture_job(const std::filesystem::path& path) { return replay_job(load_capture(path), path); }
 
 }  // namespace ubench

@@ -22,7 +22,7 @@ constexpr double kHostLaunchUs = 8;
 
 std::function<void()> cache_preparation(CacheState cache, std::int64_t l2_bytes) {
   if (cache == CacheState::back_to_back) return {};
-  return [flush = std::make_shared<L2Flush>(static_cast<std::size_t>(l2_bytes))] { flush->enqueue(); };
+  return make_l2_flush(static_cast<std::size_t>(l2_bytes));
 }
 
 CudaBench::CudaBench(std::vector<std::shared_ptr<Launcher>> launchers, std::function<void()> prepare)

@@ -1,4 +1,5 @@
 #include "geometry/shape.hpp"
+#include "ubench/gpu/cuda.hpp"
 #include "ubench/gpu/l2_flush.hpp"
 
 namespace ubench {
@@ -15,14 +16,13 @@ __global__ void read_through_l2(uint4* words) {
 
 }  // namespace
 
-L2Flush::L2Flush(std::size_t l2_bytes)
-    : bytes_(round_up(2 * l2_bytes + 1, kBytesPerBlock)), memory_(allocate(bytes_)) {
-  check(cudaMemset(memory_.get(), 0, bytes_), "clear the buffer that flushes L2");
-}
-
-void L2Flush::enqueue() const {
-  launch(read_through_l2, dim3(static_cast<unsigned>(bytes_ / kBytesPerBlock)), dim3(kFlushThreads),
-         as<uint4>(memory_));
+std::function<void()> make_l2_flush(std::size_t l2_bytes) {
+  const std::size_t bytes = round_up(2 * l2_bytes + 1, kBytesPerBlock);
+  const std::shared_ptr<std::byte> memory = allocate(bytes);
+  check(cudaMemset(memory.get(), 0, bytes), "clear the buffer that flushes L2");
+  return [memory, blocks = static_cast<unsigned>(bytes / kBytesPerBlock)] {
+    launch(read_through_l2, dim3(blocks), dim3(kFlushThreads), as<uint4>(memory));
+  };
 }
 
 }  // namespace ubench

@@ -1,19 +1,12 @@
 #pragma once
 
-#include "ubench/gpu/cuda.hpp"
+#include <cstddef>
+#include <functional>
 
 namespace ubench {
 
-/// Empties L2 of a kernel's data by reading a buffer twice its size. Writing one would leave dirty lines,
-/// and the next kernel would pay to write them back.
-class L2Flush {
- public:
-  explicit L2Flush(std::size_t l2_bytes);
-  void enqueue() const;
-
- private:
-  std::size_t bytes_;
-  DeviceMemory memory_;
-};
+/// Each call of the result empties L2 of a kernel's data, by reading a buffer twice its size. Writing one
+/// would leave dirty lines, and the next kernel would pay to write them back.
+std::function<void()> make_l2_flush(std::size_t l2_bytes);
 
 }  // namespace ubench

@@ -12,7 +12,7 @@ using Words = std::vector<std::uint32_t>;
 /// `out`, `in` and `index`.
 using Buffers = std::array<Words, 3>;
 
-struct Constant {
+struct ConstantArray {
   ScalarType type;
   Words words;
 };
@@ -23,7 +23,7 @@ struct Inputs {
 
   Buffers buffers;
   std::array<std::uint32_t, count> scalars{};
-  std::map<std::string, Constant> constants;  ///< Those that the kernel names.
+  std::map<std::string, ConstantArray> constants;  ///< Those that the kernel names.
   bool is_float = false;
   bool is_aliased = false;  ///< `in` points to `out`.
 
