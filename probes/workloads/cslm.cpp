@@ -90,7 +90,7 @@ class Trainer {
   Weights weights_;
 };
 
-/// Gives every shape-free stage of these networks its recommended block, with one round of questions.
+/// Gives every shape-free stage of these networks its recommended block, in one call of `choose_shapes`.
 void adopt_recommendations(std::span<Network> networks, const ShapeChooser& choose) {
   std::vector<Stage*> stages;
   std::vector<Kernel> kernels;

@@ -24,7 +24,7 @@ struct Training {
   double unigram_perplexity = 0;
 };
 
-/// A stage whose launch is not ours to shape.
+/// A stage whose block size cannot be chosen.
 struct FixedStage {
   std::string name;
   std::vector<double> samples_us;

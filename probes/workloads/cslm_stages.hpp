@@ -17,7 +17,7 @@ struct Place {
 
 struct Stage {
   std::string name;
-  /// On the GPU it queues the work and returns. Only a shape-free kernel heeds the block.
+  /// On the GPU it queues the work and returns. Only a shape-free kernel uses the block.
   std::function<void(Shape)> run;
   std::optional<ShapeFreeKernel> shape_free;
   Shape block;  ///< The one that training uses; usual at first.

@@ -18,7 +18,7 @@ using ShapeChooser = std::function<Shape(const Kernel&)>;
 /// Told each stage's name, and the fraction of the run that is done.
 using Progress = std::function<void(std::string_view, double)>;
 
-/// Lets the part of a run from `first` to `last` report as if it were the whole.
+/// Maps progress from 0 to 1 onto the range from `first` to `last`.
 Progress part_of(const Progress& progress, double first, double last);
 
 /// What a workload needs to run on the current GPU.

@@ -1,6 +1,6 @@
 #pragma once
 
-// Whether a capture's PTX stands for its cubin. A proof reads the PTX, and a rewrite assembles it anew.
+// Checks that a capture's PTX matches its cubin, since proofs read the PTX and variants assemble it again.
 
 #include "ubench/capture/capture.hpp"
 

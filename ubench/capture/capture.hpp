@@ -12,7 +12,7 @@
 
 namespace ubench {
 
-/// What stands between `<<<` and `>>>`, but for the stream.
+/// The launch configuration, without the stream.
 struct LaunchShape {
   Grid grid;
   Shape block;

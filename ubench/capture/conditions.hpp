@@ -15,7 +15,7 @@ struct AddressRange {
   std::uint64_t end = 0;
 };
 
-/// What a check asks about the program as it makes a launch. Each answer is nothing where it is in doubt.
+/// The program's memory at the time of a launch. An answer is empty if it is not known for certain.
 class ProgramState {
  public:
   virtual ~ProgramState() = default;

@@ -51,7 +51,7 @@ struct LaunchGroup {
 
 /// What became of one of a plan's entries.
 struct EntryUse {
-  /// How near the launches came that no entry matched.
+  /// Why a launch did not match, from the widest miss to the nearest.
   enum class Mismatch : std::uint8_t { none, code, device, shape, attributes, graph, constant, arguments };
 
   std::int64_t changed = 0;

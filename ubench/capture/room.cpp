@@ -6,7 +6,7 @@
 namespace ubench {
 namespace {
 
-/// What a kernel is taken to be worth before it has been timed.
+/// The share of GPU time that is assumed for a kernel that has not been timed yet.
 constexpr double kUnknownShare = 0.05;
 constexpr double kWorthOfAnother = 0.05;
 

@@ -68,7 +68,7 @@ struct BufferUse {
   std::string variable{};  ///< Its name, if it is a `__device__` variable. Those follow the arguments.
 };
 
-/// The seam to the hardware: one kernel with its data in place, ready to be launched at any config.
+/// One kernel with its data on the GPU, ready to be launched at any config. Tests use a fake one.
 class Bench {
  public:
   virtual ~Bench() = default;

@@ -57,8 +57,7 @@ TimedBatch CudaBench::time_configs(std::span<const Config> configs) {
 
   TimedBatch batch;
   batch.samples.resize(configs.size());
-  // Kernels that end faster than the host queues them would be timed at the host's pace, without a head
-  // start.
+  // Give the host a head start, or kernels that end faster than it queues them would show its launch time.
   if (!prepare_ && shortest_us_ < kHostLaunchUs)
     enqueue_pause(static_cast<int>((kHostLaunchUs - shortest_us_) *
                                    static_cast<double>(configs.size() + kTrailingLaunches)));

@@ -16,7 +16,7 @@ class CudaBench : public Bench {
   CudaBench(std::vector<std::shared_ptr<Launcher>> launchers, std::function<void()> prepare);
   /// For work that no Launcher holds, such as a library's call. `enqueue` throws if it fails.
   explicit CudaBench(std::function<void(Shape)> enqueue);
-  /// For a launch that may hang: `before_wait` is told each one's place in the batch before it is waited for.
+  /// For a launch that may hang: `before_wait` is called with a launch's index before the wait for it.
   CudaBench(std::function<cudaError_t(const Config&)> try_enqueue, std::function<void()> prepare,
             std::function<void(std::size_t)> before_wait);
 

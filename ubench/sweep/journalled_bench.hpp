@@ -8,8 +8,8 @@
 
 namespace ubench {
 
-/// Answers from the journal what an earlier run measured, and journals the rest. A sweep asks the same
-/// questions whenever it gets the same answers, so resuming is running it again.
+/// Reads from the journal the batches that an earlier run measured, and journals the rest. Given the same
+/// times, a sweep asks for the same batches, so it is resumed by running it again.
 class JournalledBench : public Bench {
  public:
   /// `open` is called when the first batch has to be measured, so finished kernels never touch the GPU.

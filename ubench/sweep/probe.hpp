@@ -37,7 +37,7 @@ struct ProbeContext {
   /// Enough threads that data of this size for each is at least twice the L2, and so comes from DRAM.
   /// Where DRAM is slow they are fewer, and the profile makes up for it with more sets of buffers.
   std::int64_t threads_beyond_l2(int bytes_per_thread) const;
-  /// `threads`, halved until a launch is short, if each takes this much of a peak rate in billions a second.
+  /// Halves `threads` until a launch is short. A thread uses `each` units of `peak` billion a second.
   std::int64_t threads_in_time(std::int64_t threads, double each, double peak) const;
 };
 

@@ -104,7 +104,7 @@ class Profiler {
   }
 
  private:
-  /// Otherwise a slip in --shapes would put an empty profile in the place of an earlier one.
+  /// Otherwise a mistake in --shapes would replace an earlier profile with an empty one.
   void require_a_legal_shape() const {
     std::string cause = "there are none";
     for (const KernelSweep& probe : sweep_.kernels) {

@@ -38,7 +38,7 @@ void take_assembled_resources(Kernel& kernel, const KernelResources& assembled);
 /// The domain that the instance is swept over on this machine.
 Extent probe_extent(const ProbeInstance& instance, const Machine& machine);
 
-/// How many sets of buffers over `extent` hold the data that the instance has where no launch is kept short.
+/// If `extent` was cut to keep launches short, how many sets of buffers make up the full amount of data.
 int buffer_sets(const ProbeInstance& instance, const Machine& machine, const Extent& extent);
 
 /// Gives `kernel` the entry and the PTX of `function`, from a file that was built with `ubench_add_probes`.

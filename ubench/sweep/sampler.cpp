@@ -63,7 +63,7 @@ class Sampler {
     const std::size_t spoilt = recheck_outliers();
     top_up(baselines_, kFullSamples);
     for (const Round& round : kRounds) top_up(leaders(round), round.samples);
-    // Among many equals, further samples drop the leaders behind shapes whose few samples were lucky.
+    // Where many shapes are about equal, one with a few lucky samples may now rank ahead of the leaders.
     for (const Round& round : kRounds) top_up(ahead_of_best_proven(), round.samples);
 
     result.stability = timer_->stability();

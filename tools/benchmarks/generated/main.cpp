@@ -1,4 +1,4 @@
-// Holds the launches and variants that ubench offers for generated kernels to their shipped launches, on
+// Compares the launches and variants that ubench offers for generated kernels with their shipped launches, on
 // fresh data and scalars. It exits with 1 if any differs, and with 3 if the GPU or nvcc cannot be used.
 //   ubench_generated FIRST_SEED COUNT [FLAG...]
 //     --gpu          runs them on the GPU, and not in the interpreter

@@ -11,7 +11,7 @@ namespace ubench::generated {
 namespace {
 
 constexpr std::size_t kBlocksJudged = 12;
-/// They mostly share their code.
+/// Remapped launches mostly share their code, so several cost little more than one.
 constexpr std::size_t kRemapsRun = 3;
 /// A block of these may have 128 registers a thread, which no generated kernel needs.
 constexpr int kMostThreads = 512;

@@ -5,7 +5,7 @@
 
 namespace ubench::generated {
 
-/// A launch that ubench holds to be right.
+/// A launch that ubench claims is correct.
 struct Offer {
   Config config;
   std::shared_ptr<const Proof> proof{};

@@ -27,12 +27,12 @@ struct Outcome {
   int at_other_extents = 0;
   int aliased = 0;
   std::vector<std::string> differences{};
-  std::string unscored{};  ///< Why the shipped launch is no standard.
+  std::string unscored{};  ///< Why the shipped launch cannot be the reference.
   std::string failure{};   ///< Of the library or the GPU.
   double judging_s = 0;
 };
 
-/// Judges the kernel on one set of inputs, and holds what is offered to the shipped launch on others.
+/// Judges the kernel on one set of inputs, and compares each offer with the shipped launch on others.
 Outcome try_kernel(const Batch& batch, std::uint64_t seed, Runner& runner, const TrialOptions& options);
 
 }  // namespace ubench::generated

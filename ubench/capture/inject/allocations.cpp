@@ -5,7 +5,7 @@
 namespace ubench {
 namespace {
 
-/// That of `cudaMalloc`, which a replay keeps.
+/// The alignment of `cudaMalloc`, which a replay keeps.
 constexpr std::uint64_t kAllocationAlignment = 512;
 
 std::uint64_t address_of(const void* pointer) { return reinterpret_cast<std::uint64_t>(pointer); }
@@ -48,14 +48,14 @@ void Allocations::remove(std::uint64_t address, std::uint64_t bytes) {
   all_.erase(first, all_.lower_bound(address + bytes));
 }
 
-/// What it overlaps went with its context.
+/// Any allocation that it overlaps was freed when its context was destroyed.
 void Allocations::add(const ProgramAllocation& allocation) {
   if (allocation.bytes == 0) return;
   remove(allocation.address, allocation.bytes);
   all_[allocation.address] = allocation;
 }
 
-/// Allocations of one graph share their addresses in turn.
+/// A graph reuses addresses for its allocations, so those that overlap are merged.
 void Allocations::add_for_graph(ProgramAllocation allocation) {
   std::uint64_t end = allocation.end();
   for (const std::uint64_t address : {allocation.address, allocation.end() - 1}) {

@@ -123,7 +123,7 @@ void Applier::follow(const ApiCall& call) {
   for (auto& [key, binding] : bindings_) {
     // A program that sizes its grid by the occupancy must get the one that it would alone.
     if (key.first == context) use_carveout(binding, std::nullopt);
-    binding.prepared.clear();  // It may lower a limit that was raised for it.
+    binding.prepared.clear();  // The program may lower a limit that `prepare` raised.
   }
 }
 
@@ -190,8 +190,8 @@ std::optional<std::size_t> Applier::match(CUcontext context, const Binding& bind
   return std::nullopt;
 }
 
-/// Loading code waits for the context's kernels, and those may wait for this thread. So all is loaded before
-/// the first.
+/// Loading code waits for the context's kernels, and those may wait for this thread. So all code is loaded
+/// before the first launch.
 void Applier::start(CUcontext context, const DeviceKey& device) {
   bool has_entries = false;
   for (std::size_t number = 0; number < plan_.entries.size(); ++number) {

@@ -17,7 +17,7 @@ class Applier {
  public:
   Applier(Plan plan, ProcessLog& log);
 
-  /// Other than launches. Each costs the program time, so only those that the plan needs are followed.
+  /// The calls to follow besides launches. Each slows the program, so only those that the plan needs.
   std::vector<CUpti_CallbackId> calls() const;
   void follow(const ApiCall& call);
 

@@ -20,7 +20,7 @@ class ChangedNodes {
   void follow(const ApiCall& call) const;
 
  private:
-  /// A node is known by its launch, as its handle is another in a clone or a child graph.
+  /// A node is identified by its launch, because its handle differs in a clone or a child graph.
   struct Node {
     CUfunction own = nullptr;
     LaunchShape asked;

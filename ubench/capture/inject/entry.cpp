@@ -20,9 +20,9 @@ namespace {
 
 /// A process that is killed, or that ends by `_exit`, leaves the log as it last saved it.
 constexpr double kLeastSavingIntervalS = 0.25;
-/// Of the program's time.
+/// The largest share of the program's time that saving the log may take.
 constexpr double kMostSavingShare = 0.002;
-/// For the kernels that are still running.
+/// How long to wait at exit for kernels that are still running.
 constexpr double kExitPatienceS = 1;
 
 /// Such as "app-rank3-4711".

@@ -29,12 +29,12 @@ class LaunchTimer {
 
   /// Nothing if the stream takes no event.
   std::optional<Timing> start(CUcontext context, CUstream stream, Credit credit);
-  /// Drops it if it has no end.
+  /// Queues it for `collect`, or drops it if its end was not recorded.
   void stop(Timing timing);
 
   /// Credits the launches that have ended, and returns how many have not.
   std::size_t collect();
-  /// Its events went with it.
+  /// For a context that is being destroyed, along with its events.
   void forget(CUcontext context);
 
  private:

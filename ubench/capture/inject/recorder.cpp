@@ -17,25 +17,25 @@ namespace {
 
 /// The launches of a group that are captured. The first may be the only one, and its data is often trivial.
 constexpr std::array<std::int64_t, 3> kCapturedLaunches{1, 2, 32};
-/// Two captures must do for a kernel whose memory is larger. Each GiB takes seconds to save and to replay.
+/// A kernel with more memory gets only two captures. Each GiB takes seconds to save and to replay.
 constexpr std::int64_t kMostBytesOfThird = std::int64_t{128} << 20;
 /// If a kernel is not captured by then, it is looked at again whenever its launches have doubled.
 constexpr std::int64_t kFirstRetry = 8;
-/// They give the share of launches that a plan serves to within about a tenth.
+/// Enough samples to estimate the share of launches that a plan serves, to within about a tenth.
 constexpr std::size_t kSampledLaunches = 32;
 /// A kernel's further launch shapes are captured only once they are seen to matter.
 constexpr int kMostUntimedGroups = 4;
 /// So is any further shape of a kernel that has much memory and whose launches are this short.
 constexpr double kShortLaunchUs = 50;
 constexpr std::int64_t kMuchMemoryBytes = std::int64_t{64} << 20;
-/// Work that is queued may be waiting for this very thread.
+/// The wait for an idle stream is limited, because its queued work may be waiting for this thread.
 constexpr double kIdlePatienceS = 10;
 constexpr int kMostWaitsGivenUp = 2;
 /// Captures replace one another, and a process writes no more than this many times its cap.
 constexpr int kMostRewrites = 3;
 
-/// After these, launches have ended; before some of them, a context's events go. By `exit`, the driver may be
-/// gone.
+/// Times are collected at these calls, which wait for launches or destroy a context's events. At `exit` the
+/// driver may already be gone.
 constexpr auto kCollectingCalls = std::to_array<CUpti_CallbackId>({
   CUPTI_DRIVER_TRACE_CBID_cuCtxDestroy_v2, CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxReset_v2,
       CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxRelease_v2, CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize,
@@ -151,7 +151,7 @@ bool Recorder::becomes_idle(CUstream stream) {
   return true;
 }
 
-/// As far as can be told without waiting for its launches that are still queued.
+/// Whether the group's share of GPU time is too small to capture, judged without waiting for queued launches.
 bool Recorder::is_minor(std::size_t group) const {
   const LaunchGroup& own = log_->groups[group];
   const int timed = tallies_[group].direct_launches;
@@ -177,7 +177,7 @@ void Recorder::capture(std::size_t group, const LoadedFunction& function, std::v
                 .parameters = std::move(parameters)};
   const std::int64_t most_bytes = options_.max_bytes / 4;
   complete_capture(taken, function, *tallies_[group].study, allocations_, read, most_bytes);
-  // Little can be changed in such a kernel, and it would take the room of those in which much can.
+  // Without PTX little can be tuned, so a large capture would waste the room that other kernels need.
   if (taken.ptx.empty() && !options_.has_filter() && capture_bytes(taken) > most_bytes / kLargeDivisor)
     throw Error(text_of(Obstacle::large_without_ptx, capture_bytes(taken) >> 20));
   const CapturedLaunch launch{folder_ / capture_name(counted.key.entry, group, taken.launch_number),
@@ -274,7 +274,7 @@ void Recorder::before_graph(const ApiCall& call) {
                                 [this, nodes](double time_us) { credit_graph(*nodes, time_us); });
 }
 
-/// By the kernels' times outside graphs, if all have one, and otherwise evenly.
+/// Splits a graph's time by its kernels' times outside graphs if all have one, and otherwise evenly.
 void Recorder::credit_graph(const std::vector<GraphNode>& nodes, double time_us) {
   std::vector<double> weights;
   weights.reserve(nodes.size());

@@ -16,7 +16,7 @@ class Recorder {
   Recorder(CaptureOptions options, std::filesystem::path folder, ProcessLog& log)
       : options_(std::move(options)), folder_(std::move(folder)), log_(&log) {}
 
-  /// Other than kernel launches.
+  /// The calls to follow besides kernel launches.
   static std::vector<CUpti_CallbackId> calls();
   void follow(const ApiCall& call);
 

@@ -12,9 +12,9 @@ namespace ubench {
 namespace {
 
 constexpr std::int64_t kMiB = 1 << 20;
-/// Without PTX, only blocks this small are searched for pointers: a table of them is, and a tensor is not.
+/// Without PTX, only blocks this small are searched for pointers. Pointer tables are small; tensors are not.
 constexpr std::int64_t kMostSearchedBytes = 2 * kMiB;
-/// Larger blocks are cut down to the kernel's footprint, where the whole is too much.
+/// If a capture is too large, blocks over this size are cut down to the part that the kernel uses.
 constexpr std::int64_t kMostWholeBytes = 16 * kMiB;
 
 constexpr std::size_t kMostAskedBytes = 4096;
@@ -32,7 +32,7 @@ void add_variables(Capture& capture, const LoadedFunction& function, const Kerne
     const std::optional<MemoryBlock> place = is_compilers_own(name) ? std::nullopt : function.variable(name);
     const bool can_take = place && place->bytes > 0 && place->bytes <= kMostVariableBytes;
     if (can_take) capture.variables.push_back({name, contents_of(*place, read)});
-    // The host cannot have set one that the driver does not know.
+    // A variable that the driver does not know can be left out, since the host cannot have set it.
     if (is_known && place && place->bytes > kMostVariableBytes)
       throw Error("its variable " + name + " is over 64 MiB");
   }
@@ -113,7 +113,7 @@ class Reach {
   std::size_t pointers_ = 0;
 };
 
-/// As where a program carves its arrays out of one allocation. A halo does not reach so far in.
+/// Whether a parameter points deeper into a block than a halo would, as when arrays share one allocation.
 bool points_into_arena(const Capture& capture) {
   bool is_deep = false;
   for (const Bytes& parameter : capture.parameters) {

@@ -34,7 +34,7 @@ class KernelStudies {
   std::map<std::tuple<std::string, int, std::string>, KernelStudy> studies_;
 };
 
-/// Through the stream, which must be idle.
+/// Reads device memory on the stream, which must be idle.
 ReadMemory device_reader(CUstream stream);
 
 /// A capture is large if it is over this part of the most that one may take: by default, 256 MiB.
@@ -45,7 +45,7 @@ inline constexpr std::int64_t kLargeDivisor = 8;
 void complete_capture(Capture& capture, const LoadedFunction& function, const KernelStudy& study,
                       const Allocations& allocations, const ReadMemory& read, std::int64_t most_bytes);
 
-/// About those of its file.
+/// Roughly the size of the capture's file.
 std::int64_t capture_bytes(const Capture& capture);
 
 }  // namespace ubench

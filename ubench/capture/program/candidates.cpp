@@ -43,7 +43,8 @@ bool meets(const Capture& capture, const Conditions& conditions) {
   return are_met(conditions, capture.parameters, state);
 }
 
-/// The samples tell how often the sizes suit. Only the captures tell of the memory.
+/// The share of launches that meet the conditions. Those on parameters are checked on the sampled launches,
+/// and those on memory on the captures.
 double coverage_of(const Conditions& conditions, const LaunchGroup& group,
                    std::span<const Capture> captures) {
   Conditions on_parameters;

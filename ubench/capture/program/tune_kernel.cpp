@@ -66,8 +66,8 @@ class KernelTuner {
       tune_with_fallback(job);
     } catch (const ResultVaries&) {
       if (options_->tolerance) throw;
-      // As where floats are added by atomics. The comparison then cannot show that bits stay, and only a
-      // proof can.
+      // This happens when floats are added by atomics. The comparison then cannot show that bits stay, and
+      // only a proof can.
       job.tolerance.reset();
       job.accepts_tested = false;
       tune_with_fallback(job);

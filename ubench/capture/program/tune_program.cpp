@@ -6,10 +6,10 @@
 namespace ubench {
 namespace {
 
-/// Of the budget, what is shared out evenly, since every kernel has to be loaded and traced. The rest follows
-/// the shares.
+/// The part of the budget that is split evenly, since every kernel has to be loaded and traced. The rest is
+/// split by the kernels' shares of GPU time.
 constexpr double kEvenShare = 0.6;
-/// Of its own part, what a kernel keeps when those before it have overrun theirs.
+/// The fraction of its budget that a kernel keeps when those before it have overrun theirs.
 constexpr double kLeastPart = 0.8;
 
 double saved_share_of(const TunedProgram& program) {
@@ -52,8 +52,8 @@ TunedProgram tune_program(ProgramProfile profile, const ProgramTuneOptions& opti
   for (TunedKernel& tuned : program.kernels) {
     if (!tuned.obstacle) shares += queue.emplace_back(&tuned)->kernel.share;
   }
-  // Minor kernels seldom use their time, and leave it to those that follow. But the user's budget may run
-  // out.
+  // Minor kernels go first, since they seldom use all their time. With a budget, which may run out, they go
+  // last.
   if (!options.budget_s) std::ranges::reverse(queue);
   const auto count = static_cast<double>(queue.size());
   const double total_s = options.budget_s.value_or(kKernelBudgetS * count);
