@@ -18,6 +18,7 @@
 #include "ubench/capture/capture_file.hpp"
 #include "ubench/capture/inject/images.hpp"
 #include "ubench/capture/replay.hpp"
+#include "ubench/compile/cubin.hpp"
 #include "ubench/kernel/argument_spec.hpp"
 #include "ubench/kernel/npy.hpp"
 #include "ubench/ptx/module.hpp"
