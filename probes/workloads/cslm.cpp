@@ -90,7 +90,7 @@ class Trainer {
   Weights weights_;
 };
 
-/// Gives every shape-free stage of these networks its recommended block, with one round of questions.
+/// Gives every shape-free stage of these networks its recommended block, in one call of `choose_shapes`.
 void adopt_recommendations(std::span<Network> networks, const ShapeChooser& choose) {
   std::vector<Stage*> stages;
   std::vector<Kernel> kernels;
@@ -165,9 +165,9 @@ void compare_with_cpu(const CslmRequest& request, const Trainer& trainer, const 
 }
 
 std::vector<BatchSpeed> speeds_to_measure(const CslmRequest& request) {
-  std::vector<BatchSpeed> speeds(request.batches.size());
-  std::ranges::transform(request.batches, speeds.begin(),
-                         [](int batch) { return BatchSpeed{.batch = batch}; });
+  std::vector<BatchSpeed> speeds;
+  speeds.reserve(request.batches.size());
+  for (const int batch : request.batches) speeds.push_back({.batch = batch});
   return speeds;
 }
 

@@ -18,6 +18,7 @@
 #include "ubench/capture/capture_file.hpp"
 #include "ubench/capture/inject/images.hpp"
 #include "ubench/capture/replay.hpp"
+#include "ubench/compile/cubin.hpp"
 #include "ubench/kernel/argument_spec.hpp"
 #include "ubench/kernel/npy.hpp"
 #include "ubench/ptx/module.hpp"
@@ -119,8 +120,9 @@ std::string sealed_capture(std::string_view input) {
 }
 
 void take_capture(std::string_view input) {
+  static const Scratch folder;
   const Capture capture =
-      parse_capture(hash_bytes(input) % 8 == 0 ? input : sealed_capture(input), "input.capture");
+      load_capture(folder.write("input.capture", hash_bytes(input) % 8 == 0 ? input : sealed_capture(input)));
   require(replay_job(capture, "input.capture").arguments.size() == capture.parameters.size());
 }
 

@@ -15,7 +15,7 @@ struct AddressRange {
   std::uint64_t end = 0;
 };
 
-/// What a check asks about the program as it makes a launch. Each answer is nothing where it is in doubt.
+/// The program's memory at the time of a launch. An answer is empty if it is not known for certain.
 class ProgramState {
  public:
   virtual ~ProgramState() = default;
@@ -62,5 +62,9 @@ std::int64_t signed_integer_at(const std::byte* start, int bytes);
 std::vector<ArgumentField> fields_of(const Assumption& condition);
 /// Whether the values of the parameters alone decide it.
 bool is_about_parameters(const Assumption& condition);
+
+/// As a plan holds them. docs/formats.md describes each.
+Json conditions_json(const Conditions& conditions);
+Conditions read_conditions(const Field& field);
 
 }  // namespace ubench

@@ -22,11 +22,8 @@ constexpr double kHostLaunchUs = 8;
 
 std::function<void()> cache_preparation(CacheState cache, std::int64_t l2_bytes) {
   if (cache == CacheState::back_to_back) return {};
-  return [flush = std::make_shared<L2Flush>(static_cast<std::size_t>(l2_bytes))] { flush->enqueue(); };
+  return make_l2_flush(static_cast<std::size_t>(l2_bytes));
 }
-
-CudaBench::CudaBench(std::shared_ptr<Launcher> launcher, std::function<void()> prepare)
-    : CudaBench(std::vector{std::move(launcher)}, std::move(prepare)) {}
 
 CudaBench::CudaBench(std::vector<std::shared_ptr<Launcher>> launchers, std::function<void()> prepare)
     : prepare_(std::move(prepare)) {
@@ -60,8 +57,7 @@ TimedBatch CudaBench::time_configs(std::span<const Config> configs) {
 
   TimedBatch batch;
   batch.samples.resize(configs.size());
-  // Kernels that end faster than the host queues them would be timed at the host's pace, without a head
-  // start.
+  // Give the host a head start, or kernels that end faster than it queues them would show its launch time.
   if (!prepare_ && shortest_us_ < kHostLaunchUs)
     enqueue_pause(static_cast<int>((kHostLaunchUs - shortest_us_) *
                                    static_cast<double>(configs.size() + kTrailingLaunches)));

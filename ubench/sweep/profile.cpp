@@ -3,10 +3,9 @@
 #include <fmt/core.h>
 
 #include <cctype>
-#include <nlohmann/json.hpp>
-
 #include <deque>
 #include <future>
+#include <nlohmann/json.hpp>
 #include <stop_token>
 #include "geometry/baselines.hpp"
 #include "ubench/base/parse.hpp"
@@ -105,7 +104,7 @@ class Profiler {
   }
 
  private:
-  /// Otherwise a slip in --shapes would put an empty profile in the place of an earlier one.
+  /// Otherwise a mistake in --shapes would replace an earlier profile with an empty one.
   void require_a_legal_shape() const {
     std::string cause = "there are none";
     for (const KernelSweep& probe : sweep_.kernels) {
@@ -128,12 +127,10 @@ class Profiler {
   }
 
   void measure_ceilings(Journal& journal) {
-    if (const auto text = journal.find("start")) {
-      const Json document = parse_json(*text, journal.path().string());
-      const Field record(document, journal.path().string());
-      sweep_.run.started_at = record["started_at"].text();
-      sweep_.ceilings = read_ceilings(record["ceilings"]);
-      replayed_s_ += record["wall_s"].number();
+    if (const auto record = journal.find("start")) {
+      sweep_.run.started_at = (*record)["started_at"].text();
+      sweep_.ceilings = read_ceilings((*record)["ceilings"]);
+      replayed_s_ += (*record)["wall_s"].number();
       return;
     }
     const Stopwatch watch;
@@ -145,14 +142,13 @@ class Profiler {
         throw Error(fmt::format("ceilings: {}. --no-ceilings profiles without them", failure.what()));
       }
     }
-    journal.append("start", Json{{"started_at", sweep_.run.started_at},
-                                 {"ceilings", sweep_.ceilings},
-                                 {"wall_s", watch.seconds()}}
-                                .dump());
+    journal.append(
+        "start",
+        {{"started_at", sweep_.run.started_at}, {"ceilings", sweep_.ceilings}, {"wall_s", watch.seconds()}});
   }
 
-  std::unique_ptr<Bench> open(std::size_t index) {
-    return device_->open(handles_[index], sweep_.kernels[index].kernel, request_->options.cache);
+  std::unique_ptr<Bench> open(std::size_t index, const std::map<Variant, std::string>& images = {}) {
+    return device_->open(handles_[index], sweep_.kernels[index].kernel, request_->options.cache, images);
   }
 
   std::vector<Config> baselines_of(const Kernel& kernel) const {
@@ -229,10 +225,7 @@ class Profiler {
       KernelSweep& probe = sweep_.kernels[index];
       stage_ = "variants of " + probe.kernel.name;
       listener_->progress(stage_, timing_share());
-      JournalledBench bench(journal, stage_, [&] {
-        return device_->open_variants(handles_[index], probe.kernel, samples_[index].images(),
-                                      request_->options.cache);
-      });
+      JournalledBench bench(journal, stage_, [&] { return open(index, samples_[index].images()); });
       probe.variants = samples_[index].time(
           bench, probe, {.seed = request_->options.seed + static_cast<std::uint32_t>(index)});
       replayed_s_ += bench.replayed_s();
@@ -258,11 +251,9 @@ class Profiler {
     if (!metrics_.empty()) {
       Json pairs = Json::array();
       for (const Metric& metric : metrics_) pairs.push_back(Json::array({metric.key, metric.name}));
-      journal.append("metrics", pairs.dump());
-    } else if (const auto text = journal.find("metrics")) {
-      const Json document = parse_json(*text, journal.path().string());
-      for (const Field& pair : Field(document, journal.path().string()).items())
-        metrics_.push_back({pair.texts().at(0), pair.texts().at(1)});
+      journal.append("metrics", pairs);
+    } else if (const auto record = journal.find("metrics")) {
+      for (const Field& pair : record->items()) metrics_.push_back({pair.texts().at(0), pair.texts().at(1)});
     }
   }
 

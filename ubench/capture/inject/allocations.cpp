@@ -5,7 +5,7 @@
 namespace ubench {
 namespace {
 
-/// That of `cudaMalloc`, which a replay keeps.
+/// The alignment of `cudaMalloc`, which a replay keeps.
 constexpr std::uint64_t kAllocationAlignment = 512;
 
 std::uint64_t address_of(const void* pointer) { return reinterpret_cast<std::uint64_t>(pointer); }
@@ -48,14 +48,14 @@ void Allocations::remove(std::uint64_t address, std::uint64_t bytes) {
   all_.erase(first, all_.lower_bound(address + bytes));
 }
 
-/// What it overlaps went with its context.
+/// Any allocation that it overlaps was freed when its context was destroyed.
 void Allocations::add(const ProgramAllocation& allocation) {
   if (allocation.bytes == 0) return;
   remove(allocation.address, allocation.bytes);
   all_[allocation.address] = allocation;
 }
 
-/// Allocations of one graph share their addresses in turn.
+/// A graph reuses addresses for its allocations, so those that overlap are merged.
 void Allocations::add_for_graph(ProgramAllocation allocation) {
   std::uint64_t end = allocation.end();
   for (const std::uint64_t address : {allocation.address, allocation.end() - 1}) {
@@ -164,11 +164,6 @@ std::optional<ProgramAllocation> Allocations::find_or_ask(std::uint64_t address)
   return known ? known : ask_driver(address);
 }
 
-std::optional<ProgramAllocation> Allocations::holder_of(std::uint64_t address) const {
-  const std::optional<ProgramAllocation> known = find(address);
-  return known && address < known->end() ? known : ask_driver(address);
-}
-
 std::optional<ProgramAllocation> Allocations::around(std::uint64_t pointer) const {
   const auto on_device = [&](std::uint64_t address) {
     const std::optional<ProgramAllocation> found = find(address);
@@ -192,7 +187,8 @@ std::optional<ProgramAllocation> Allocations::around(std::uint64_t pointer) cons
 ReadMemory Allocations::skipping_gaps(ReadMemory read) const {
   return [this, read = std::move(read)](std::uint64_t address, std::span<std::byte> into) {
     while (!into.empty()) {
-      const std::optional<ProgramAllocation> holder = holder_of(address);
+      std::optional<ProgramAllocation> holder = find(address);
+      if (!holder || address >= holder->end()) holder = ask_driver(address);
       const auto next = all_.upper_bound(address);
       const std::uint64_t end = holder ? holder->end() : next != all_.end() ? next->first : UINT64_MAX;
       const std::span<std::byte> piece = into.first(std::min<std::uint64_t>(into.size(), end - address));

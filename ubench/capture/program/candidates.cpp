@@ -43,7 +43,8 @@ bool meets(const Capture& capture, const Conditions& conditions) {
   return are_met(conditions, capture.parameters, state);
 }
 
-/// The samples tell how often the sizes suit. Only the captures tell of the memory.
+/// The share of launches that meet the conditions. Those on parameters are checked on the sampled launches,
+/// and those on memory on the captures.
 double coverage_of(const Conditions& conditions, const LaunchGroup& group,
                    std::span<const Capture> captures) {
   Conditions on_parameters;
@@ -121,13 +122,13 @@ void weigh_conditions(std::span<PlanCandidate> candidates, const LaunchGroup& gr
 }
 
 void replay_candidates(std::span<PlanCandidate> candidates, const Capture& capture, const KernelJob& job,
-                       const RigFactory& rigs) {
+                       const RigFactory& runners) {
   std::vector<PlanCandidate*> tried;
   for (PlanCandidate& candidate : candidates) {
     if (!candidate.failure && meets(capture, candidate.conditions)) tried.push_back(&candidate);
   }
   if (tried.empty()) return;
-  Supervisor bench(rigs, job, CacheState::back_to_back);
+  Supervisor bench(runners, job, CacheState::back_to_back);
   const BuiltKernel own = build_kernel(job, bench.device().limits, {});
   std::vector<Config> configs{{job.reference.value(), {{}, job.reference_grid}}};
   std::vector<Binary> binaries{{std::nullopt, own.kernel.entry, own.image}};
