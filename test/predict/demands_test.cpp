@@ -6,7 +6,6 @@
 #include "test/support/scratch.hpp"
 #include "ubench/model/bundled.hpp"
 #include "ubench/predict/block_walk.hpp"
-#include "ubench/predict/reworked.hpp"
 #include "ubench/predict/traced_kernel.hpp"
 
 namespace ubench::test {

@@ -4,11 +4,7 @@
 
 #include <vector>
 
-#include "geometry/footprint.hpp"
-#include "geometry/occupancy.hpp"
-#include "ubench/kernel/launch.hpp"
-#include "ubench/predict/predictor.hpp"
-#include "ubench/trace/trace.hpp"
+#include "ubench/predict/traced_launch.hpp"
 
 namespace ubench {
 
@@ -87,35 +83,26 @@ struct Demands {
   }
 };
 
-/// Regroups a trace into the warps, blocks and waves of any shape. It may be used from many threads.
-class DemandModel {
- public:
-  DemandModel(const Kernel& kernel, const Trace& trace, const DeviceLimits& limits,
-              const Predictor& predictor, const ThreadAxes& axes = {});
+/// Regroups a trace into the launch's warps, blocks and waves.
+Demands launch_demands(const TracedLaunch& launch);
 
-  /// The launch must be legal.
-  Demands at(const Launch& launch) const { return at(launch, launch.resources()); }
-  /// In the kernel's own blocks, even if the launch's variant runs several in one.
-  Demands at(const Launch& launch, const KernelResources& resources) const;
+/// Applies `demands.rework`, and clears it.
+Demands reworked(Demands demands, const VariantRates& rates);
 
- private:
-  struct GroupFootprint {
-    Footprint whole;
-    Footprint first_trip;
-    double passes = 1;                 ///< How often a thread comes back to the same bytes.
-    double new_sectors = 0;            ///< That one thread touches.
-    std::array<bool, 3> is_uniform{};  ///< Along each axis, whether all threads have one address.
-  };
-  class Calculation;
+// The stages of `launch_demands`, in l2_traffic.cpp and dram_traffic.cpp.
 
-  const Kernel* kernel_;
-  const Trace* trace_;
-  DeviceLimits limits_;
-  MemorySystem memory_;
-  Architecture architecture_;
-  ThreadAxes axes_;
-  BoxLattice lattice_;
-  std::vector<GroupFootprint> footprints_;
-};
+/// Returns, by group, the share of a thread's sectors for which it waits longer than an L1 hit takes.
+std::vector<double> add_l2_reads(const TracedLaunch& launch, Demands& out);
+void add_l2_writes(const TracedLaunch& launch, Demands& out);
+void find_sharing_warps(const TracedLaunch& launch, const Box& warp_box, Demands& out);
+/// Of stores by many blocks to the same sectors, those that reach L2.
+double unmerged_stores(const TracedLaunch& launch, double sectors);
+/// An L2 slice changes one sector at a time, for stores and atomics alike. `spanned_bytes` are those in use
+/// at once.
+void add_slice_turns(const TracedLaunch& launch, double sectors, double spanned_bytes, Demands& out);
+/// Also adds to `dram_rounds` the rounds of loads that wait for DRAM.
+void add_dram(const TracedLaunch& launch, std::span<const double> far_share, double& dram_rounds,
+              Demands& out);
+void send_all_to_dram(const TracedLaunch& launch, Demands& out);
 
 }  // namespace ubench

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ubench/predict/reworked.hpp"
-
 namespace ubench {
 namespace {
 

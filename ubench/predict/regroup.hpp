@@ -29,8 +29,7 @@ BusyWarps busy_warps(Shape block, const std::vector<BlockKind>& kinds);
 
 /// The requests of the whole launch, for each of the trace's groups.
 std::vector<RequestCounts> group_requests(const Trace& trace, const Extent& extent, Shape block,
-                                          const std::vector<BlockKind>& kinds,
-                                          Coalescing rule = Coalescing::sectors);
+                                          const std::vector<BlockKind>& kinds, Coalescing rule);
 
 /// One warp's work in the parts that are the same at every shape.
 Work warp_work(const Trace& trace, const Extent& extent, const Box& box);

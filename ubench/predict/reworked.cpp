@@ -1,8 +1,8 @@
-#include "ubench/predict/reworked.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <utility>
+
+#include "ubench/predict/demands.hpp"
 
 namespace ubench {
 

@@ -73,7 +73,7 @@ const TracedKernel::Part& TracedKernel::part_for(const ThreadView& view) const {
     if (machine_code_.empty() && !kernel_.assembly.target.empty())
       part.trace.notes.insert(TraceNote::no_disassembly);
     if (view.has_stand_ins) part.trace.notes.insert(TraceNote::stands_in);
-    part.demands.emplace(part.kernel, part.trace, *limits_, *predictor_, view.options.axes);
+    part.footprints.emplace(part.trace, view.extent);
   });
   return part;
 }
@@ -103,7 +103,10 @@ Demands TracedKernel::demands(const Config& config, const VariantCode& code) con
   const Launch viewed{&part.kernel, grid_for(view.extent, block), block, launch.shared_bytes, {}, walk};
   KernelResources resources = viewed.resources();
   resources.registers = code.registers;
-  Demands demands = part.demands.value().at(viewed, resources);
+  Demands demands =
+      launch_demands({part.trace, part.footprints.value(), memory(), predictor_->architecture,
+                      part.kernel.extent, block, viewed.grid, BlockWalk(viewed.grid, walk, view.options.axes),
+                      occupancy(*limits_, resources, block), 1.0 * limits_->sm_count});
   const Grid grid = remapped_grid(launch.variant, launch.kernel_grid);
   const auto blocks = static_cast<double>(grid.blocks());
   if (block.threads() == config.block.threads() && blocks != demands.blocks) spread_over(demands, blocks);

@@ -64,7 +64,7 @@ class TracedKernel {
     std::once_flag traced;
     Kernel kernel;  ///< Over the view's extent.
     Trace trace;
-    std::optional<DemandModel> demands;
+    std::optional<Footprints> footprints;
   };
 
   const Part& part_for(const ThreadView& view) const;

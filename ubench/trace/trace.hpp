@@ -50,6 +50,10 @@ struct AccessGroup {
   double reach_bytes = 0;       ///< No footprint is larger.
   bool summed_in_warp = false;  ///< An atomic that the compiler makes once for a whole warp.
   bool in_argument = false;     ///< Not in a variable.
+
+  bool writes() const { return kind == AccessKind::store || kind == AccessKind::atomic; }
+  /// Loads in a loop, at addresses that are linear in the thread's index.
+  bool is_stream() const { return !writes() && table.empty() && trips > 1; }
 };
 
 /// What one block was seen to do, in the parts of a kernel that depend on the block's shape.
