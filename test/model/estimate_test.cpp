@@ -16,7 +16,7 @@ namespace ubench::test {
 namespace {
 
 Model what_if(const std::string& id, const std::vector<std::string>& changes = {}) {
-  return estimate_device(load_description(id), id, changes).model;
+  return estimate_named(id, changes).model;
 }
 
 /// A probe over a plane, on a device.
@@ -113,7 +113,7 @@ TEST_CASE("Accesses that follow the thread's place in its block meet the same ru
     const Model model = load_model(device);
     const TracedKernel traced(model, kernel);
     REQUIRE(!traced.trace().blocks.empty());
-    const Demands demands = traced.demands({64, 1, 1});
+    const Demands demands = traced.demands(Shape{64, 1, 1});
     return demands.loads().sectors / demands.busy_warps;
   };
   CHECK(sectors("fx2700m") == Approx(32));
@@ -273,7 +273,7 @@ TEST_CASE("A bad description is refused, with the figure that is wrong") {
       {"GeForce GTX 480", " ", "name is empty"},
       {"ubench-device", "ubench-model", "ubench-device"},
   }));
-  const std::string text = replaced(load_description("gtx480"), damage.from, damage.to);
+  const std::string text = replaced(load_model_or_description("gtx480"), damage.from, damage.to);
   CHECK_THAT(input_error([&] { estimate_device(text, "my.json"); }),
              contains("my.json") && contains(damage.message));
 }
@@ -281,7 +281,7 @@ TEST_CASE("A bad description is refused, with the figure that is wrong") {
 TEST_CASE("estimate writes a model that other commands take, and nothing if a change is bad") {
   const Scratch scratch;
   const auto ubench = [&](std::vector<std::string> words) { return run(std::move(words), scratch.path()); };
-  scratch.write("card.json", load_description("gtx480"));
+  scratch.write("card.json", load_model_or_description("gtx480"));
   const ProcessResult made = ubench({"estimate", "card.json", "--set", "sm_count=14", "-o", "m.json"});
   CHECK_THAT(made.out, contains("14 SMs") && contains("estimated") && contains("--set: sm_count=14"));
   CHECK_THAT(ubench({"show", "m.json"}).out, contains("14 SMs") && contains("estimated"));

@@ -18,7 +18,7 @@ Kernel loading(const std::string& load) {
 
 Demands demands_on(const std::string& device, const Kernel& kernel, int threads) {
   const Model model = load_model(device);
-  return TracedKernel(model, kernel).demands({threads, 1, 1});
+  return TracedKernel(model, kernel).demands(Shape{threads, 1, 1});
 }
 
 }  // namespace
@@ -59,7 +59,7 @@ Demands demands_of_source(const std::string& source, const std::vector<std::stri
   KernelJob job = job_of(folder.write("k.cu", source), "k", arguments);
   job.rule.grid = {"4096"};
   const Model model = load_model("h100");
-  return TracedKernel(model, load_kernel(job, model.device.limits)).demands({128, 1, 1});
+  return TracedKernel(model, load_kernel(job, model.device.limits)).demands(Shape{128, 1, 1});
 }
 
 TEST_CASE("Integers that a warp adds to one address are summed first, if the compiler can see that") {
@@ -97,8 +97,8 @@ TEST_CASE("A block lives as long as its slowest warp, however many others idle")
   job.rule.grid = {"128"};
   const Model model = load_model("h100");
   const TracedKernel traced(model, load_kernel(job, model.device.limits));
-  const Demands full = traced.demands({64, 1, 1});
-  const Demands sparse = traced.demands({1024, 1, 1});
+  const Demands full = traced.demands(Shape{64, 1, 1});
+  const Demands sparse = traced.demands(Shape{1024, 1, 1});
   CHECK(full.warp[Effort::chain] > 640);
   CHECK(sparse.warp[Effort::chain] == Approx(full.warp[Effort::chain]).epsilon(0.1));
   CHECK(sparse.heaviest_block < 1.2);
@@ -164,7 +164,7 @@ Demands row_demands(int rows, int columns, int passes, int threads) {
                           "i32=" + std::to_string(columns), "i32=" + std::to_string(passes)});
   job.rule.grid = {std::to_string(rows)};
   const Model model = load_model("h100");
-  return TracedKernel(model, load_kernel(job, model.device.limits)).demands({threads, 1, 1});
+  return TracedKernel(model, load_kernel(job, model.device.limits)).demands(Shape{threads, 1, 1});
 }
 
 TEST_CASE("A block that is wider than its row still reads all of it") {

@@ -82,7 +82,7 @@ TEST_CASE("Arithmetic between a load and its use covers the wait") {
 TEST_CASE("A load that ptxas merges with an earlier one makes no request") {
   const Kernel kernel = kernel_in("machine_code.cu", "loaded_thrice", {"f32[X]", "f32[X]", "i32=X"});
   const Model model = load_model("h100");
-  const Demands demands = TracedKernel(model, kernel).demands({256, 1, 1});
+  const Demands demands = TracedKernel(model, kernel).demands(Shape{256, 1, 1});
   CHECK(demands.loads().requests == Approx(demands.busy_warps));
 }
 

@@ -57,6 +57,12 @@ const Model& h100() {
   return model;
 }
 
+std::vector<Shape> offered_blocks(const Kernel& kernel, std::span<const Shape> shapes) {
+  std::vector<Shape> blocks;
+  for (const Prediction& prediction : predict(h100(), kernel, shapes)) blocks.push_back(prediction.block);
+  return blocks;
+}
+
 RequestCounts requests_of(const Kernel& kernel, Shape block, AccessKind kind) {
   return TracedKernel(h100(), kernel).demands(block).of(kind);
 }
@@ -79,7 +85,7 @@ TEST_CASE("The trips of loops are forecast as they would run") {
   const Kernel kernel = launch_of(launch, source);
   const TracedKernel traced(h100(), kernel);
   CHECK(joined(traced.trace().warnings).empty());
-  CHECK(traced.demands({128, 1, 1}).of(AccessKind::load).lanes / static_cast<double>(kernel.extent.x) ==
+  CHECK(traced.demands(Shape{128, 1, 1}).of(AccessKind::load).lanes / static_cast<double>(kernel.extent.x) ==
         Approx(loads).epsilon(tolerance));
 }
 
@@ -187,7 +193,7 @@ TEST_CASE("Vector, uncached and atomic accesses are told apart") {
   const Kernel histogram = launch_of("histogram 320000 i32[320000]=randint(0,800) i32[800] i32[1]");
   const TracedKernel traced(h100(), histogram);
   // 32 draws from 100 sectors, and the total's one.
-  CHECK(traced.demands({64, 1, 1}).of(AccessKind::atomic).sectors ==
+  CHECK(traced.demands(Shape{64, 1, 1}).of(AccessKind::atomic).sectors ==
         Approx(10000 * (101 - 100 * std::pow(0.99, 32))).epsilon(0.03));
   CHECK_THAT(joined(traced.trace().notes), contains("argument 1, which holds random values from 0 to 800"));
 }
@@ -200,7 +206,7 @@ TEST_CASE("Counts that atomics made in shared memory are not taken for zeros") {
 TEST_CASE("Shared memory's bank conflicts, barriers and shuffles are counted") {
   const int stride = GENERATE(1, 2, 32, 33);
   const Kernel kernel = launch_of("banks 65536 * i32=" + std::to_string(stride));
-  const Work warp = TracedKernel(h100(), kernel).demands({96, 1, 1}).warp;
+  const Work warp = TracedKernel(h100(), kernel).demands(Shape{96, 1, 1}).warp;
   CHECK(warp[Effort::barriers] == Approx(1));
   CHECK(warp[Effort::shared_wavefronts] == Approx(std::gcd(stride, 32) + 2));
 }
@@ -210,14 +216,14 @@ TEST_CASE("Addresses that depend on the block's shape are traced at each shape")
   const Kernel kernel = launch_of("by_thread_index 65536 *");
   const TracedKernel traced(h100(), kernel);
   CHECK_FALSE(traced.trace().blocks.empty());
-  CHECK(traced.demands({64, 1, 1}).of(AccessKind::store).sectors == Approx(65536));
+  CHECK(traced.demands(Shape{64, 1, 1}).of(AccessKind::store).sectors == Approx(65536));
 }
 
 TEST_CASE("Just the blocks that overrun a static tile are refused") {
   const Kernel kernel = launch_of("tile_of_24 960x960 * i32=960");
   const std::vector<Shape> shapes{{1, 1, 1},  {16, 16, 1}, {24, 24, 1}, {25, 24, 1},
                                   {8, 25, 1}, {32, 32, 1}, {1024, 1, 1}};
-  CHECK(TracedKernel(h100(), kernel).split(shapes).legal == std::vector(shapes.begin(), shapes.begin() + 3));
+  CHECK(offered_blocks(kernel, shapes) == std::vector(shapes.begin(), shapes.begin() + 3));
 }
 
 TEST_CASE("An axis that is indexed by block alone allows no second thread") {
@@ -231,13 +237,13 @@ TEST_CASE("An axis that is indexed by block alone allows no second thread") {
 TEST_CASE("A shuffle among all 32 lanes allows only whole warps") {
   const std::vector<Shape> shapes{{96, 1, 1}, {100, 1, 1}};
   const Kernel whole = launch_of("row_in_a_warp 153600 * * i32=1000", kIdioms);
-  CHECK(TracedKernel(h100(), whole).split(shapes).legal == std::vector{shapes[0]});
+  CHECK(offered_blocks(whole, shapes) == std::vector{shapes[0]});
 }
 
 TEST_CASE("A sum for each block is another result at another block") {
   const std::vector<Shape> shapes{{256, 1, 1}, {1024, 1, 1}, {128, 1, 1}, {384, 1, 1}};
   const Kernel kernel = launch_of("block_sums 65536 * *", GENERATE(kOptimised, kDebug));
-  CHECK(TracedKernel(h100(), kernel).split(shapes).legal == std::vector{shapes[0]});
+  CHECK(offered_blocks(kernel, shapes) == std::vector{shapes[0]});
 }
 
 TEST_CASE("Threads past the extent may add nothing to a sum, whatever the buffer has room for") {
@@ -246,7 +252,7 @@ TEST_CASE("Threads past the extent may add nothing to a sum, whatever the buffer
     const Kernel kernel =
         hand_kernel("mad.wide.u32 %a, %i, 4, %in; ld.global.f32 %v, [%a]; red.global.add.f32 [%out], %v;",
                     buffer<float>(elements));
-    return TracedKernel(h100(), kernel).split(shapes).legal;
+    return offered_blocks(kernel, shapes);
   };
   CHECK(legal(4096) == std::vector{shapes[0]});
   CHECK(legal(11 * 384) == std::vector{shapes[0]});
@@ -312,7 +318,7 @@ TEST_CASE("Every shape has a finite time at extents up to the largest") {
   std::erase_if(shapes, [](Shape block) { return (block.x + block.y + block.z) % 9 != 0; });
   Model roomy = h100();
   roomy.device.limits.max_grid = {kMaxExtentSize, kMaxExtentSize, kMaxExtentSize};
-  const std::vector<Prediction> predictions = TracedKernel(roomy, kernel).predict(shapes);
+  const std::vector<Prediction> predictions = TracedKernel(roomy, kernel).predict(configs_of(shapes));
   CHECK(predictions.size() == shapes.size());
   CHECK(std::ranges::all_of(
       predictions, [](const Prediction& one) { return one.time_us > 0 && std::isfinite(one.time_us); }));

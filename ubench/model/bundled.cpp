@@ -106,13 +106,6 @@ Model load_model(const std::string& name_or_path, std::span<const BundledModel> 
   return found != nullptr ? load_model(*found) : model_from_text(read_file(name_or_path), name_or_path);
 }
 
-std::string load_description(const std::string& name_or_path) {
-  std::vector<BundledModel> described;
-  std::ranges::copy_if(bundled_models(), std::back_inserter(described), &BundledModel::is_description);
-  const BundledModel* found = find_bundled(name_or_path, described, "description");
-  return found != nullptr ? std::string(found->text) : read_file(name_or_path);
-}
-
 std::string load_model_or_description(const std::string& name_or_path) {
   const BundledModel* found = find_bundled(name_or_path, bundled_models(), "model");
   return found != nullptr ? std::string(found->text) : read_file(name_or_path);

@@ -27,10 +27,7 @@ Model load_model(const BundledModel& bundled);
 /// the ids if there is neither.
 Model load_model(const std::string& name_or_path, std::span<const BundledModel> bundled = bundled_models());
 
-/// The text of a device's description, found in the same way.
-std::string load_description(const std::string& name_or_path);
-
-/// The text of either, whichever the name stands for.
+/// The text of a model or of a device's description, found in the same way.
 std::string load_model_or_description(const std::string& name_or_path);
 
 /// The folder that holds share/ubench. Set it if that is not the one above the running program's.

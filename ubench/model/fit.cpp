@@ -8,8 +8,6 @@
 
 namespace ubench {
 
-Model fit_model(const Sweep& sweep) { return fit_model(SweptProbes(sweep)); }
-
 Model fit_model(const SweptProbes& source) {
   const Sweep& sweep = source.head();
   Model model{.provenance = Provenance::measured,

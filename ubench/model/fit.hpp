@@ -6,7 +6,6 @@
 namespace ubench {
 
 /// From the sweep's probes, and their machine code if nvdisasm is there. Throws InputError if none was timed.
-Model fit_model(const Sweep& sweep);
 Model fit_model(const SweptProbes& source);
 
 }  // namespace ubench

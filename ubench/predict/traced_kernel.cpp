@@ -1,13 +1,13 @@
 #include "ubench/predict/traced_kernel.hpp"
 
 #include <utility>
+
 #include "geometry/baselines.hpp"
 #include "ubench/base/parallel.hpp"
 #include "ubench/compile/nvcc.hpp"
 #include "ubench/messages/trace_note.hpp"
 #include "ubench/predict/older_memory.hpp"
 #include "ubench/trace/find_layout.hpp"
-#include "ubench/verify/judged_problem.hpp"
 
 namespace ubench {
 namespace {
@@ -76,19 +76,6 @@ const TracedKernel::Part& TracedKernel::part_for(const ThreadView& view) const {
     part.footprints.emplace(part.trace, view.extent);
   });
   return part;
-}
-
-ConfigSpace TracedKernel::split(std::span<const Config> configs) const {
-  Problem problem{.main = {kernel_}, .space = {configs.begin(), configs.end()}};
-  std::ranges::sort(problem.space);
-  judge_problem(problem, nullptr, *limits_, {});
-  ConfigSpace space = split_launchable(*limits_, problem, configs);
-  std::erase_if(space.legal, [&](const Config& config) {
-    const std::optional<Refusal> open = problem.why_unproven(config);
-    if (open) space.refused.push_back(*open);
-    return open.has_value();
-  });
-  return space;
 }
 
 Demands TracedKernel::demands(const Config& config, const VariantCode& code) const {

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <mutex>
+
 #include "ubench/compile/sass.hpp"
 #include "ubench/predict/launch_time.hpp"
 #include "ubench/predict/prediction.hpp"
@@ -28,9 +29,6 @@ class TracedKernel {
   TracedKernel(const TracedKernel&) = delete;
   TracedKernel& operator=(const TracedKernel&) = delete;
 
-  /// Also refuses those that are not shown to do the same as the block that the code suggests.
-  ConfigSpace split(std::span<const Config> configs) const;
-
   /// For legal configs only, here and below.
   Demands demands(const Config& config) const { return demands(config, {kernel_.resources.registers, {}}); }
   Demands demands(const Config& config, const VariantCode& code) const;
@@ -45,14 +43,6 @@ class TracedKernel {
   LaunchTime time(const Demands& demands) const;
   Prediction prediction(const Config& config, const Demands& demands) const;
   std::vector<Prediction> predict(std::span<const Config> configs) const;
-
-  // The same for blocks alone.
-  ShapeSpace split(std::span<const Shape> shapes) const {
-    ConfigSpace space = split(configs_of(shapes));
-    return {blocks_of(space.legal), std::move(space.refused)};
-  }
-  Demands demands(Shape block) const { return demands(Config(block)); }
-  std::vector<Prediction> predict(std::span<const Shape> shapes) const { return predict(configs_of(shapes)); }
 
   const Kernel& kernel() const { return kernel_; }
   const DeviceLimits& limits() const { return *limits_; }
