@@ -8,7 +8,6 @@
 
 #include "ubench/base/error.hpp"
 #include "ubench/messages/trace_note.hpp"
-#include "ubench/trace/instruction_cost.hpp"
 #include "ubench/trace/step_kind.hpp"
 
 namespace ubench {

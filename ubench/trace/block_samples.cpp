@@ -101,8 +101,7 @@ class BlockMeter : public Observer {
   double sectors_asked_ = 0;
 };
 
-}  // namespace
-
+/// The threads of the block that holds the point `near`.
 TracedThreads block_around(const Extent& extent, Shape block, const Index& near) {
   TracedThreads threads{extent, block};
   for (int linear = 0; linear < block.threads(); ++linear) {
@@ -112,6 +111,8 @@ TracedThreads block_around(const Extent& extent, Shape block, const Index& near)
   }
   return threads;
 }
+
+}  // namespace
 
 AccessKind kind_of(const Step& step) {
   if (step.op == Op::load) return step.bypasses_l1 ? AccessKind::uncached_load : AccessKind::load;

@@ -8,9 +8,6 @@ namespace ubench {
 
 AccessKind kind_of(const Step& step);
 
-/// The threads of the block that holds the point `near`.
-TracedThreads block_around(const Extent& extent, Shape block, const Index& near);
-
 /// Traces one whole block of every shape in `block_lattice`, for the parts that depend on the shape.
 void sample_blocks(const Program& program, const Kernel& kernel, const Index& sides,
                    const ShapeDependence& dependence, Coalescing rule, double share, Trace& trace);

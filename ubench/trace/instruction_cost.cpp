@@ -1,5 +1,3 @@
-#include "ubench/trace/instruction_cost.hpp"
-
 #include <algorithm>
 
 #include "ubench/trace/step_kind.hpp"

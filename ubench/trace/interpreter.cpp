@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "ubench/messages/trace_note.hpp"
-#include "ubench/trace/address_motion.hpp"
 #include "ubench/trace/arithmetic.hpp"
 #include "ubench/trace/thread_memory.hpp"
 #include "ubench/trace/trip_forecast.hpp"
@@ -27,6 +26,41 @@ constexpr int kPlainTrips = 6;
 constexpr double kPlainSteps = 400;
 /// The most trips that run from one forecast to the next, if trips are skipped in between.
 constexpr std::int64_t kTripsBetweenForecasts = 16;
+
+/// How one access moves from trip to trip of one loop, judged from a few lanes.
+class AddressMotion {
+ public:
+  /// The bytes that it moves a trip, if alike in most lanes.
+  std::optional<std::int64_t> see(std::int64_t trip, const Lanes& lanes,
+                                  std::span<const std::int64_t> offsets) {
+    if (trip == trip_) return step_;
+    std::vector<std::int64_t> steps;
+    for (const auto& [lane, offset] : samples_) {
+      if (std::ranges::binary_search(lanes, lane)) steps.push_back((offsets[lane] - offset) / (trip - trip_));
+    }
+    if (!steps.empty()) {
+      std::ranges::sort(steps);
+      const std::size_t quarter = steps.size() / 4;
+      const std::optional<std::int64_t> before = std::exchange(step_, std::nullopt);
+      if (steps[quarter] == steps[steps.size() - 1 - quarter]) step_ = steps[quarter];
+      wanders_ = wanders_ || !step_ || (before && before != step_);
+    }
+    trip_ = trip;
+    samples_.clear();
+    for (std::size_t at = 0; at < lanes.size(); at += lanes.size() / 12 + 1)
+      samples_.emplace_back(lanes[at], offsets[lanes[at]]);
+    return step_;
+  }
+
+  /// Whether it has moved by different amounts.
+  bool wanders() const { return wanders_; }
+
+ private:
+  std::int64_t trip_ = -1;
+  std::vector<std::pair<std::uint32_t, std::int64_t>> samples_;
+  std::optional<std::int64_t> step_;
+  bool wanders_ = false;
+};
 
 /// A loop that is being run.
 struct Frame {
@@ -73,7 +107,7 @@ class Interpreter {
  private:
   void set_special_registers(const TracedThreads& threads, const Lanes& all) {
     const Shape block = threads.block;
-    const Grid grid = threads.grid();
+    const Grid grid = grid_for(threads.extent, block);
     const std::vector<Index>& points = threads.points;
     for (int axis = 0; axis < 3; ++axis) {
       const bool flat = axis >= threads.extent.rank;
@@ -312,8 +346,8 @@ class Interpreter {
   Registers registers_;
   ThreadMemory memory_;
   std::vector<Lanes> waiting_;  ///< By block.
-  std::vector<std::vector<int>>
-      members_;  ///< By loop plus one: its own blocks, and its inner loops' headers.
+  /// By loop plus one: its own blocks, and its inner loops' headers.
+  std::vector<std::vector<int>> members_;
   std::vector<std::uint64_t> ranks_;
   std::vector<Frame> frames_;
   std::set<Diagnostic> warnings_;

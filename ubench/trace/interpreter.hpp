@@ -5,7 +5,6 @@
 #include <optional>
 #include <set>
 #include <span>
-#include <string>
 
 #include "ubench/trace/program.hpp"
 #include "ubench/trace/registers.hpp"
@@ -17,10 +16,8 @@ struct TracedThreads {
   Extent extent;  ///< The threads that have work.
   Shape block;
   std::vector<Index> points;
-  std::uint32_t fair_lanes =
-      0;  ///< If not 0, only the first this many are a fair sample, to take means over.
-
-  Grid grid() const { return grid_for(extent, block); }
+  /// If not 0, only the first this many are an unbiased sample, to take means over.
+  std::uint32_t fair_lanes = 0;
 };
 
 /// One trip that was run stands for `count` trips of its loop.

@@ -1,10 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <vector>
 
-#include <algorithm>
 #include "ubench/kernel/kernel.hpp"
 #include "ubench/kernel/memory_image.hpp"
 #include "ubench/ptx/function.hpp"

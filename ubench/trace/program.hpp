@@ -77,8 +77,8 @@ struct Step {
   bool clamps_at_zero = false;
   bool flushes_denormals = false;
   bool has_24_bit_inputs = false;
-  std::uint64_t selectors =
-      0;  ///< Of a `prmt` with a mode: 16 bits for each of the four values of its operand.
+  /// Of a `prmt` with a mode: 16 bits for each of the four values of its operand.
+  std::uint64_t selectors = 0;
   bool negates_input = false;  ///< A predicate among its inputs has a '!'.
 
   int line = 0;            ///< Of the PTX,
@@ -96,8 +96,8 @@ struct BasicBlock {
   int taken = kNone;  ///< Where the branch goes.
   int loop = kNone;   ///< The innermost one.
   int dominator = kNone;
-  std::vector<int>
-      last_uses;  ///< Registers that are never read after it, or after the outermost loop that it heads.
+  /// Registers that are never read after it, or after the outermost loop that it heads.
+  std::vector<int> last_uses;
   Work cost;
 };
 

@@ -168,7 +168,7 @@ void add_compares(const Program& program, const Writers& writers, int predicate,
       if (step.type == ScalarType::u8 && writers[wanted].size() > 1 && step.op == Op::move)
         loop.exit_compares.push_back(writer);
       if (step.type == ScalarType::u8) {
-        open.insert(open.end(), step.inputs.begin(), step.inputs.end());
+        follow_inputs(step, open);
       } else {
         loop.exit_compares.push_back(writer);
       }

@@ -33,6 +33,20 @@ Op op_in_table(Opcode opcode) {
   return found == ops.end() ? Op::opaque : found->second;
 }
 
+/// Bits count as unsigned, and a predicate as a byte. Nothing for types that the arithmetic lacks.
+std::optional<ScalarType> scalar_type_of(ptx::Type type) {
+  using enum ptx::Type;
+  // clang-format off
+  static const std::map<ptx::Type, ScalarType> types{
+      {pred, ScalarType::u8}, {b8, ScalarType::u8}, {b16, ScalarType::u16}, {b32, ScalarType::u32}, {b64, ScalarType::u64},
+      {u8, ScalarType::u8}, {u16, ScalarType::u16}, {u32, ScalarType::u32}, {u64, ScalarType::u64},
+      {s8, ScalarType::i8}, {s16, ScalarType::i16}, {s32, ScalarType::i32}, {s64, ScalarType::i64},
+      {f16, ScalarType::f16}, {bf16, ScalarType::bf16}, {f32, ScalarType::f32}, {f64, ScalarType::f64}};
+  // clang-format on
+  const auto found = types.find(type);
+  return found == types.end() ? std::nullopt : std::optional(found->second);
+}
+
 /// Whether the arithmetic does all that the instruction asks. `.cc` only sets a carry, which nothing reads
 /// that is followed.
 bool is_computed(const ptx::Instruction& one) {
@@ -149,19 +163,6 @@ void add_warning(Step& step, const ptx::Instruction& one) {
 }
 
 }  // namespace
-
-std::optional<ScalarType> scalar_type_of(ptx::Type type) {
-  using enum ptx::Type;
-  // clang-format off
-  static const std::map<ptx::Type, ScalarType> types{
-      {pred, ScalarType::u8}, {b8, ScalarType::u8}, {b16, ScalarType::u16}, {b32, ScalarType::u32}, {b64, ScalarType::u64},
-      {u8, ScalarType::u8}, {u16, ScalarType::u16}, {u32, ScalarType::u32}, {u64, ScalarType::u64},
-      {s8, ScalarType::i8}, {s16, ScalarType::i16}, {s32, ScalarType::i32}, {s64, ScalarType::i64},
-      {f16, ScalarType::f16}, {bf16, ScalarType::bf16}, {f32, ScalarType::f32}, {f64, ScalarType::f64}};
-  // clang-format on
-  const auto found = types.find(type);
-  return found == types.end() ? std::nullopt : std::optional(found->second);
-}
 
 bool has_pairs_of_halves(const ptx::Instruction& instruction) {
   return std::ranges::any_of(instruction.types,

@@ -4,7 +4,6 @@
 #include "ubench/trace/access_log.hpp"
 #include "ubench/trace/activity.hpp"
 #include "ubench/trace/block_samples.hpp"
-#include "ubench/trace/lone_threads.hpp"
 #include "ubench/trace/machine_code.hpp"
 
 namespace ubench {
@@ -12,6 +11,63 @@ namespace {
 
 /// About a second.
 constexpr double kBudget = 7e8;
+constexpr double kLoneBudget = 7e6;
+/// Thread 0 dominates if it runs this many times the mean thread's instructions.
+constexpr double kDominance = 100;
+
+/// Runs one thread by itself.
+struct LoneThread : Observer {
+  LoneThread(const Program& traced, const Extent& extent, Shape block, const Index& point)
+      : program(&traced) {
+    interpret(traced, {extent, block, {point}}, kLoneBudget, *this);
+  }
+
+  void on_block(int block, const Lanes& /*lanes*/, double weight) override {
+    work.add(program->blocks[block].cost, weight);
+  }
+  void on_access(const Access& access) override {
+    (access.region == AddressSpace::kShared ? work[Effort::shared_wavefronts] : accesses) += access.weight;
+  }
+
+  const Program* program;
+  Work work;
+  double accesses = 0;
+};
+
+/// The work of a thread past the end of every axis, in a grid that is large enough to hold it.
+Work idle_work(const Program& program, Extent extent, Shape block) {
+  Index outside{};
+  for (int axis = 0; axis < extent.rank; ++axis)
+    outside[axis] = round_up<std::int64_t>(extent[axis], block[axis]) + block[axis] - 1;
+  extent = {outside[0] + 1, outside[1] + 1, outside[2] + 1, extent.rank};
+  Work work = LoneThread(program, extent, block, outside).work;
+  work[Effort::load_rounds] = 0;
+  return work;
+}
+
+/// Work that only thread 0 does, such as a serial sum, is missed by the sampled threads.
+bool first_thread_dominates(const Program& program, const Extent& extent, Shape block, const Work& mean) {
+  return LoneThread(program, extent, block, {}).work[Effort::issue] > kDominance * mean[Effort::issue];
+}
+
+/// A window in a part of the extent where threads have work, such as the right triangle of a matrix.
+Window busy_window(const Program& program, const Extent& extent, Shape block, const Index& sides) {
+  // Off the middle and off every diagonal, where kernels have special cases.
+  constexpr std::array<std::array<double, 3>, 4> kPlaces{
+      {{0.41, 0.47, 0.36}, {0.59, 0.23, 0.66}, {0.13, 0.09, 0.17}, {0.77, 0.83, 0.71}}};
+  Window chosen;
+  double enough = -1;
+  for (std::array<double, 3> place : kPlaces) {
+    // Along an axis that one block spans, its warps start at 0.
+    for (int axis = 0; axis < 3; ++axis) place.at(axis) *= sides[axis] == extent[axis] ? 0 : 1;
+    const Window window(extent, place);
+    const double accesses = LoneThread(program, extent, block, window.origin()).accesses;
+    if (accesses <= enough) continue;
+    chosen = window;
+    enough = 4 * accesses;  // A later place must be far busier.
+  }
+  return chosen;
+}
 
 Diagnostic dependence_on(const Region& region) {
   const Fill& fill = region.buffer->fill;
@@ -123,10 +179,10 @@ Trace trace_kernel(const Kernel& kernel, Coalescing rule, const Architecture& ar
   if (dependence.any()) {
     sample_blocks(program, kernel, sides, dependence, rule, options.share, trace);
     if (!is_one_block(kernel.extent.rank, sides)) trace.notes.insert(TraceNote::interpolated);
-  }
-  if (!dependence.any() &&
-      first_thread_dominates(program, kernel.extent, block, trace.warp_work.front().value_or(Work{})))
+  } else if (first_thread_dominates(program, kernel.extent, block,
+                                    trace.warp_work.front().value_or(Work{}))) {
     trace.warnings.insert(TraceNote::first_thread_dominates);
+  }
   return trace;
 }
 
