@@ -8,7 +8,6 @@
 #include "ubench/model/bundled.hpp"
 #include "ubench/model/device_model.hpp"
 #include "ubench/model/model_file.hpp"
-#include "ubench/model/what_if.hpp"
 #include "ubench/predict/traced_kernel.hpp"
 #include "ubench/sweep/registry.hpp"
 

@@ -5,8 +5,8 @@
 #include "tools/cli/command.hpp"
 #include "tools/cli/output_file.hpp"
 #include "ubench/base/parse.hpp"
+#include "ubench/model/estimate.hpp"
 #include "ubench/model/model_file.hpp"
-#include "ubench/model/what_if.hpp"
 
 namespace ubench {
 namespace {

@@ -9,7 +9,6 @@
 #include "ubench/base/document.hpp"
 #include "ubench/base/error.hpp"
 #include "ubench/base/parse.hpp"
-#include "ubench/model/architecture_json.hpp"
 #include "ubench/model/generations.hpp"
 #include "ubench/model/predictor_json.hpp"
 #include "ubench/sweep/record_json.hpp"

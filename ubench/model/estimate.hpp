@@ -27,4 +27,7 @@ struct Estimate {
 Estimate estimate_device(std::string_view description, const std::string& source,
                          std::span<const std::string> changes = {});
 
+/// From a description or a model, each in a file or bundled.
+Estimate estimate_named(const std::string& name_or_path, std::span<const std::string> changes);
+
 }  // namespace ubench

@@ -1,7 +1,5 @@
 #include "ubench/model/generations.hpp"
 
-#include "ubench/model/predictor_json.hpp"
-
 namespace ubench {
 namespace {
 
@@ -19,6 +17,10 @@ void use_narrow_fp64(Architecture& architecture, double latency_cycles) {
 }
 
 }  // namespace
+
+Architecture implied_architecture(const DeviceLimits& limits) {
+  return {.schedulers = limits.compute_major >= 3 ? 4.0 : limits.compute_major};
+}
 
 Architecture generation_architecture(const DeviceLimits& limits) {
   Architecture architecture = implied_architecture(limits);

@@ -12,9 +12,8 @@ inline constexpr double kMostRate = 1e9;
 
 Json predictor_json(const Predictor& predictor);
 MemorySystem read_memory_system(const Field& field);
+/// Figures that `field` lacks keep their values.
+void read_architecture(const Field& field, Architecture& architecture);
 Predictor read_predictor(const Field& field, const DeviceLimits& limits = {});
-
-/// What a file that names no architecture means, as every file of format version 1 does.
-Architecture implied_architecture(const DeviceLimits& limits);
 
 }  // namespace ubench

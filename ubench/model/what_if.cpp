@@ -1,9 +1,10 @@
-#include "ubench/model/what_if.hpp"
+// Estimates that start from a model, by way of a description of it.
 
 #include <nlohmann/json.hpp>
 
 #include "ubench/base/document.hpp"
 #include "ubench/model/bundled.hpp"
+#include "ubench/model/estimate.hpp"
 #include "ubench/model/model_file.hpp"
 #include "ubench/model/predictor_json.hpp"
 #include "ubench/sweep/record_json.hpp"
@@ -53,8 +54,8 @@ std::string description_of_model(const Model& model, const std::string& source) 
                   {"figures", Json::array({figures})}});
 }
 
-}  // namespace
-
+/// A device like the model's, but for `changes`. Each rate moves from the model's own by the factor by which
+/// it would in a description.
 Estimate estimate_from_model(const Model& model, const std::string& source,
                              std::span<const std::string> changes) {
   const std::string description = description_of_model(model, source);
@@ -76,6 +77,8 @@ Estimate estimate_from_model(const Model& model, const std::string& source,
     predictor.architecture = predictor_of(model).architecture;
   return estimate;
 }
+
+}  // namespace
 
 Estimate estimate_named(const std::string& name_or_path, std::span<const std::string> changes) {
   const std::string text = load_model_or_description(name_or_path);
