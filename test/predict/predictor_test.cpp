@@ -12,7 +12,6 @@
 #include "ubench/kernel/load_kernel.hpp"
 #include "ubench/model/bundled.hpp"
 #include "ubench/model/fit.hpp"
-#include "ubench/model/fit_predictor.hpp"
 #include "ubench/model/model_file.hpp"
 #include "ubench/model/predictor_json.hpp"
 #include "ubench/predict/traced_kernel.hpp"

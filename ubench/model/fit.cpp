@@ -3,8 +3,6 @@
 #include <algorithm>
 
 #include "ubench/base/error.hpp"
-#include "ubench/model/fit_predictor.hpp"
-#include "ubench/model/fit_variants.hpp"
 
 namespace ubench {
 

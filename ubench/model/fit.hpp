@@ -8,4 +8,13 @@ namespace ubench {
 /// From the sweep's probes, and their machine code if nvdisasm is there. Throws InputError if none was timed.
 Model fit_model(const SweptProbes& source);
 
+// The stages of `fit_model`.
+
+/// Traces the sweep's probes and fits the rates to their times. Nothing if none can be traced.
+std::optional<Predictor> fit_predictor(const SweptProbes& source);
+
+/// Fits the predictor's `variant_rates` to what the probes' variants gain over their launches as written. It
+/// leaves the predictor alone if the sweep has none.
+void fit_variants(const SweptProbes& source, Predictor& predictor);
+
 }  // namespace ubench

@@ -1,11 +1,10 @@
-#include "ubench/model/fit_predictor.hpp"
-
 #include <algorithm>
 #include <cmath>
 
 #include "ubench/base/error.hpp"
 #include "ubench/base/json.hpp"
 #include "ubench/kernel/load_kernel.hpp"
+#include "ubench/model/fit.hpp"
 #include "ubench/model/folds.hpp"
 #include "ubench/model/generations.hpp"
 #include "ubench/model/least_squares.hpp"
@@ -25,16 +24,10 @@ constexpr double kUsualError = 0.04;
 /// The pull of a rate towards where it started, for each factor of e.
 constexpr double kPrior = 0.1;
 
-struct Point {
-  Demands demands;
-  double time_us = 0;
-  double weight = 0;
-};
-
 /// The first kEvenShapes points are spread evenly over the ranking, and the rest crowd its top.
 struct ProbePoints {
   std::string name;
-  std::vector<Point> points;
+  std::vector<FitPoint> points;
 };
 
 using Probes = std::vector<const ProbePoints*>;
@@ -138,56 +131,38 @@ ProbePoints points_of(const KernelSweep& probe, const DeviceLimits& limits, cons
   return result;
 }
 
-class RateFit {
- public:
-  RateFit(Start start, const DeviceLimits& limits) : start_(std::move(start)), limits_(limits) {}
+/// The unknowns are the logarithms of the rates over their starting values.
+Predictor predictor_at(const Start& start, std::span<const double> unknowns) {
+  constexpr double kFarthest = 7;
+  Predictor predictor = start.predictor;
+  for (std::size_t index = 0; index < unknowns.size(); ++index)
+    predictor.rates.*start.unknown[index] *= std::exp(std::clamp(unknowns[index], -kFarthest, kFarthest));
+  return predictor;
+}
 
-  LaunchTime time(const Predictor& predictor, const Point& point) const {
-    return launch_time(point.demands, predictor, limits_);
-  }
-
-  double log_error(const Predictor& predictor, const Point& point) const {
-    return std::log(time(predictor, point).time_us / point.time_us);
-  }
-
-  Predictor solve(const Probes& probes, int rounds) const {
-    return predictor_at(minimise([&](std::span<const double> at) { return residuals(probes, at); },
-                                 std::vector<double>(start_.unknown.size()), kUsualError, rounds));
-  }
-
- private:
-  /// The unknowns are the logarithms of the rates over their starting values.
-  Predictor predictor_at(std::span<const double> unknowns) const {
-    constexpr double kFarthest = 7;
-    Predictor predictor = start_.predictor;
-    for (std::size_t index = 0; index < unknowns.size(); ++index)
-      predictor.rates.*start_.unknown[index] *= std::exp(std::clamp(unknowns[index], -kFarthest, kFarthest));
-    return predictor;
-  }
-
-  std::vector<double> residuals(const Probes& probes, std::span<const double> unknowns) const {
-    const Predictor predictor = predictor_at(unknowns);
+Predictor solve_rates(const Start& start, const DeviceLimits& limits, const Probes& probes, int rounds) {
+  const auto residuals = [&](std::span<const double> unknowns) {
+    const Predictor predictor = predictor_at(start, unknowns);
     std::vector<double> all;
     for (const ProbePoints* probe : probes) {
       const std::size_t first = all.size();
       double bias = 0;
       double weights = 0;
-      for (const Point& point : probe->points) {
-        bias += point.weight * all.emplace_back(log_error(predictor, point));
+      for (const FitPoint& point : probe->points) {
+        bias += point.weight * all.emplace_back(point.log_error(predictor, limits));
         weights += point.weight;
       }
-      for (std::size_t index = first; const Point& point : probe->points) {
+      for (std::size_t index = first; const FitPoint& point : probe->points) {
         all[index] = std::sqrt(point.weight) * (all[index] - kForgivenBias * bias / weights);
         ++index;
       }
     }
     for (const double unknown : unknowns) all.push_back(kPrior * unknown);
     return all;
-  }
-
-  Start start_;
-  DeviceLimits limits_;
-};
+  };
+  return predictor_at(start,
+                      minimise(residuals, std::vector<double>(start.unknown.size()), kUsualError, rounds));
+}
 
 /// A launch's measured over its predicted time, with its probe left out of the fit.
 struct LeftOut {
@@ -206,7 +181,7 @@ Interval time_ratios_for(Limiter limiter, std::span<const LeftOut> launches) {
           rounded(std::max(quantile(ratios, 0.97), 1.0), 3)};
 }
 
-FitQuality leave_out_each_fold(const RateFit& fit, const Probes& probes) {
+FitQuality leave_out_each_fold(const Start& start, const DeviceLimits& limits, const Probes& probes) {
   FitQuality quality{static_cast<int>(probes.size())};
   Folds folds;
   for (const ProbePoints* probe : probes) folds.of(probe->name);
@@ -218,12 +193,12 @@ FitQuality leave_out_each_fold(const RateFit& fit, const Probes& probes) {
     Probes left_out;
     for (const ProbePoints* probe : probes)
       (folds.of(probe->name) == fold ? left_out : kept).push_back(probe);
-    const Predictor predictor = fit.solve(kept, 6);
+    const Predictor predictor = solve_rates(start, limits, kept, 6);
     for (const ProbePoints* probe : left_out) {
-      for (const Point& point : std::span(probe->points).first(kEvenShapes))
-        errors.push_back(std::abs(std::expm1(fit.log_error(predictor, point))));
-      for (const Point& point : probe->points) {
-        const LaunchTime time = fit.time(predictor, point);
+      for (const FitPoint& point : std::span(probe->points).first(kEvenShapes))
+        errors.push_back(std::abs(std::expm1(point.log_error(predictor, limits))));
+      for (const FitPoint& point : probe->points) {
+        const LaunchTime time = launch_time(point.demands, predictor, limits);
         launches.push_back({time.limiter(), point.time_us / time.time_us});
       }
     }
@@ -254,11 +229,10 @@ std::optional<Predictor> fit_predictor(const SweptProbes& source) {
   }
   if (probes.empty()) return std::nullopt;
 
-  const RateFit fit(start, sweep.device.limits);
-  Predictor predictor = fit.solve(probes, 25);
+  Predictor predictor = solve_rates(start, sweep.device.limits, probes, 25);
   for (const RateField& field : rate_fields())
     predictor.rates.*field.member = rounded(predictor.rates.*field.member);
-  predictor.fit = leave_out_each_fold(fit, probes);
+  predictor.fit = leave_out_each_fold(start, sweep.device.limits, probes);
   return predictor;
 }
 

@@ -1,14 +1,27 @@
 #pragma once
 
+// What the fits of the rates and of the variants' rates share.
+
+#include <cmath>
 #include <map>
 #include <string>
 #include <vector>
 
 #include "ubench/base/json.hpp"
 #include "ubench/base/statistics.hpp"
-#include "ubench/predict/predictor.hpp"
+#include "ubench/predict/launch_time.hpp"
 
 namespace ubench {
+
+struct FitPoint {
+  Demands demands;
+  double time_us = 0;
+  double weight = 0;
+
+  double log_error(const Predictor& predictor, const DeviceLimits& limits) const {
+    return std::log(launch_time(demands, predictor, limits).time_us / time_us);
+  }
+};
 
 /// Deals probes into the folds that a fit leaves out in turn, a whole family at a time.
 class Folds {
