@@ -36,7 +36,7 @@ bool swept_alike(const DeviceTimes& one, const DeviceTimes& other) {
          one.model.run->options.shapes == other.model.run->options.shapes;
 }
 
-/// Told by the kernel's signature, since a new compiler changes the PTX of any.
+/// Compares the kernels' signatures and not their PTX, which any new compiler changes.
 bool was_rewritten(const DeviceTimes& one, const DeviceTimes& other, std::string_view probe) {
   const auto entry = [&](const DeviceTimes& device) -> std::string_view {
     const ProbeTimes* times = device.find(probe);

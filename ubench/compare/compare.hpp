@@ -1,14 +1,12 @@
 #pragma once
 
-// compare/: the differences between devices.
+// compare/: the differences between devices. docs/comparing.md defines each figure.
 
 #include <array>
 #include <span>
 
 #include "ubench/compare/device_times.hpp"
 #include "ubench/search/causes.hpp"
-
-// Devices set against each other. docs/comparing.md defines each figure.
 
 namespace ubench {
 

@@ -40,7 +40,7 @@ struct DeviceTimes {
 /// The best and the baselines, which every picture and sample keeps.
 std::set<Shape> marked_shapes(const ProbeSummary& probe);
 
-/// `sweep` must have a timed shape.
+/// `whole` must have a timed shape.
 ProbeTimes probe_times(const KernelSweep& whole, const DeviceLimits& limits);
 
 /// The powers of two, leaders and baselines that the model keeps.

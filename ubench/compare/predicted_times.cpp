@@ -94,7 +94,7 @@ std::vector<Shape> shapes_to_estimate(std::span<const DeviceTimes> devices, cons
   return {shapes.begin(), shapes.end()};
 }
 
-/// Estimates often tie.
+/// Estimates often tie, so the best is the plainest of the fastest shapes.
 void prefer_plain_best(ProbeTimes& probe) {
   RankedShape& best = probe.summary.best;
   const Extent& extent = probe.summary.extent;

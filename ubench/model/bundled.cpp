@@ -25,7 +25,7 @@ std::string as_id(std::string_view name) {
   return id;
 }
 
-/// Empty if its text is damaged, which is no reason not to find another.
+/// Empty if the model is damaged, so that the others can still be found.
 std::string product_name(const BundledModel& model) try {
   return load_model(model).device.name;
 } catch (const InputError&) {

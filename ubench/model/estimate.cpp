@@ -171,7 +171,8 @@ Estimate estimate_device(std::string_view description, const std::string& source
   Model model{.provenance = Provenance::estimated, .device = read_device(figures, figures)};
   if (trim(model.device.name).empty()) figures["name"].reject("is empty");
   const MemorySystem memory = read_memory_system(figures);
-  // A model file may leave these out, but an old card must not pass for a new one by oversight.
+  // A model file may leave these out, but a description must give them, or an old card would get a new one's
+  // defaults.
   figures["coalescing"].text();
   figures["l1_caches_loads"].boolean();
   leave_room_for_l1(model.device.limits, memory, figures);

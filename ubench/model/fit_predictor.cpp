@@ -17,7 +17,7 @@ namespace {
 
 constexpr int kEvenShapes = 40;
 constexpr int kFastShapes = 80;
-/// An error that a probe has at every shape changes no choice, so this much of it is forgiven.
+/// An error that a probe has at every shape changes no choice, so this share of it is ignored.
 constexpr double kForgivenBias = 0.6;
 /// Errors well past this count by their size rather than their square.
 constexpr double kUsualError = 0.04;

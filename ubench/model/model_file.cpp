@@ -221,7 +221,7 @@ std::vector<Shape> powers_of_two_in(const Model& model) {
   return {shapes.begin(), shapes.end()};
 }
 
-/// The oldest whose readers take the model as it is meant.
+/// The oldest format version that holds the whole model.
 int version_needed(const Model& model) {
   const bool is_implied =
       !model.predictor || model.predictor->architecture == implied_architecture(model.device.limits);

@@ -33,7 +33,7 @@ struct Demands {
   int warps_per_block = 0;
   int resident_blocks = 0;        ///< On an SM.
   double busy_warps = 0;          ///< Those with a thread inside the extent.
-  int busy_warps_per_block = 0;   ///< Of the fullest.
+  int busy_warps_per_block = 0;   ///< In the fullest block.
   double fullest_warp_share = 1;  ///< Of a block's busy threads.
   double heaviest_block = 1;      ///< The work of one of the heavier blocks over the mean.
   Work work;
@@ -64,10 +64,10 @@ struct Demands {
   double dram_round_share = 0;  ///< Of the far rounds, those in which a block meets data that is new to L2.
 
   double longest_life = 1;  ///< Of the slowest block, over the usual one's.
-  double slowdown = 1;      ///< For what is not modelled.
+  double slowdown = 1;      ///< A factor on the time, for a variant's costs that are not modelled.
   Rework rework{};
-  double light_share =
-      0;  ///< Of the blocks, those that come in stretches with no work to hide their dispatch.
+  /// The share of the blocks that come in long stretches with too little work to hide their dispatch.
+  double light_share = 0;
 
   const RequestCounts& of(AccessKind kind) const { return requests[static_cast<std::size_t>(kind)]; }
   RequestCounts all_requests() const {

@@ -6,7 +6,7 @@
 namespace ubench {
 namespace {
 
-/// For limits that either keep up or do not, such as dispatch: almost the maximum.
+/// The power of the norm for hard limits, such as dispatch. It gives almost the maximum.
 constexpr double kSharpOverlap = 24;
 
 /// Of a launch's own time, the part that events see and the kernel's duration does not: 1.5 µs on an H200.
@@ -14,12 +14,16 @@ constexpr double kQueuedShare = 0.4;
 /// A resource that takes this much of the duration is the limit, whatever else is busy.
 constexpr double kSaturatedShare = 0.95;
 
-/// Between the sum, at 1, and the maximum.
+/// Terms under this share of the largest are left out of a norm.
+constexpr double kNegligibleTerm = 0.02;
+
+/// The p-norm: the sum at a power of 1, and nearer the maximum as the power grows.
 double norm(double power, std::initializer_list<double> terms) {
   power = std::max(power, 1.0);
   const double largest = std::max(terms);
   double sum = 0;
-  for (const double term : terms) sum += term > 0.02 * largest ? std::pow(term / largest, power) : 0;
+  for (const double term : terms)
+    sum += term > kNegligibleTerm * largest ? std::pow(term / largest, power) : 0;
   return largest * std::pow(sum, 1 / power);
 }
 
@@ -60,8 +64,8 @@ class Calculation {
                         on_sm(Limiter::sfu, d_->work[Effort::sfu] * r_->sfu_cycles)});
     const double l1 = on_sm(Limiter::l1, l1_cycles());
     const double port = on_sm(Limiter::l2, port_cycles());
-    // The fewer the waves, the less chance the SMs have to even out their loads. Some SM gets the heaviest
-    // block for certain; how its other blocks fall is luck.
+    // With few waves the SMs cannot even out their loads. One SM is sure to get the heaviest block, and its
+    // other blocks may or may not be heavy.
     const double heavy_share = std::lerp(r_->uneven_block_share, 1.0, 1 / together_);
     const double heavy =
         1 + ((d_->heaviest_block - 1) * heavy_share + (1 - 1 / together_) * r_->uneven_placement_share) *
@@ -109,15 +113,15 @@ class Calculation {
     busy_us[dispatch] = d_->blocks * r_->block_dispatch_ns / 1000;
   }
 
-  /// What a block waits for of its own use of the SM. In a loop its warps drift apart, and some work while
-  /// others wait, but one warp's requests always follow one another.
+  /// The cycles that a block's own work adds to its life. In a loop its warps drift apart, and some work
+  /// while others wait, but one warp's requests are always served in turn.
   double own_service(double l1, double port) const {
     const double in_step = std::pow(std::max(d_->warp[Effort::load_rounds], 1.0), -r_->own_block_fading);
     return in_step * r_->own_block_share * (arithmetic_ + l1 + port) +
            std::max(l1, port) * d_->fullest_warp_share;
   }
 
-  /// The schedulers favour old warps, so where they are the limit, the youngest blocks end alone.
+  /// The scheduler favours older warps, so the last blocks finish with too few warps to hide latency.
   double straggling(double life, double l1) const {
     const double scheduled = norm(r_->resource_overlap, {arithmetic_, l1});
     const double service = norm(r_->resource_overlap, {arithmetic_, others_});
@@ -211,7 +215,7 @@ class Calculation {
         r_->slowest_line_share * std::log(std::max(ratio(loads.lines, loads.requests), 1.0));
     const double slowest_warp = r_->slowest_warp_share * std::log(d_->busy_warps_per_block) +
                                 r_->slowest_page_share * std::log(std::max(d_->block_pages, 1.0)) * l2_loss_;
-    // Over many rounds the warps' luck evens out, but each round still waits for its slowest line.
+    // Over many rounds the warps' latencies average out, but each round still waits for its slowest line.
     const double waits = (far * r_->l2_latency_cycles + dram * r_->dram_extra_latency_cycles) *
                          (1 + slowest_line + slowest_warp / std::sqrt(std::max(far, 1.0)));
     // A warp's own work between a load and its use shortens the wait.
@@ -231,10 +235,10 @@ class Calculation {
   double schedulers_;
   bool has_old_memory_;
   double sms_;
-  double per_sm_;    ///< The blocks that the busiest SM runs,
-  double together_;  ///< and how many of them at a time.
-  double l1_loss_ = 0;
-  double l2_loss_ = 1;
+  double per_sm_;       ///< The blocks that the busiest SM runs.
+  double together_;     ///< How many of them are resident at a time.
+  double l1_loss_ = 0;  ///< The share of a trip's lines that L1 evicts before the next trip.
+  double l2_loss_ = 1;  ///< The share of the data that L2 does not keep from the launch before.
   double reads_ = 0;
   double writes_ = 0;
   double write_sectors_ = 0;

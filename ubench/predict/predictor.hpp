@@ -31,8 +31,8 @@ struct MemorySystem {
 /// How the rates do on probes that were left out of their fit, a fifth of the families at a time.
 struct FitQuality {
   int probes = 0;
-  std::optional<double>
-      median_error;  ///< Of the time, over all shapes. Nothing if there were too few probes.
+  /// Of the time, over all shapes. Nothing if there were too few probes.
+  std::optional<double> median_error;
   std::optional<double> ninetieth_percentile_error;
   /// By the name of the predicted limiter: where measured over predicted time lay, 94 times in 100.
   std::map<std::string, Interval, std::less<>> time_ratios{};

@@ -62,14 +62,14 @@ struct Rates {
   double own_block_fading = 0.3;        ///< The power of its rounds of loads by which that part shrinks.
   double uneven_block_share = 0.6;      ///< How far the busiest SM gets full blocks rather than the edges'.
   double uneven_placement_share = 0.1;  ///< Of a wave, lost because its blocks do not end together.
-  double straggler_share = 0.1;         ///< Of a life, how long an SM's youngest blocks run on alone.
+  double straggler_share = 0.1;         ///< Of a block's life, how long an SM's last blocks run alone.
   double resource_overlap = 4;  ///< The p of the p-norm that combines the resources: 1 adds, more overlaps.
   double pipe_overlap = 3;      ///< The same, between the pipes of one unit.
   double latency_overlap = 4;   ///< The same, between the resources and the wait for latency.
   double one_wave_overlap = 3;  ///< That again, where all blocks start together and so wait together.
   double last_wave_exponent = 0.4;  ///< How the life that a partial last wave adds grows with its size.
 
-  double l1_shared_miss_share = 0.005;  ///< Of L1's pace, lost for each further warp that waits for a sector,
+  double l1_shared_miss_share = 0.005;  ///< L1 throughput lost for each further warp that waits for a sector,
   double l1_large_block_share = 0.01;   ///< and for each factor of e in a block's warps, as blocks turn over.
 
   double fp32_cycles = 0.25;  ///< For each warp instruction.
@@ -98,9 +98,9 @@ struct VariantRates {
   double copy_instructions = 0.7;    ///< For each copy, to check that all take the same way.
   double loads_per_register = 0.45;  ///< That a thread can have in flight.
   double rolled_tail_share = 0.7;    ///< Of a rolled block's longer life, the part that nothing hides.
-  double copy_loss_share = 0.007;    ///< Of the device's pace, lost for each copy.
+  double copy_loss_share = 0.007;    ///< Throughput lost for each copy.
   double spill_accesses = 1.1;       ///< For each word that is spilled.
-  double scatter_share = 0.016;  ///< Of DRAM's pace, lost for each factor of e in the trips of neighbours.
+  double scatter_share = 0.016;      ///< DRAM throughput lost per factor of e in adjacent coarsening.
 };
 
 struct VariantRateField {

@@ -6,6 +6,7 @@
 namespace ubench {
 namespace {
 
+/// A kind of block is merged into the commonest if it has under this share of that one's blocks.
 constexpr double kRareKind = 0.004;
 /// Over one axis, requests through a table are counted for about this many warps.
 constexpr int kTableWarps = 96;

@@ -8,7 +8,7 @@
 
 namespace ubench {
 
-/// Blocks that the extent cuts off alike.
+/// Blocks that have the same part inside the extent: whole ones, or those at one of its edges.
 struct BlockKind {
   Shape inside;   ///< The sides of the part that is inside the extent.
   Index first{};  ///< The first such block's index,

@@ -8,7 +8,7 @@
 namespace ubench {
 namespace {
 
-/// Of a whole trace's effort, where a few dozen are needed.
+/// The share of the usual effort that each trace gets when a kernel needs a few dozen.
 constexpr double kShareOfMany = 1.0 / 10;
 
 int followed_side(const GridAxis& axis) {
@@ -69,7 +69,7 @@ class Viewer {
     return view_;
   }
 
-  /// A block whose threads are numbered through is as good as one row of them.
+  /// If the code uses only a thread's linear index in its block, the block is traced as a single row.
   void flatten() {
     for (GridAxis& axis : layout_.axes) {
       if (std::ranges::count(axis.follows, true) < 2 ||
@@ -81,7 +81,7 @@ class Viewer {
     }
   }
 
-  /// Each size of a given side needs a trace of its own, so odd sizes take the next round one's.
+  /// Each size of a given side needs a trace of its own, so sizes are rounded up to share a few traces.
   void stand_in(const std::array<bool, 3>& is_given) {
     Shape& block = view_.config.block;
     Index& pinned = view_.options.pinned_sides;

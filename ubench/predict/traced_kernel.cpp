@@ -83,7 +83,7 @@ Demands TracedKernel::demands(const Config& config, const VariantCode& code) con
   const ThreadView view = thread_view(kernel_, setting_, config);
   const Part& part = part_for(view);
   const Shape block = view.config.block;
-  // Copies that mostly take turns meet memory as a loop does.
+  // Unrolled copies whose loads are mostly serial access memory as a rolled loop does.
   Variant walk = launch.variant;
   if (walk.coarsening == Coarsening::unrolled && code.rework.serial_loads > 0.5)
     walk.coarsening = Coarsening::adjacent;

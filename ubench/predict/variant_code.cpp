@@ -8,7 +8,7 @@ namespace {
 
 constexpr int kWordBytes = 4;
 constexpr int kLoopRegisters = 4;
-/// ptxas takes this many for the lightest kernel, so a copy needs none of them.
+/// ptxas takes this many for the lightest kernel, and unrolled copies share them.
 constexpr int kIdleRegisters = 10;
 constexpr int kMostRegisters = 255;
 

@@ -12,7 +12,7 @@ namespace {
 /// An access that fewer threads make is left out.
 constexpr double kRareShare = 0.003;
 constexpr std::size_t kMostSpans = 256;
-/// Every group costs time at every shape, so past these counts like patterns stand in for each other.
+/// Every group costs time at every shape, so past these counts similar patterns are merged.
 constexpr int kPatternsPerStep = 2;
 constexpr int kPatternsPerBuffer = 4;
 constexpr std::size_t kMostGroups = 96;
@@ -20,7 +20,7 @@ constexpr std::size_t kMostGroups = 96;
 /// do.
 constexpr double kUnlikeScatter = 0.5;
 constexpr double kLikeScatter = 0.3;
-/// Those further places are for accesses that make at least this share of the buffer's so far.
+/// Those extra patterns are only for accesses that make at least this share of the buffer's so far.
 constexpr double kWeightyShare = 1.0 / 32;
 /// Addresses that are like a group's, and not the same, count as a copy of them this far away.
 constexpr std::int64_t kApartBytes = std::int64_t{1} << 32;
@@ -99,7 +99,8 @@ void AccessLog::add(const Access& access) {
   }
   const double window_share = share_of_window();
   if (window_share >= thread_share(lanes) / 8) return add_irregular(access, pattern, window_share);
-  // It happens elsewhere in the extent: as it did in the window before, or else as neighbours lie there.
+  // Few of the window's threads make this access. Use the step's earlier table if it has one, or else the
+  // strides.
   for (Entry& entry : entries_) {
     if (!entry.group.table.empty() && entry.group.region == access.region &&
         entry.steps.contains(access.step))
@@ -121,7 +122,8 @@ bool AccessLog::leaves_lanes_idle(const Lanes& lanes) const {
   return static_cast<double>(last + 1) < kMostLanes * static_cast<double>(extent_.x);
 }
 
-/// From a plump box: the window as a whole is mostly its first rows, which would bias a periodic pattern.
+/// The share of the window's threads that make the access. It is counted in a near-square box, since most of
+/// the window lies in its first rows, which would bias a periodic pattern.
 double AccessLog::share_of_window() const {
   const std::int64_t depth = block_spans_rows_ ? 1 : std::min<std::int64_t>(extent_.z, 8);
   const std::int64_t least_width =
@@ -297,7 +299,7 @@ std::vector<AccessGroup> AccessLog::groups() && {
       reached_bytes += layer.share * static_cast<double>(covered.bytes() - before);
     }
     group.copies = reached_bytes / static_cast<double>(covered.bytes()) * entry.asked / entry.represented;
-    // The scattered threads fall a little short of the ends.
+    // The sampled threads miss the very ends of the range, so it is widened by 3%.
     group.reach_bytes =
         std::min(group.buffer_bytes, 1.03 * static_cast<double>(entry.highest - entry.lowest));
   }

@@ -18,7 +18,7 @@ struct InstructionCost {
 /// A GPU generation's instruction costs, pipes and cache structure, which a model file holds. The values here
 /// stand for a file that has none. They are Hopper's, and the costs are of the code that ptxas 13 emits.
 struct Architecture {
-  InstructionCost special_register{1, 0};  ///< Reading `threadIdx` and its kin.
+  InstructionCost special_register{1, 0};  ///< Reading `threadIdx` and the like.
   InstructionCost move{0.2, 0};
   InstructionCost constant_load{0.7, 0};  ///< Of a parameter or of constant memory.
   InstructionCost access{1, 0};           ///< A global access or a store, apart from its traffic.

@@ -7,7 +7,7 @@ namespace ubench {
 namespace {
 
 constexpr double kSampleBudget = 4e8;
-/// The budget is shared out by threads, and this many more: a small block has fewer to share its loops among.
+/// Each block's share of the budget goes by its threads plus this, since a small block's threads loop longer.
 constexpr int kBlockOverhead = 256;
 constexpr std::size_t kMostSectorsKept = 1 << 14;
 
@@ -66,7 +66,7 @@ class BlockMeter : public Observer {
   std::set<int> read;
   std::set<int> written;
   double warp_unevenness = 1;  ///< The work of the slowest warp over the mean.
-  bool overruns = false;       ///< A static shared array.
+  bool overruns = false;       ///< Whether it accesses past the end of a static shared array.
 
  private:
   RequestCounts count_requests(const Access& access, int bytes) const {
@@ -140,10 +140,10 @@ void sample_blocks(const Program& program, const Kernel& kernel, const Index& si
                   share * kSampleBudget * (block.threads() + kBlockOverhead) / effort, meter);
     for (const BlockSample sample = meter.finish(block); const int number : numbers)
       trace.blocks[number] = sample;
-    // What goes wrong in a block that will be refused says nothing of the others.
+    // A block that is too large will be refused, so its warnings do not apply to the others.
     if (!meter.overruns && block.threads() <= kernel.resources.max_threads.value_or(1024))
       trace.warnings.merge(warnings);
-    // Blocks are not uneven for having uneven warps.
+    // Differences between the warps of one block do not make the blocks differ.
     trace.unevenness = std::max(trace.unevenness / meter.warp_unevenness, 1.0);
     read.merge(meter.read);
     written.merge(meter.written);

@@ -30,7 +30,7 @@ struct Taint {
 
 bool is_wide_integer(ScalarType type) { return size_of(type) == 8 && !is_float(type); }
 
-/// At some values of one input it gives the same whatever the other is, as `blockIdx.x / count` does.
+/// Whether some value of one input makes the result independent of the other, as `blockIdx.x / count` does.
 bool can_mask_input(const Step& step) {
   if (step.saturates || step.clamps_at_zero || step.op == Op::minimum || step.op == Op::maximum) return true;
   if (step.op == Op::convert) return step.rounding != Rounding::none;

@@ -27,7 +27,8 @@ bool is_pinned(const SassInstruction& instruction) {
                                  "REDG", "BAR", "SHFL", "CALL"});
 }
 
-/// It comes from one PTX instruction and is the only one to, so it is there once for each copy.
+/// Whether ptxas makes exactly one such instruction of the step, so that their number is that of the unrolled
+/// copies.
 bool counts_copies(const SassInstruction& instruction, const Step& step) {
   if (step.is_access()) return is_one_of(instruction, {"LDG", "STG", "LD", "ST", "ATOMG", "RED", "REDG"});
   return is_float(step.type) && step.op >= Op::add && step.op <= Op::multiply_add &&
@@ -257,7 +258,8 @@ class Placer {
     return rough_by_block_.contains(leader) ? typical(rough_by_block_.at(leader)) : 1;
   }
 
-  /// By a vote of its instructions. One that has only hoisted ones runs with the block before it.
+  /// The PTX block that most of a machine block's instructions come from. If all were hoisted, it is the
+  /// previous one's.
   int home_of(Stretch block, int previous) const {
     constexpr int kPinnedVotes = 100;
     const int loop = placements_[block.first].loop;

@@ -90,8 +90,8 @@ void mark(Program& program, const Writers& writers) {
   walk_back(program, writers, guards_of(program), seen, visit);
 }
 
-/// A lane's own value is as good as its neighbour's, or as made-up data, for choosing a path through
-/// arithmetic on floats. So only shuffles that reach an address, or a branch as whole numbers, get a warning.
+/// The tracer gives a shuffle the lane's own value. That is realistic enough for branches on floats, so only
+/// shuffles that reach an address, or a branch on integers, get a warning.
 void excuse_shuffles_of_data(Program& program, const Writers& writers) {
   std::vector<bool> decisive(writers.size());
   walk_back(program, writers, addresses_of(program), decisive, follow_inputs);

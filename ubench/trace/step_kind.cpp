@@ -47,8 +47,8 @@ std::optional<ScalarType> scalar_type_of(ptx::Type type) {
   return found == types.end() ? std::nullopt : std::optional(found->second);
 }
 
-/// Whether the arithmetic does all that the instruction asks. `.cc` only sets a carry, which nothing reads
-/// that is followed.
+/// Whether `compute_step` does all that the instruction asks. `.cc` is allowed, since no instruction that is
+/// computed reads the carry.
 bool is_computed(const ptx::Instruction& one) {
   const auto has = [&](Modifier modifier) { return one.has(modifier); };
   const std::size_t most_inputs = one.opcode == Opcode::cvt                          ? 1

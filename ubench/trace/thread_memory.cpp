@@ -8,7 +8,7 @@ namespace {
 
 /// For all lanes together. Local memory beyond each lane's share reads as zero.
 constexpr std::int64_t kMaxLocalBytes = 48 << 20;
-/// Further than this from its region, an address is wild, and is folded back so that sums cannot overflow.
+/// This many top bits of an offset are dropped, so that sums of wild addresses cannot overflow.
 constexpr int kWildBits = 18;
 
 /// Its address has 32 bits, and the instruction names the region.

@@ -125,7 +125,8 @@ class Recorder : public Observer {
 
   void on_data_use(const Region& region) override {
     data_.insert(&region);
-    // Floats that were updated in place are as good as the made-up ones; indices and counters are not.
+    // The tracer reads initial contents. That is realistic for floats that the kernel updates, but not for
+    // indices or counters.
     if (written_.contains(&region) && !is_float(region.buffer->type)) reread_.insert(&region);
   }
 

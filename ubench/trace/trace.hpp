@@ -1,8 +1,6 @@
 #pragma once
 
-// trace/: what threads do, and whether two launches do the same.
-
-// What a kernel's threads do, in a form that can be regrouped into the warps and blocks of any shape.
+// trace/: what a kernel's threads do, in a form that can be regrouped into the warps and blocks of any shape.
 
 #include <limits>
 #include <set>

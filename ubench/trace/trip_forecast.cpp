@@ -18,7 +18,8 @@ std::uint64_t difference(ScalarType type, std::uint64_t a, std::uint64_t b) {
   return is_float(type) ? encode(type, decode(type, a) - decode(type, b)) : Widen(type)(a - b);
 }
 
-/// Two steps of a float differ by the rounding of its `value`, and no more if it counts.
+/// Whether a counter advanced by the same amount twice. A float's steps may differ by the rounding of
+/// `value`.
 bool same_step(ScalarType type, std::uint64_t a, std::uint64_t b, std::uint64_t value) {
   if (a == b || !is_float(type)) return a == b;
   const double last_place = std::abs(decode(type, value ^ 1) - decode(type, value));
