@@ -25,7 +25,7 @@ std::string as_id(std::string_view name) {
   return id;
 }
 
-/// Empty if its text is damaged, which is no reason not to find another.
+/// Empty if the model is damaged, so that the others can still be found.
 std::string product_name(const BundledModel& model) try {
   return load_model(model).device.name;
 } catch (const InputError&) {
@@ -104,13 +104,6 @@ Model load_model(const BundledModel& bundled) {
 Model load_model(const std::string& name_or_path, std::span<const BundledModel> bundled) {
   const BundledModel* found = find_bundled(name_or_path, bundled, "model");
   return found != nullptr ? load_model(*found) : model_from_text(read_file(name_or_path), name_or_path);
-}
-
-std::string load_description(const std::string& name_or_path) {
-  std::vector<BundledModel> described;
-  std::ranges::copy_if(bundled_models(), std::back_inserter(described), &BundledModel::is_description);
-  const BundledModel* found = find_bundled(name_or_path, described, "description");
-  return found != nullptr ? std::string(found->text) : read_file(name_or_path);
 }
 
 std::string load_model_or_description(const std::string& name_or_path) {

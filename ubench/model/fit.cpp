@@ -3,12 +3,8 @@
 #include <algorithm>
 
 #include "ubench/base/error.hpp"
-#include "ubench/model/fit_predictor.hpp"
-#include "ubench/model/fit_variants.hpp"
 
 namespace ubench {
-
-Model fit_model(const Sweep& sweep) { return fit_model(SweptProbes(sweep)); }
 
 Model fit_model(const SweptProbes& source) {
   const Sweep& sweep = source.head();

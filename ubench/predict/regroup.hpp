@@ -8,7 +8,7 @@
 
 namespace ubench {
 
-/// Blocks that the extent cuts off alike.
+/// Blocks that have the same part inside the extent: whole ones, or those at one of its edges.
 struct BlockKind {
   Shape inside;   ///< The sides of the part that is inside the extent.
   Index first{};  ///< The first such block's index,
@@ -29,8 +29,7 @@ BusyWarps busy_warps(Shape block, const std::vector<BlockKind>& kinds);
 
 /// The requests of the whole launch, for each of the trace's groups.
 std::vector<RequestCounts> group_requests(const Trace& trace, const Extent& extent, Shape block,
-                                          const std::vector<BlockKind>& kinds,
-                                          Coalescing rule = Coalescing::sectors);
+                                          const std::vector<BlockKind>& kinds, Coalescing rule);
 
 /// One warp's work in the parts that are the same at every shape.
 Work warp_work(const Trace& trace, const Extent& extent, const Box& box);

@@ -1,13 +1,13 @@
 #include "ubench/predict/traced_kernel.hpp"
 
 #include <utility>
+
 #include "geometry/baselines.hpp"
 #include "ubench/base/parallel.hpp"
 #include "ubench/compile/nvcc.hpp"
 #include "ubench/messages/trace_note.hpp"
 #include "ubench/predict/older_memory.hpp"
 #include "ubench/trace/find_layout.hpp"
-#include "ubench/verify/judged_problem.hpp"
 
 namespace ubench {
 namespace {
@@ -73,22 +73,9 @@ const TracedKernel::Part& TracedKernel::part_for(const ThreadView& view) const {
     if (machine_code_.empty() && !kernel_.assembly.target.empty())
       part.trace.notes.insert(TraceNote::no_disassembly);
     if (view.has_stand_ins) part.trace.notes.insert(TraceNote::stands_in);
-    part.demands.emplace(part.kernel, part.trace, *limits_, *predictor_, view.options.axes);
+    part.footprints.emplace(part.trace, view.extent);
   });
   return part;
-}
-
-ConfigSpace TracedKernel::split(std::span<const Config> configs) const {
-  Problem problem{.main = {kernel_}, .space = {configs.begin(), configs.end()}};
-  std::ranges::sort(problem.space);
-  judge_problem(problem, nullptr, *limits_, {});
-  ConfigSpace space = split_launchable(*limits_, problem, configs);
-  std::erase_if(space.legal, [&](const Config& config) {
-    const std::optional<Refusal> open = problem.why_unproven(config);
-    if (open) space.refused.push_back(*open);
-    return open.has_value();
-  });
-  return space;
 }
 
 Demands TracedKernel::demands(const Config& config, const VariantCode& code) const {
@@ -96,14 +83,17 @@ Demands TracedKernel::demands(const Config& config, const VariantCode& code) con
   const ThreadView view = thread_view(kernel_, setting_, config);
   const Part& part = part_for(view);
   const Shape block = view.config.block;
-  // Copies that mostly take turns meet memory as a loop does.
+  // Unrolled copies whose loads are mostly serial access memory as a rolled loop does.
   Variant walk = launch.variant;
   if (walk.coarsening == Coarsening::unrolled && code.rework.serial_loads > 0.5)
     walk.coarsening = Coarsening::adjacent;
   const Launch viewed{&part.kernel, grid_for(view.extent, block), block, launch.shared_bytes, {}, walk};
   KernelResources resources = viewed.resources();
   resources.registers = code.registers;
-  Demands demands = part.demands.value().at(viewed, resources);
+  Demands demands =
+      launch_demands({part.trace, part.footprints.value(), memory(), predictor_->architecture,
+                      part.kernel.extent, block, viewed.grid, BlockWalk(viewed.grid, walk, view.options.axes),
+                      occupancy(*limits_, resources, block), 1.0 * limits_->sm_count});
   const Grid grid = remapped_grid(launch.variant, launch.kernel_grid);
   const auto blocks = static_cast<double>(grid.blocks());
   if (block.threads() == config.block.threads() && blocks != demands.blocks) spread_over(demands, blocks);

@@ -5,7 +5,6 @@
 
 #include "ubench/trace/activity.hpp"
 #include "ubench/trace/block_samples.hpp"
-#include "ubench/trace/fill_table.hpp"
 
 namespace ubench {
 namespace {
@@ -13,7 +12,7 @@ namespace {
 /// An access that fewer threads make is left out.
 constexpr double kRareShare = 0.003;
 constexpr std::size_t kMostSpans = 256;
-/// Every group costs time at every shape, so past these counts like patterns stand in for each other.
+/// Every group costs time at every shape, so past these counts similar patterns are merged.
 constexpr int kPatternsPerStep = 2;
 constexpr int kPatternsPerBuffer = 4;
 constexpr std::size_t kMostGroups = 96;
@@ -21,7 +20,7 @@ constexpr std::size_t kMostGroups = 96;
 /// do.
 constexpr double kUnlikeScatter = 0.5;
 constexpr double kLikeScatter = 0.3;
-/// Those further places are for accesses that make at least this share of the buffer's so far.
+/// Those extra patterns are only for accesses that make at least this share of the buffer's so far.
 constexpr double kWeightyShare = 1.0 / 32;
 /// Addresses that are like a group's, and not the same, count as a copy of them this far away.
 constexpr std::int64_t kApartBytes = std::int64_t{1} << 32;
@@ -31,6 +30,51 @@ bool same_kind(const AccessGroup& a, const AccessGroup& b) {
 }
 
 std::int64_t dot(const Index& a, const Index& b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
+
+/// How far the address has moved at each place along an axis. Steps that were not seen repeat those that
+/// were.
+std::vector<std::int64_t> travel_along(int axis, std::span<const std::int64_t> table, const Window& window,
+                                       std::span<const Index> places) {
+  std::map<std::int64_t, std::int64_t> steps;
+  std::int64_t length = 1;
+  for (std::size_t lane = 0; lane < table.size(); ++lane) {
+    Index before = places[lane];
+    length = std::max(length, before[axis] + 1);
+    if (before[axis]-- == 0) continue;
+    const std::int64_t from = table[window.row(before[1], before[2]) + before[0]];
+    if (from != AccessGroup::kInactive && table[lane] != AccessGroup::kInactive)
+      steps.try_emplace(before[axis], table[lane] - from);
+  }
+  std::vector<std::int64_t> travel(length);
+  auto stand_in = steps.begin();
+  for (std::int64_t place = 0; place + 1 < length && !steps.empty(); ++place) {
+    if (stand_in == steps.end()) stand_in = steps.begin();
+    const auto seen = steps.find(place);
+    travel[place + 1] = travel[place] + (seen != steps.end() ? seen : stand_in++)->second;
+  }
+  return travel;
+}
+
+/// Gives the inactive threads of a table over the window the addresses that its active ones suggest. Where
+/// whole regions skip an access, as one triangle of a matrix may, the window can lie on their border, and a
+/// block there would stand badly for the rest. At least one thread must be active.
+void fill_table(std::span<std::int64_t> table, const Window& window) {
+  if (std::ranges::count(table, AccessGroup::kInactive) == 0) return;
+  const std::vector<Index> places = window.places();
+  std::array<std::vector<std::int64_t>, 3> travel;
+  for (int axis = 0; axis < 3; ++axis) travel[axis] = travel_along(axis, table, window, places);
+  const auto travelled = [&](std::size_t lane) {
+    return travel[0][places[lane][0]] + travel[1][places[lane][1]] + travel[2][places[lane][2]];
+  };
+  auto known = static_cast<std::size_t>(
+      std::ranges::find_if(table, [](std::int64_t address) { return address != AccessGroup::kInactive; }) -
+      table.begin());
+  for (std::size_t lane = 0; lane < table.size(); ++lane) {
+    if (table[lane] == AccessGroup::kInactive)
+      table[lane] = table[known] + travelled(lane) - travelled(known);
+    known = lane;
+  }
+}
 
 }  // namespace
 
@@ -55,7 +99,8 @@ void AccessLog::add(const Access& access) {
   }
   const double window_share = share_of_window();
   if (window_share >= thread_share(lanes) / 8) return add_irregular(access, pattern, window_share);
-  // It happens elsewhere in the extent: as it did in the window before, or else as neighbours lie there.
+  // Few of the window's threads make this access. Use the step's earlier table if it has one, or else the
+  // strides.
   for (Entry& entry : entries_) {
     if (!entry.group.table.empty() && entry.group.region == access.region &&
         entry.steps.contains(access.step))
@@ -77,7 +122,8 @@ bool AccessLog::leaves_lanes_idle(const Lanes& lanes) const {
   return static_cast<double>(last + 1) < kMostLanes * static_cast<double>(extent_.x);
 }
 
-/// From a plump box: the window as a whole is mostly its first rows, which would bias a periodic pattern.
+/// The share of the window's threads that make the access. It is counted in a near-square box, since most of
+/// the window lies in its first rows, which would bias a periodic pattern.
 double AccessLog::share_of_window() const {
   const std::int64_t depth = block_spans_rows_ ? 1 : std::min<std::int64_t>(extent_.z, 8);
   const std::int64_t least_width =
@@ -253,7 +299,7 @@ std::vector<AccessGroup> AccessLog::groups() && {
       reached_bytes += layer.share * static_cast<double>(covered.bytes() - before);
     }
     group.copies = reached_bytes / static_cast<double>(covered.bytes()) * entry.asked / entry.represented;
-    // The scattered threads fall a little short of the ends.
+    // The sampled threads miss the very ends of the range, so it is widened by 3%.
     group.reach_bytes =
         std::min(group.buffer_bytes, 1.03 * static_cast<double>(entry.highest - entry.lowest));
   }

@@ -1,8 +1,6 @@
 #pragma once
 
-// trace/: what threads do, and whether two launches do the same.
-
-// What a kernel's threads do, in a form that can be regrouped into the warps and blocks of any shape.
+// trace/: what a kernel's threads do, in a form that can be regrouped into the warps and blocks of any shape.
 
 #include <limits>
 #include <set>
@@ -50,6 +48,10 @@ struct AccessGroup {
   double reach_bytes = 0;       ///< No footprint is larger.
   bool summed_in_warp = false;  ///< An atomic that the compiler makes once for a whole warp.
   bool in_argument = false;     ///< Not in a variable.
+
+  bool writes() const { return kind == AccessKind::store || kind == AccessKind::atomic; }
+  /// Loads in a loop, at addresses that are linear in the thread's index.
+  bool is_stream() const { return !writes() && table.empty() && trips > 1; }
 };
 
 /// What one block was seen to do, in the parts of a kernel that depend on the block's shape.
