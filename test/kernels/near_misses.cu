@@ -706,3 +706,142 @@ __global__ void own_or_loaded_product(const float* a, const float* b, float* out
   }
   out[i] = sum;
 }
+
+__global__ void row_pick(int* a, int* out, int m) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  int* r = a + i * 8;
+  int before = 0, during = 0;
+#pragma unroll 1
+  for (int k = 0; k < 8; ++k) before += r[k];
+#pragma unroll 1
+  for (int k = 0; k < 8; ++k) {
+    during += r[k];
+    r[(k + m) & 7] = 0;
+  }
+  out[i] = threadIdx.x < 32 ? before : during;
+}
+
+template <int T>
+__global__ void store_atomic(const int* in, int* out, int n) {
+  const int i = blockIdx.x * T + threadIdx.x, s = gridDim.x * T;
+  if (T <= 64) {
+#pragma unroll 1
+    for (int j = i; j < n; j += s) out[j] = 0;
+  }
+#pragma unroll 1
+  for (int j = i; j < n; j += s) atomicAdd(out + j, in[j]);
+  if (T > 64) {
+#pragma unroll 1
+    for (int j = i; j < n; j += s) out[j] = 0;
+  }
+}
+
+template <int T>
+__global__ void round_fission(int* out, int n, int m) {
+  const int i = blockIdx.x * T + threadIdx.x, s = gridDim.x * T;
+  auto add = [&] {
+#pragma unroll 1
+    for (int j = i; j < n; j += s) atomicAdd(out + j, m);
+  };
+  auto clamp = [&] {
+#pragma unroll 1
+    for (int j = i; j < n; j += s) atomicMax(out + j, 0);
+  };
+  if (T <= 64) {
+#pragma unroll 1
+    for (int r = 0; r < 8; ++r) {
+      add();
+      clamp();
+    }
+  } else {
+#pragma unroll 1
+    for (int r = 0; r < 8; ++r) add();
+#pragma unroll 1
+    for (int r = 0; r < 8; ++r) clamp();
+  }
+}
+
+__global__ void stride_delay(const float* in, float* out, size_t n) {
+  size_t i = blockIdx.x * blockDim.x + threadIdx.x, s = gridDim.x * blockDim.x;
+  size_t trips = (n - 1 - i) / s + 1;
+#pragma unroll 1
+  for (size_t k = 0; k < trips; ++k) {
+    __nanosleep(10);
+    if (i < n) out[i + k * s] = in[i + k * s];
+  }
+}
+
+__global__ void triangle(float* out, size_t rows, int n, float g) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  float t = 1;
+#pragma unroll 1
+  for (int r = 0; r <= i / 64; ++r) {
+#pragma unroll 1
+    for (size_t q = 0; q < rows - 1 - r; ++q) t = t * g + 1;
+  }
+  t += __shfl_xor_sync(~0u, t, 1);
+  if (i < n) out[i] = t;
+}
+
+__global__ void shared_trips(float* out, size_t n, float g) {
+  __shared__ size_t left[1024];
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  left[threadIdx.x] = n - i;
+  __syncthreads();
+  float t = 1;
+  const size_t m = ((volatile size_t*)left)[threadIdx.x];
+#pragma unroll 1
+  for (size_t k = 0; k < m; ++k) asm volatile("add.f32 %0, %0, %1;" : "+f"(t) : "f"(g));
+  if (i < n) out[i] = t;
+}
+
+__global__ void shape_delay(float* out, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+#pragma unroll 1
+  for (size_t k = 0; k < 256 - (size_t)blockDim.x; ++k) __nanosleep(10);
+  if (i < n) out[i] = 1;
+}
+
+__global__ void half_syncwarp(const int* in, int* out) {
+  __shared__ int s[1024];
+  const int t = threadIdx.x, h = blockDim.x / 2;
+  s[t] = in[blockIdx.x * blockDim.x + t];
+  __syncthreads();
+  if (t < h) {
+    s[t] += s[t + h];
+    __syncwarp();
+  }
+  __syncthreads();
+  for (int k = h / 2; k > 0; k /= 2) {
+    if (t < k) s[t] += s[t + k];
+    __syncthreads();
+  }
+  if (t == 0) atomicAdd(out, s[0]);
+}
+
+__global__ void row_mask(const float* in, float* out, int w) {
+  const int t = threadIdx.x, i = blockIdx.x * w + t;
+  const int left = w - t / 32 * 32;
+  const unsigned mask = left >= 32 ? ~0u : left > 0 ? (1u << left) - 1 : 0;
+  float sum = t < w ? in[i] : 0;
+  sum += __shfl_xor_sync(mask, sum, 1);
+  if (t < w) out[i] = sum;
+}
+
+__constant__ float table_4k[4096];
+__global__ void const_extra(const int* idx, float* out, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  float v = table_4k[idx[i]];
+  v += __shfl_xor_sync(~0u, v, 1);
+  if (i < n) out[i] = v;
+}
+
+__global__ void neg_product(const __half2* __restrict__ a, __half2* __restrict__ o, const __half2 s,
+                            const __half2 t, const __half2 u) {
+  int i = threadIdx.x, g = blockDim.x, b = blockIdx.x * 1024;
+  for (; i + g < 1024; i += 2 * g) {
+    o[b + i] = __hadd2(__hneg2(__hmul2(u, t)), __hmul2(a[b + i], s));
+    o[b + i + g] = __hadd2(__hneg2(__hmul2(u, t)), __hmul2(a[b + i + g], s));
+  }
+  if (i < 1024) o[b + i] = __hadd2(__hneg2(__hmul2(u, t)), __hmul2(a[b + i], s));
+}

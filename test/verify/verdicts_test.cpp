@@ -152,6 +152,26 @@ TEST_CASE("A launch that differs only rarely is not offered") {
      [](const Offer& o) { return o.x == 32; }},
     {"near_misses.cu wraps_past_rows f32[64*20] u64=20 --extent 64x20 --reference 32x4 --shapes pow2", 1,
      [](const Offer& o) { return 20 % o.y == 0; }},
+    {"near_misses.cu row_pick i32[8*X]=0 i32[X]=0 i32=1 --extent 4096 --reference 64", 1,
+     [](const Offer& o) { return o.x == 64; }},
+    {"near_misses.cu store_atomic<{threads}> i32[X]=0 i32[X]=0 i32=X --extent 4096 --reference 64 --shapes 64,128", 1,
+     [](const Offer& o) { return o.x == 64; }},
+    {"near_misses.cu round_fission<{threads}> i32[X]=0 i32=X i32=0 --extent 4096 --reference 64 --shapes 64,128", 1,
+     [](const Offer& o) { return o.x == 64; }},
+    {"near_misses.cu stride_delay f32[X] f32[X]=0 u64=X --extent 4096 --reference 64 --shapes 64,96,128", 1,
+     [](const Offer& o) { return o.width() == 4096; }},
+    {"near_misses.cu triangle f32[X]=0 u64=64 i32=X f32=0.5 --extent 4096 --reference 64", 1,
+     [](const Offer& o) { return o.width() == 4096; }},
+    {"near_misses.cu shared_trips f32[X]=0 u64=X f32=0.5 --extent 4096 --reference 64 --shapes 64,96,128,160", 1,
+     [](const Offer& o) { return o.width() == 4096; }},
+    {"near_misses.cu shape_delay f32[X]=0 i32=X --extent 4096 --reference 64", 1,
+     [](const Offer& o) { return o.x <= 256; }},
+    {"near_misses.cu half_syncwarp i32[X] i32[1]=0 --extent 4096 --reference 64", 1,
+     [](const Offer& o) { return o.x % 64 == 0; }},
+    {"near_misses.cu row_mask f32[4096] f32[4096]=0 i32=64 --reference 64 --reference-grid 64 --extent 64 --grid 64", 1,
+     [](const Offer& o) { return o.x == 64; }},
+    {"near_misses.cu const_extra i32[2*X]=0 f32[X]=0 i32=X --extent 4096 --reference 64", 1,
+     [](const Offer& o) { return o.width() == 4096; }},
   };
   // clang-format on
   for (const Case& one : all) {
@@ -204,6 +224,8 @@ TEST_CASE("A launch that may change the last bits says so") {
       GENERATE("near_misses.cu half_atomic f16[8192] f16[2]=0 i32=X --extent 4096 --reference 64",
                "near_misses.cu half2_block f16[8192] f16[8192] {f16=1,f16=1} {f16=1,f16=1} {f16=1,f16=1} "
                "i32=1024 --reference 256 --reference-grid 4 --grid 4",
+               "near_misses.cu neg_product f16[131072] f16[131072]=0 {u32=1} {u32=1} {u32=1} --reference 64 "
+               "--reference-grid 64",
                "near_misses.cu own_or_loaded_product f32[X] f32[X] f32[X] --extent 6144 --reference 64");
   const Json found = as_written(line + " --block 96");
   CHECK(found["ranking"].at(0)["is_bit_exact"] == false);

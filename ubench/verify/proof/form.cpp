@@ -276,6 +276,25 @@ class FormBuilder {
     return copy;
   }
 
+  /// For each of the item's own loops around an access, the item's writes to its buffer before and after it
+  /// there. In another loop, a load with the same address and rank may see other contents.
+  std::string writes_around(const Placed& access) {
+    std::string counts;
+    const std::vector<int> over_items =
+        access.event.loops.empty() ? std::vector<int>{} : schedule_of(access).loops;
+    for (const int loop : access.event.loops) {
+      if (std::ranges::count(over_items, loop) > 0) continue;
+      std::array<int, 2> writes{};
+      for (const Placed& other : placed_) {
+        if (other.event.writes() && other.base == access.base && other.shift == access.shift &&
+            std::ranges::count(other.event.loops, loop) > 0)
+          ++writes.at(other.position < access.position ? 0 : 1);
+      }
+      counts += fmt::format(" {}/{}", writes[0], writes[1]);
+    }
+    return counts;
+  }
+
   /// A result is named by its place in its item's work.
   Term result_for_item(Term result, const Placed& user, const Copy& copy) {
     const Node& node = (*terms_)[result];
@@ -290,8 +309,8 @@ class FormBuilder {
                          [&](Term counter) { return !terms_->has(counter, copy.foreign); });
     const int bits = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(node.range.high)));
     const auto traits = static_cast<Traits>(node.numbers[0]);
-    const std::string name = fmt::format("result {} {} {} {} {}", source.event.name, source.rank.phase,
-                                         source.rank.writes, bits, traits);
+    const std::string name = fmt::format("result {} {} {} {} {}{}", source.event.name, source.rank.phase,
+                                         source.rank.writes, bits, traits, writes_around(source));
     return terms_->apply(terms_->declare({.name = name, .bits = bits, .traits = traits}),
                          std::move(operands));
   }

@@ -163,8 +163,10 @@ bool has_choice_of_fusion(const Terms& terms, std::span<const Term> roots) {
   std::map<Term, std::pair<int, bool>> uses;  // Of each product: how many, and whether one is a sum.
   terms.visit(roots, ~Traits{0}, [&](Term term) {
     int products = 0;
-    for (const Term operand : terms[term].operands) {
-      if (!is(operand, Fusion::product)) continue;
+    for (Term operand : terms[term].operands) {
+      // ptxas folds a change of sign into the instruction that reads it.
+      while (is(operand, Fusion::sign)) operand = terms[operand].operands.at(0);
+      if (!is(operand, Fusion::product) || is(term, Fusion::sign)) continue;
       auto& [count, is_summed] = uses[operand];
       is_summed = is_summed || is(term, Fusion::sum);
       has_choice = has_choice || (++count > 1 && is_summed) || (++products > 1 && is(term, Fusion::sum));

@@ -1,5 +1,7 @@
 #include "ubench/verify/proof/ranks.hpp"
 
+#include "ubench/messages/unproved.hpp"
+
 namespace ubench::symbolic {
 
 int Ranks::phase_of(const Event& event) {
@@ -8,6 +10,12 @@ int Ranks::phase_of(const Event& event) {
 }
 
 Rank Ranks::add(const Event& event, const std::vector<Term>& shift, const std::vector<int>& over_items) {
+  // Atomics are compared in no order, and nothing ranks the accesses of different loops over items.
+  kinds_.emplace(event.name, event.reduction.has_value(), over_items);
+  for (const auto& [name, is_reduction, loops] : kinds_) {
+    if (name != event.name && (is_reduction || event.reduction) && loops != over_items)
+      throw NotProved(Unproved::order_may_matter);
+  }
   History& history = histories_[{shift, over_items}];
   const bool is_load = event.kind == Event::Kind::load;
   if (!history.recent.empty()) {

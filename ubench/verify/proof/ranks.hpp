@@ -33,6 +33,7 @@ class Ranks {
   std::optional<int> last_phase_;
   int phase_ = 0;
   int writes_ = 0;
+  std::set<std::tuple<int, bool, std::vector<int>>> kinds_;
   std::map<std::pair<std::vector<Term>, std::vector<int>>, History> histories_;
 };
 

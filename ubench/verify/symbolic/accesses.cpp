@@ -205,9 +205,13 @@ void Thread::access_at(Term address, std::span<const Term> values) {
   if (space == StateSpace::param || space == StateSpace::constant) {
     if (instruction.kind() != ptx::OpcodeClass::load || (!base && space == StateSpace::param))
       not_followed(instruction.spelling);
-    if (!base) return apply_uninterpreted({address}, trait::kData);
     const int bytes = ptx::bytes_of(instruction.type);
-    const Term offset = terms_->subtract(address, *base);
+    const Term offset = terms_->subtract(address, base.value_or(kZero));
+    const Range reach = (*terms_)[offset].range;
+    if (!base || reach.low < 0 ||
+        reach.high + instruction.access_bytes() > host_->storage(*base).allocated.end)
+      add_operand_hazard("index", offset);
+    if (!base) return apply_uninterpreted({address}, trait::kData);
     for (Wide at = 0; const ptx::Operand* result : results())
       write(*result, host_->read(host_->storage(*base), terms_->offset(offset, bytes * at++), bytes));
     return;

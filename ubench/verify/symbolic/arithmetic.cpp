@@ -356,6 +356,7 @@ class IntegerInstruction {
 Fusion fusion_of(const ptx::Instruction& instruction) {
   if (ptx::is_integer(instruction.type) || instruction.rounding != ptx::Rounding::none) return Fusion::none;
   if (instruction.opcode == Opcode::mul) return Fusion::product;
+  if (instruction.is({Opcode::neg, Opcode::abs})) return Fusion::sign;
   return instruction.is({Opcode::add, Opcode::sub}) ? Fusion::sum : Fusion::none;
 }
 

@@ -58,8 +58,13 @@ std::uint32_t Block::members(Term mask, Term path, int lane, int line) {
 
 bool Block::names_whole_warps(Term mask, Term path) {
   const Lanes::Column* masks = lanes_.column(mask);
+  const std::vector<Term>& conditions = lanes_.conditions(path);
   return masks != nullptr && std::ranges::all_of(lanes_.active(path), [&](int lane) {
-           return static_cast<std::uint32_t>((*masks)[lane]) == UINT32_MAX;
+           const int first = lane / kWarpSize * kWarpSize;
+           const auto warp =
+               std::span(conditions).subspan(first, std::min(kWarpSize, lanes_.count() - first));
+           return static_cast<std::uint32_t>((*masks)[lane]) == UINT32_MAX &&
+                  std::ranges::count(warp, conditions[lane]) == std::ssize(warp);
          });
 }
 

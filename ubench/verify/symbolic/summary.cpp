@@ -380,10 +380,17 @@ class Walker {
     // A count that has wrapped, as `n - i` does past the guard, is as good as no end.
     Range all_trips{0, trips.most};
     for (const Term outer : thread_.counters) all_trips = all_trips * ((*terms_)[outer].range + Range{1, 1});
-    // The trips of a loop that strides over items are checked with its events.
-    const bool strides = thread_.summary.events.size() > events && divides_by_count(*terms_, trips.last);
+    // The trips of a loop that strides over items are checked with an event that each of them has.
+    const auto is_in_each_trip = [&](const Event& event) {
+      return terms_->both(start.path, terms_->negated(event.path)) == kFalse;
+    };
+    const bool strides =
+        divides_by_count(*terms_, trips.last) &&
+        std::ranges::any_of(std::span(thread_.summary.events).subspan(events), is_in_each_trip);
     const bool may_wrap =
-        all_trips.high > INT32_MAX && terms_->has(trips.last, kMayVaryByThread | trait::kBlock) && !strides;
+        !strides &&
+        ((all_trips.high > INT32_MAX && terms_->has(trips.last, kMayVaryByThread | trait::kBlock)) ||
+         (trips.most > INT32_MAX && terms_->has(trips.last, ~(trait::kScalar | trait::kData))));
     if (!shape.trips || may_wrap) {
       thread_.add({Event::Kind::hazard,
                    terms_->declare({"loop"}),

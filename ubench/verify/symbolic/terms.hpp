@@ -113,7 +113,7 @@ enum class Algebra : std::uint8_t {
 };
 
 /// ptxas may contract a sum and a product that have no `.rn`.
-enum class Fusion : std::uint8_t { none, sum, product };
+enum class Fusion : std::uint8_t { none, sum, sign, product };
 
 struct Operation {
   std::string name;  ///< Equal names are equal functions.

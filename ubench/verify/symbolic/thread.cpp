@@ -196,7 +196,7 @@ void Thread::synchronise() {
 }
 
 void Thread::add_operand_hazard(std::string_view name, Term operand) {
-  if (!terms_->has(operand, trait::kData | trait::kBlock | trait::kCounters | trait::kCarried)) return;
+  if (!terms_->has(operand, ~trait::kScalar)) return;
   Event event = event_for(Event::Kind::hazard, name);
   event.value = operand;
   add(std::move(event));
