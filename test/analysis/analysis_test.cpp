@@ -23,7 +23,7 @@ TEST_CASE("Loops nest, and a branch's paths meet at its post-dominator") {
   CHECK(flow.blocks[2].post_dominator == 4);
   CHECK(flow.region(2) == std::vector{3});
   CHECK(flow.region(4) == std::vector{2, 3, 4});
-  CHECK((flow.dominates(2, 4) && !flow.dominates(3, 4)));
+  CHECK(flow.blocks[4].dominator == 2);
 }
 
 TEST_CASE("A loop with two ways in is irreducible") {
@@ -56,7 +56,8 @@ TEST_CASE("A value varies by thread through data, carries and the branches that 
   CAPTURE(body);
   const auto info =
       decoded("mov.u32 %r1, %tid.x; setp.gt.u32 %p1, %r1, 3;" + body + "st.global.u32 [%rd0], %r2;");
-  CHECK(info->uniformity().is_uniform(first_of(*info, Opcode::st).inputs[1].index) == is_uniform);
+  const Sources sources = info->uniformity().of_register[first_of(*info, Opcode::st).inputs[1].index];
+  CHECK(((sources & kVariesInBlock) == 0) == is_uniform);
 }
 
 }  // namespace

@@ -12,12 +12,6 @@ constexpr int kMaxLoopDepth = 64;
 
 using Graph = std::vector<std::vector<int>>;
 
-std::vector<Transfer> transfers_of(const Function& function) {
-  std::vector<Transfer> code(function.instructions.size());
-  std::ranges::transform(function.instructions, code.begin(), transfer_of);
-  return code;
-}
-
 void split_into_blocks(const std::vector<Transfer>& code, ControlFlow& flow) {
   std::vector<bool> starts(code.size() + 1);
   starts[0] = true;
@@ -130,14 +124,6 @@ void add_loop(ControlFlow& flow, int header) {
 
 }  // namespace
 
-Transfer transfer_of(const Instruction& instruction) {
-  return {instruction.targets,
-          instruction.is_guarded() || !(instruction.is_branch() || instruction.ends_thread()),
-          instruction.ends_thread()};
-}
-
-ControlFlow::ControlFlow(const Function& function) : ControlFlow(transfers_of(function)) {}
-
 ControlFlow::ControlFlow(const std::vector<Transfer>& code) {
   split_into_blocks(code, *this);
   order_blocks(*this);
@@ -151,11 +137,6 @@ bool ControlFlow::is_inside(int block, int loop) const {
   int around = blocks[block].loop;
   while (around != loop && around != kNone) around = loops[around].parent;
   return around == loop;
-}
-
-bool ControlFlow::dominates(int above, int block) const {
-  while (block != kNone && blocks[block].position > blocks[above].position) block = blocks[block].dominator;
-  return block == above;
 }
 
 std::vector<bool> ControlFlow::reached_from(std::vector<int> starts, int last) const {
@@ -177,6 +158,14 @@ std::vector<int> ControlFlow::region(int block) const {
   std::vector<int> inside;
   for (int other = 0; other < std::ssize(blocks); ++other) {
     if (is_reached[other] && other != join) inside.push_back(other);
+  }
+  return inside;
+}
+
+std::vector<int> ControlFlow::decided_by(int block) const {
+  std::vector<int> inside;
+  for (const int other : region(block)) {
+    for (int at = blocks[other].first; at < blocks[other].end; ++at) inside.push_back(at);
   }
   return inside;
 }

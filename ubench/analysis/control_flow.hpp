@@ -40,12 +40,8 @@ struct Transfer {
   bool may_end = false;
 };
 
-Transfer transfer_of(const Instruction& instruction);
-
 struct ControlFlow {
-  /// Throws InputError for loops nested more than 64 deep.
-  explicit ControlFlow(const Function& function);
-  /// For code in any form. Its last instruction must not fall through.
+  /// The last instruction must not fall through. Throws InputError for loops nested more than 64 deep.
   explicit ControlFlow(const std::vector<Transfer>& code);
 
   std::vector<BasicBlock> blocks;  ///< In the order of the text. The first is the entry.
@@ -56,12 +52,11 @@ struct ControlFlow {
 
   /// True for any block if `loop` is none.
   bool is_inside(int block, int loop) const;
-  bool is_reachable(int block) const { return blocks[block].position != kNone; }
-  /// A block dominates itself.
-  bool dominates(int above, int block) const;
   /// The blocks that can run after `block` and before its post-dominator: those that its branch decides on.
   /// In a loop that it ends, itself too. Ascending.
   std::vector<int> region(int block) const;
+  /// The instructions of those blocks, ascending.
+  std::vector<int> decided_by(int block) const;
   /// By block, whether it is one of `starts` or can run after one, on a path that does not go on from `last`.
   std::vector<bool> reached_from(std::vector<int> starts, int last = kNone) const;
 };

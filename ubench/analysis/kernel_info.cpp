@@ -10,11 +10,12 @@ KernelInfo::KernelInfo(std::shared_ptr<const PtxModule> module, std::string_view
 
 const ptx::ControlFlow& KernelInfo::control_flow() const {
   return control_flow_.get([&] {
-    if (module_) return ptx::ControlFlow(function_);
     std::vector<ptx::Transfer> transfers;
     transfers.reserve(function_.instructions.size());
-    for (const ptx::Instruction& one : function_.instructions)
-      transfers.push_back(one.opcode == ptx::Opcode::trap ? ptx::Transfer{} : transfer_of(one));
+    for (const ptx::Instruction& one : function_.instructions) {
+      const bool ends = one.ends_thread() && (module_ || one.opcode != ptx::Opcode::trap);
+      transfers.push_back({one.targets, one.is_guarded() || !(one.is_branch() || ends), ends});
+    }
     return ptx::ControlFlow(transfers);
   });
 }
@@ -28,7 +29,8 @@ const ptx::Liveness& KernelInfo::liveness() const {
 }
 
 const ptx::Uniformity& KernelInfo::uniformity() const {
-  return uniformity_.get([&] { return ptx::Uniformity(function_, control_flow(), def_use(), liveness()); });
+  return uniformity_.get(
+      [&] { return spread({.own = [&](int at) { return ptx::own_sources(function_.instructions[at]); }}); });
 }
 
 const ptx::Uniformity& KernelInfo::data_uniformity() const {
@@ -36,10 +38,6 @@ const ptx::Uniformity& KernelInfo::data_uniformity() const {
     return spread({.own = [&](int at) { return ptx::own_sources(function_.instructions[at]); },
                    .through_branches = false});
   });
-}
-
-ptx::Uniformity KernelInfo::spread(const ptx::Spreading& rules) const {
-  return {function_, control_flow(), def_use(), liveness(), rules};
 }
 
 std::shared_ptr<const KernelInfo> kernel_info(std::string_view ptx, std::string_view entry,

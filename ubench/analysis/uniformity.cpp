@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "ubench/analysis/kernel_info.hpp"
+
 namespace ubench::ptx {
 namespace {
 
@@ -33,35 +35,37 @@ bool add_sources(Sources& to, Sources more) {
 
 class Spreader {
  public:
-  Spreader(const Function& function, const ControlFlow& flow, const DefUse& def_use, const Liveness& liveness,
-           const Spreading& rules, Uniformity& out)
-      : code_(&function.instructions),
-        flow_(&flow),
-        def_use_(&def_use),
-        liveness_(&liveness),
-        rules_(&rules),
-        out_(&out) {}
+  Spreader(const KernelInfo& info, const Spreading& rules)
+      : code_(&info.function().instructions),
+        flow_(&info.control_flow()),
+        def_use_(&info.def_use()),
+        liveness_(&info.liveness()),
+        rules_(&rules) {}
 
-  void run() {
+  Uniformity run() && {
+    out_.of_register.resize(def_use_->readers.size());
+    out_.of_instruction.resize(code_->size());
+    out_.of_block.resize(flow_->blocks.size());
     for (int at = 0; at < std::ssize(*code_); ++at) reach(at, rules_->own(at));
     while (!pending_.empty()) {
       const int at = pending_.extract(pending_.begin()).value();
       const Instruction& instruction = (*code_)[at];
-      const Sources sources = out_->of_instruction[at];
+      const Sources sources = out_.of_instruction[at];
       instruction.for_each_written([&](int reg) { mark(reg, sources); });
       pass_on_state(at, sources);
       const bool decides = instruction.is_branch() || instruction.ends_thread();
       if (rules_->through_branches && decides) spread_from_branch(flow_->block_of[at], sources);
     }
+    return std::move(out_);
   }
 
  private:
   void reach(int at, Sources sources) {
-    if (add_sources(out_->of_instruction[at], sources)) pending_.insert(at);
+    if (add_sources(out_.of_instruction[at], sources)) pending_.insert(at);
   }
 
   void mark(int reg, Sources sources) {
-    if (!add_sources(out_->of_register[reg], sources)) return;
+    if (!add_sources(out_.of_register[reg], sources)) return;
     for (const int reader : def_use_->readers[reg])
       reach(reader, rules_->passes ? sources & rules_->passes(reader) : sources);
   }
@@ -97,7 +101,7 @@ class Spreader {
   void spread_from_branch(int block, Sources sources) {
     const std::set<int> live = live_at_joins(flow_->blocks[block]);
     for (const int inside : flow_->region(block)) {
-      out_->of_block[inside] |= sources;
+      out_.of_block[inside] |= sources;
       for (int at = flow_->blocks[inside].first; at < flow_->blocks[inside].end; ++at) {
         (*code_)[at].for_each_written([&](int reg) {
           if (live.contains(reg)) mark(reg, sources);
@@ -112,7 +116,7 @@ class Spreader {
   const DefUse* def_use_;
   const Liveness* liveness_;
   const Spreading* rules_;
-  Uniformity* out_;
+  Uniformity out_;
   std::set<int> pending_;
   Sources carry_ = 0;
   Sources memory_ = 0;
@@ -146,17 +150,8 @@ Sources own_sources(const Instruction& instruction) {
   }
 }
 
-Uniformity::Uniformity(const Function& function, const ControlFlow& flow, const DefUse& def_use,
-                       const Liveness& liveness)
-    : Uniformity(function, flow, def_use, liveness,
-                 {[&](int at) { return own_sources(function.instructions[at]); }}) {}
-
-Uniformity::Uniformity(const Function& function, const ControlFlow& flow, const DefUse& def_use,
-                       const Liveness& liveness, const Spreading& rules)
-    : of_register(function.registers.size()),
-      of_instruction(function.instructions.size()),
-      of_block(flow.blocks.size()) {
-  Spreader(function, flow, def_use, liveness, rules, *this).run();
-}
-
 }  // namespace ubench::ptx
+
+ubench::ptx::Uniformity ubench::KernelInfo::spread(const ptx::Spreading& rules) const {
+  return ptx::Spreader(*this, rules).run();
+}

@@ -6,9 +6,7 @@
 #include <functional>
 #include <vector>
 
-#include "ubench/analysis/control_flow.hpp"
-#include "ubench/analysis/def_use.hpp"
-#include "ubench/analysis/liveness.hpp"
+#include "ubench/ptx/instruction.hpp"
 
 namespace ubench::ptx {
 
@@ -43,22 +41,13 @@ struct Spreading {
   bool through_memory = false;
 };
 
-/// It is safe and not sharp: a register has the sources of all its writers.
+/// An over-approximation: a register has the sources of all its writers.
 struct Uniformity {
-  /// With the `own_sources`.
-  Uniformity(const Function& function, const ControlFlow& flow, const DefUse& def_use,
-             const Liveness& liveness);
-  Uniformity(const Function& function, const ControlFlow& flow, const DefUse& def_use,
-             const Liveness& liveness, const Spreading& rules);
-
   /// Through data, and through each branch that decides on a writer, if it is live where the paths meet
   /// again.
   std::vector<Sources> of_register;
   std::vector<Sources> of_instruction;  ///< Of its inputs and its guard.
   std::vector<Sources> of_block;        ///< Of the branches that decide whether and how often it runs.
-
-  /// Whether all threads of a block that read it at one point see one value, unless they race for memory.
-  bool is_uniform(int reg) const { return (of_register[reg] & kVariesInBlock) == 0; }
 };
 
 }  // namespace ubench::ptx

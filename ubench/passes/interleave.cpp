@@ -87,14 +87,6 @@ void Interleaver::spread_ownership() {
   }
 }
 
-std::vector<int> Interleaver::decided_by(int block) const {
-  std::vector<int> inside;
-  for (const int other : flow_->region(block)) {
-    for (int at = flow_->blocks[other].first; at < flow_->blocks[other].end; ++at) inside.push_back(at);
-  }
-  return inside;
-}
-
 bool Interleaver::is_straight(int block) const {
   const BasicBlock& head = flow_->blocks[block];
   const int join = flow_->blocks[head.post_dominator].first;
@@ -125,7 +117,7 @@ bool Interleaver::classify_branches() {
     const int branch = flow_->blocks[block].end - 1;
     if (flow_->blocks[block].successors.size() < 2 || !is_own(branch) || ways_[block] > Way::agree_or_restart)
       continue;
-    const std::vector<int> region = decided_by(block);
+    const std::vector<int> region = flow_->decided_by(block);
     const bool may_restart = !follows_store_[block] && from_data.of_instruction[branch] == 0;
     const bool guards_store =
         std::ranges::any_of(region, [&](int inside) { return stores_memory((*code_)[inside]); });
@@ -147,7 +139,7 @@ Repetition Interleaver::repetition() const {
     if (ways_[number] == Way::agree_or_restart && flow_->blocks[block.taken[0]].position <= block.position)
       return {1, 1};
     if (ways_[number] != Way::in_turn) continue;
-    for (const int inside : decided_by(number)) is_serial[inside] = true;
+    for (const int inside : flow_->decided_by(number)) is_serial[inside] = true;
   }
   double all = 0;
   double own = 0;

@@ -41,8 +41,6 @@ class Interleaver {
 
   bool is_own(int at) const { return own_->of_instruction[at] != 0; }
   bool is_own_register(int reg) const { return own_->of_register[reg] != 0; }
-  /// The instructions of the blocks that this one's branch decides on.
-  std::vector<int> decided_by(int block) const;
   void find_carry_chains();
   void spread_ownership();
   bool classify_branches();

@@ -19,15 +19,15 @@ bool polls(const Instruction& load, bool is_fenced) {
                              [&](Modifier one) { return load.has(one); });
 }
 
-/// The blocks that a branch decides on, where it is among them.
+/// The loop that a branch controls: the blocks that it decides on, which include its own.
 class BranchLoop {
  public:
-  BranchLoop(const KernelInfo& code, int block, const std::vector<int>& region)
-      : info_(&code), code_(&code.function().instructions), flow_(&code.control_flow()), block_(block) {
-    for (const int inside : region) {
-      for (int at = flow_->blocks[inside].first; at < flow_->blocks[inside].end; ++at) members_.push_back(at);
-    }
-  }
+  BranchLoop(const KernelInfo& code, int block)
+      : info_(&code),
+        code_(&code.function().instructions),
+        flow_(&code.control_flow()),
+        block_(block),
+        members_(flow_->decided_by(block)) {}
 
   const Instruction* waiting_load() const {
     const bool is_fenced =
@@ -42,7 +42,7 @@ class BranchLoop {
   }
 
  private:
-  /// The registers that the loop gives nothing but a result, or copies of it.
+  /// The registers to which the loop writes only the result of `source`, or copies of it.
   std::set<int> copies_of(int source) const {
     std::set<int> copies;
     for (const int at : members_) {
@@ -108,9 +108,8 @@ const ptx::Instruction* find_waiting_load(const KernelInfo& code) {
   const ControlFlow& flow = code.control_flow();
   for (const int block : flow.order) {
     if (flow.blocks[block].successors.size() < 2 || flow.blocks[block].loop == kNone) continue;
-    const std::vector<int> region = flow.region(block);
-    if (!std::ranges::binary_search(region, block)) continue;
-    if (const Instruction* load = BranchLoop(code, block, region).waiting_load()) return load;
+    if (!std::ranges::binary_search(flow.region(block), block)) continue;
+    if (const Instruction* load = BranchLoop(code, block).waiting_load()) return load;
   }
   return nullptr;
 }
