@@ -126,11 +126,9 @@ class Spreader {
 
 Sources own_sources(const Instruction& instruction) {
   Sources sources = instruction.is_understood ? 0U : kThreadState;
-  for (const Operand& input : instruction.inputs) {
-    for_each_leaf(input, [&](const Operand& leaf) {
-      if (leaf.kind == Operand::Kind::special) sources |= sources_of(leaf);
-    });
-  }
+  for_each_leaf_in(instruction.inputs, [&](const Operand& leaf) {
+    if (leaf.kind == Operand::Kind::special) sources |= sources_of(leaf);
+  });
   switch (instruction.kind()) {
     case OpcodeClass::load:
       if (instruction.space == StateSpace::param || instruction.space == StateSpace::constant) return sources;

@@ -80,19 +80,14 @@ void Builder::finish() {
 }
 
 bool reads_special(const Instruction& instruction, Special special, int axis) {
-  bool is_read = false;
-  for (const Operand& input : instruction.inputs)
-    for_each_leaf(input,
-                  [&](const Operand& leaf) { is_read = is_read || (leaf.is(special) && leaf.axis == axis); });
-  return is_read;
+  return any_leaf(instruction.inputs,
+                  [&](const Operand& leaf) { return leaf.is(special) && leaf.axis == axis; });
 }
 
 void substitute_special(Instruction& instruction, Special special, int axis, const Operand& value) {
-  for (Operand& input : instruction.inputs) {
-    for_each_leaf(input, [&](Operand& leaf) {
-      if (leaf.is(special) && leaf.axis == axis) leaf = value;
-    });
-  }
+  for_each_leaf_in(instruction.inputs, [&](Operand& leaf) {
+    if (leaf.is(special) && leaf.axis == axis) leaf = value;
+  });
 }
 
 Function with_one_end(Function function) {

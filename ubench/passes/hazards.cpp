@@ -17,22 +17,14 @@ using namespace ptx;
 /// Longer kernels take ptxas seconds for each variant.
 constexpr std::size_t kMostInstructions = 20'000;
 
-/// The first input of any instruction for which `holds` does, or null.
 template <class Holds>
-const Operand* find_input(const Function& function, const Holds& holds) {
-  const Operand* found = nullptr;
-  for (const Instruction& one : function.instructions) {
-    for (const Operand& input : one.inputs)
-      for_each_leaf(input,
-                    [&](const Operand& leaf) { found = found == nullptr && holds(leaf) ? &leaf : found; });
-  }
-  return found;
+bool any_input(const Function& function, const Holds& holds) {
+  return std::ranges::any_of(function.instructions,
+                             [&](const Instruction& one) { return any_leaf(one.inputs, holds); });
 }
 
 bool reads_any(const Function& function, Special first, Special last) {
-  return find_input(function, [&](const Operand& one) {
-           return one.special >= first && one.special <= last;
-         }) != nullptr;
+  return any_input(function, [&](const Operand& one) { return one.special >= first && one.special <= last; });
 }
 
 bool reads_any(const Function& function, Special special) { return reads_any(function, special, special); }
@@ -122,8 +114,9 @@ bool is_same_in_warp(const KernelInfo& code, const Instruction& one) {
     return false;
   using enum Comparison;
   const std::uint64_t number = one.inputs[1].bits;
+  constexpr std::uint64_t kLaneBits = 5;  // Shifting these out leaves the number of the warp.
   const bool cuts_between_warps =
-      one.opcode == Opcode::shr ? number >= 5
+      one.opcode == Opcode::shr ? number >= kLaneBits
       : one.comparison == lt || one.comparison == ge
           ? number % kWarpSize == 0
           : (one.comparison == le || one.comparison == gt) && number % kWarpSize == kWarpSize - 1;
@@ -164,7 +157,7 @@ bool uses_shared_memory(const Function& function) {
   const auto is_shared = [&](const Operand& one) {
     return one.kind == Operand::Kind::variable && function.variables[one.index].space == StateSpace::shared;
   };
-  return find_input(function, is_shared) != nullptr ||
+  return any_input(function, is_shared) ||
          std::ranges::any_of(function.instructions, [](const Instruction& one) {
            return one.space == StateSpace::shared || one.opcode == Opcode::cp_async;
          });

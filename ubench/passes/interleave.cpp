@@ -23,14 +23,9 @@ bool stores_memory(const Instruction& one) {
 }
 
 bool names_local_memory(const Function& function, const Instruction& one) {
-  bool is_named = false;
-  for (const Operand& input : one.inputs) {
-    for_each_leaf(input, [&](const Operand& leaf) {
-      is_named = is_named || (leaf.kind == Operand::Kind::variable &&
-                              function.variables[leaf.index].space == StateSpace::local);
-    });
-  }
-  return is_named;
+  return any_leaf(one.inputs, [&](const Operand& leaf) {
+    return leaf.kind == Operand::Kind::variable && function.variables[leaf.index].space == StateSpace::local;
+  });
 }
 
 }  // namespace

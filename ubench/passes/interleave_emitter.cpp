@@ -64,8 +64,8 @@ class Interleaver::Emitter {
       if (leaf.is_register()) leaf.index = own_register(leaf.index, copy);
       if (leaf.kind == Operand::Kind::variable) leaf.index = own_variable(leaf.index, copy);
     };
-    for (Operand& operand : one.results) for_each_leaf(operand, rename);
-    for (Operand& operand : one.inputs) for_each_leaf(operand, rename);
+    for_each_leaf_in(one.results, rename);
+    for_each_leaf_in(one.inputs, rename);
     if (one.is_guarded()) one.guard = own_register(one.guard, copy);
     substitute_special(one, Special::ctaid, plan_->axis_, indices_[copy]);
     return one;

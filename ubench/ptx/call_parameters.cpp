@@ -77,12 +77,9 @@ class ParameterLowering {
       }
       return;
     }
-    for (const Operand& input : instruction.inputs) {
-      for_each_leaf(input, [&](const Operand& leaf) {
-        if (is_call_parameter(leaf) && instruction.opcode != Opcode::call)
-          passed_of(leaf).is_in_memory = true;
-      });
-    }
+    for_each_leaf_in(instruction.inputs, [&](const Operand& leaf) {
+      if (is_call_parameter(leaf) && instruction.opcode != Opcode::call) passed_of(leaf).is_in_memory = true;
+    });
   }
 
   void allocate(Passed& passed, const Variable& declared) {
@@ -138,8 +135,8 @@ class ParameterLowering {
         leaf = registers_of(passed);
       }
     };
-    for (Operand& operand : instruction.results) for_each_leaf(operand, lower);
-    for (Operand& operand : instruction.inputs) for_each_leaf(operand, lower);
+    for_each_leaf_in(instruction.results, lower);
+    for_each_leaf_in(instruction.inputs, lower);
     return instruction;
   }
 

@@ -55,6 +55,20 @@ void for_each_leaf(AnyOperand& operand, const Visit& visit) {
   for (auto& item : operand.items) for_each_leaf(item, visit);
 }
 
+/// The same for a list of operands.
+template <class Operands, class Visit>
+void for_each_leaf_in(Operands& operands, const Visit& visit) {
+  for (auto& operand : operands) for_each_leaf(operand, visit);
+}
+
+/// Whether `holds` is true of any of those leaves.
+template <class Holds>
+bool any_leaf(const std::vector<Operand>& operands, const Holds& holds) {
+  bool is_found = false;
+  for_each_leaf_in(operands, [&](const Operand& leaf) { is_found = is_found || holds(leaf); });
+  return is_found;
+}
+
 /// A register may be wider than the type of a `ld`, `st` or `cvt`: a source is cut to the type, and a result
 /// is extended as the type's sign says.
 struct Instruction {
@@ -122,11 +136,9 @@ struct Instruction {
  private:
   template <class Visit>
   static void for_each_register(const std::vector<Operand>& operands, const Visit& visit) {
-    for (const Operand& operand : operands) {
-      for_each_leaf(operand, [&](const Operand& leaf) {
-        if (leaf.is_register()) visit(leaf.index);
-      });
-    }
+    for_each_leaf_in(operands, [&](const Operand& leaf) {
+      if (leaf.is_register()) visit(leaf.index);
+    });
   }
 };
 

@@ -100,7 +100,6 @@ class Modifiers {
  public:
   bool has(Modifier modifier) const { return bits_[static_cast<std::size_t>(modifier)]; }
   void add(Modifier modifier) { bits_[static_cast<std::size_t>(modifier)] = true; }
-  bool empty() const { return bits_.none(); }
   /// Whether there is none but these.
   bool are_among(std::initializer_list<Modifier> allowed) const {
     auto rest = bits_;

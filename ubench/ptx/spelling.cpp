@@ -231,13 +231,8 @@ bool writes_first_operand(const Instruction& instruction) {
 }
 
 bool has_known_operands(const Instruction& instruction) {
-  bool has_selector = false;
-  for (const auto* operands : {&instruction.results, &instruction.inputs}) {
-    for (const Operand& operand : *operands)
-      for_each_leaf(operand, [&](const Operand& leaf) {
-        has_selector = has_selector || (leaf.is_register() && !leaf.text.empty());
-      });
-  }
+  const auto selects = [](const Operand& leaf) { return leaf.is_register() && !leaf.text.empty(); };
+  const bool has_selector = any_leaf(instruction.results, selects) || any_leaf(instruction.inputs, selects);
   return (!has_selector || instruction.opcode == Opcode::video) &&
          std::ranges::any_of(
              split(row_for(instruction.spelling).forms, " "),
