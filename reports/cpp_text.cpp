@@ -54,7 +54,7 @@ std::string expression_code(std::string_view expression, const std::vector<Param
     const auto first = static_cast<unsigned char>(word.front());
     // A leading zero would make a number octal, and two signs an increment.
     if (code.ends_with(word) && (first == '-' || first == '+')) code += ' ';
-    code += std::isdigit(first) != 0   ? fmt::format("{}LL", evaluate(word, "a number"))
+    code += std::isdigit(first) != 0   ? fmt::format("{}LL", evaluate_with(word, "a number", {}))
             : std::isspace(first) != 0 ? " "
                                        : std::string(word);
     rest.remove_prefix(word.size());

@@ -61,10 +61,10 @@ KernelJob job_in_file(const KernelFlags& flags) {
   JobOverrides overrides{flags.extent ? std::optional(flags.required_extent()) : std::nullopt,
                          [&](KernelJob& job) { set_launch(flags, job); }, !flags.arguments.empty()};
   std::vector<std::string> notes;
-  KernelJob job = load_job_with(flags.file, notes, overrides);
+  KernelJob job = load_job(flags.file, notes, overrides);
   if (std::exchange(overrides.extent, std::nullopt) && !job.arguments.empty()) {
     std::vector<std::string> repeated;
-    const KernelJob as_written = load_job_with(flags.file, repeated, overrides);
+    const KernelJob as_written = load_job(flags.file, repeated, overrides);
     if (as_written.extent != job.extent && job.arguments == as_written.arguments)
       notes.push_back(fmt::format(
           "{}: its arguments are the same at {} as at {}; to follow the extent, they can name X, Y and Z",

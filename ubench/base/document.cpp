@@ -57,7 +57,8 @@ std::size_t read_choice(const Field& field, std::span<const std::string_view> na
   return static_cast<std::size_t>(found - names.begin());
 }
 
-std::vector<double> read_column(const Field& field, const ColumnRule& rule) {
+std::vector<double> read_column(const Field& field, const ColumnRule& rule,
+                                std::optional<std::size_t> length) {
   std::vector<double> values = field.column();
   const auto wrong = std::ranges::find_if_not(values, [&](double value) {
     if (std::isnan(value)) return rule.nullable;
@@ -68,14 +69,8 @@ std::vector<double> read_column(const Field& field, const ColumnRule& rule) {
     item.reject(fmt::format("is {}; it must be a {}number from {} to {}", item.json().dump(),
                             rule.whole ? "whole " : "", rule.low, rule.high));
   }
-  return values;
-}
-
-std::vector<double> read_column(const Field& field, const ColumnRule& rule, std::size_t length) {
-  std::vector<double> values = read_column(field, rule);
-  if (values.size() != length) {
-    field.reject(fmt::format("has {} values where {} are needed", values.size(), length));
-  }
+  if (length && values.size() != *length)
+    field.reject(fmt::format("has {} values where {} are needed", values.size(), *length));
   return values;
 }
 

@@ -47,8 +47,8 @@ struct ColumnRule {
 /// Metrics that the profiler derives by subtraction can be negative.
 inline constexpr ColumnRule kCounterRule{.low = -1e30, .high = 1e30, .nullable = true};
 
-std::vector<double> read_column(const Field& field, const ColumnRule& rule);
-std::vector<double> read_column(const Field& field, const ColumnRule& rule, std::size_t length);
+std::vector<double> read_column(const Field& field, const ColumnRule& rule,
+                                std::optional<std::size_t> length = {});
 
 /// {"x": [...], "y": [...], "z": [...]}.
 Json shape_columns(std::span<const Shape> shapes);

@@ -61,6 +61,15 @@ std::string lower_case(std::string_view text) {
   return lower;
 }
 
+std::string_view leading_identifier(std::string_view text) {
+  return {text.begin(),
+          std::ranges::find_if_not(text, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; })};
+}
+
+bool is_identifier(std::string_view text) {
+  return !text.empty() && leading_identifier(text) == text && text.find_first_of("0123456789") != 0;
+}
+
 std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
   std::vector<std::string_view> pieces;
   while (true) {
@@ -69,6 +78,22 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
     if (end == std::string_view::npos) return pieces;
     text.remove_prefix(end + 1);
   }
+}
+
+std::vector<std::string_view> split_list(std::string_view list, std::string_view opening,
+                                         std::string_view closing) {
+  std::vector<std::string_view> items;
+  std::size_t begin = 0;
+  int depth = 0;
+  for (std::size_t at = 0; at < list.size(); ++at) {
+    if (opening.find(list[at]) != std::string_view::npos) ++depth;
+    if (closing.find(list[at]) != std::string_view::npos) --depth;
+    if (depth > 0 || list[at] != ',') continue;
+    items.push_back(trim(list.substr(begin, at - begin)));
+    begin = at + 1;
+  }
+  items.push_back(trim(list.substr(begin)));
+  return items;
 }
 
 std::string join(const std::vector<std::string>& pieces, std::string_view separator) {

@@ -24,12 +24,6 @@ class Sections {
   std::string_view name(std::uint64_t number) const {
     return name_at(contents(elf_.e_shstrndx), header(number).sh_name);
   }
-  std::string_view named(std::string_view wanted) const {
-    for (unsigned number = 0; number < count(); ++number) {
-      if (name(number) == wanted) return contents(number);
-    }
-    return {};
-  }
 
  private:
   std::string_view cubin_;
@@ -81,7 +75,11 @@ std::vector<std::string> variables_in_cubin(std::string_view cubin) {
 }
 
 std::string_view section_named(std::string_view cubin, std::string_view name) {
-  return Sections(cubin).named(name);
+  const Sections sections(cubin);
+  for (unsigned number = 0; number < sections.count(); ++number) {
+    if (sections.name(number) == name) return sections.contents(number);
+  }
+  return {};
 }
 
 int count_sections(std::string_view cubin, std::string_view start) {
@@ -93,12 +91,12 @@ int count_sections(std::string_view cubin, std::string_view start) {
 }
 
 std::string_view machine_code_of(std::string_view cubin, const std::string& function) {
-  return Sections(cubin).named(".text." + function);
+  return section_named(cubin, ".text." + function);
 }
 
 std::optional<AssemblerNote> assembler_note(std::string_view cubin) {
   if (!cubin.starts_with(ELFMAG)) return std::nullopt;
-  const std::string_view section = Sections(cubin).named(".note.nv.tkinfo");
+  const std::string_view section = section_named(cubin, ".note.nv.tkinfo");
   if (section.size() < sizeof(ToolkitNote)) return std::nullopt;
   const auto note = record_at<ToolkitNote>(section, 0);
   const std::string_view texts = section.substr(sizeof note);

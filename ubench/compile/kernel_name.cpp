@@ -11,12 +11,6 @@
 namespace ubench {
 namespace {
 
-std::string without(std::string text, std::string_view unwanted) {
-  for (std::size_t at = 0; (at = text.find(unwanted, at)) != std::string::npos;)
-    text.erase(at, unwanted.size());
-  return text;
-}
-
 /// Without each piece that runs from `first` through `last`.
 std::string without_spans(std::string text, std::string_view first, std::string_view last) {
   for (std::size_t at = 0; (at = text.find(first, at)) != std::string::npos;) {
@@ -60,20 +54,6 @@ std::string without_return_type(const std::string& name) {
     if (depth == 0 && name[at] == ' ') return name.substr(at + 1);
   }
   return name;
-}
-
-std::vector<std::string> split_types(std::string_view list) {
-  std::vector<std::string> types;
-  int depth = 0;
-  std::size_t begin = 0;
-  for (std::size_t at = 0; at < list.size(); ++at) {
-    depth += nesting_change(list[at]);
-    if (depth > 0 || list[at] != ',') continue;
-    types.emplace_back(trim(list.substr(begin, at - begin)));
-    begin = at + 1;
-  }
-  if (!list.empty()) types.emplace_back(trim(list.substr(begin)));
-  return types;
 }
 
 /// Without spaces, and without the suffixes that the demangler gives to numbers: "tile<float,16>".
@@ -127,14 +107,15 @@ KernelName demangle_kernel(const std::string& mangled) {
   const std::unique_ptr<char, decltype(&std::free)> demangled(
       abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), std::free);
   if (!demangled) return {symbol, std::nullopt};
-  std::string text = without(demangled.get(), "(anonymous namespace)::");
+  std::string text = without_spans(demangled.get(), "(anonymous namespace)::", "::");
   if (text.starts_with("_INTERNAL_"))
     text.erase(0, text.find("::") == std::string::npos ? 0 : text.find("::") + 2);
   text = without_spans(text, "[abi:", "]");
   if (!text.ends_with(')')) return {text, std::nullopt};
   const std::size_t open = opening_of_last(text);
-  return {without_return_type(text.substr(0, open)),
-          split_types(std::string_view(text).substr(open + 1, text.size() - open - 2))};
+  const std::string_view list = std::string_view(text).substr(open + 1, text.size() - open - 2);
+  const auto types = list.empty() ? std::vector<std::string_view>{} : split_list(list, "<({", ">)}");
+  return {without_return_type(text.substr(0, open)), std::vector<std::string>(types.begin(), types.end())};
 }
 
 std::vector<const PtxFunction*> entries_named(const PtxModule& module, std::string_view wanted) {

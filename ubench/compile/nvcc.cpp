@@ -160,25 +160,6 @@ struct Dialect {
   bool is_relocatable = false;
 };
 
-/// What last served for each file, so that only its first compilation for many shapes pays for a wrong guess.
-class Dialects {
- public:
-  std::optional<Dialect> find(const std::string& file) {
-    const std::scoped_lock lock(mutex_);
-    const auto found = known_.find(file);
-    return found == known_.end() ? std::nullopt : std::optional(found->second);
-  }
-
-  void remember(const std::string& file, const Dialect& dialect) {
-    const std::scoped_lock lock(mutex_);
-    known_[file] = dialect;
-  }
-
- private:
-  std::mutex mutex_;
-  std::map<std::string, Dialect> known_;
-};
-
 bool says(const CompileError& failure, std::string_view words) {
   return std::string_view(failure.what()).find(words) != std::string_view::npos;
 }
@@ -202,18 +183,24 @@ Dialect first_guess(const CompileRequest& request) {
 
 /// Tries what the user has left open. If nothing serves, it reports the attempt with the fewest errors.
 Compiled in_any_dialect(const NvccRun& run, const CompileRequest& request) {
-  static Dialects dialects;
+  // What last served for each file, so that only its first compilation for many shapes pays for a wrong
+  // guess.
+  static std::map<std::string, std::optional<Dialect>> dialects;
+  static std::mutex mutex;
   const auto is_open = [&](std::string_view option) {
     return values_of_option(request.nvcc_options, option).empty();
   };
   const std::string key = request.name + join(request.preprocessor_options) + join(request.nvcc_options);
-  const std::optional<Dialect> known = dialects.find(key);
+  std::unique_lock lock(mutex);
+  const std::optional<Dialect> known = dialects[key];
+  lock.unlock();
   Dialect dialect = known.value_or(first_guess(request));
   std::string complaint;
   for (bool has_other_standard = is_open("std");;) {
     try {
       Compiled result = run({"--std=" + dialect.standard, fmt::format("-rdc={}", dialect.is_relocatable)});
-      dialects.remember(key, dialect);
+      lock.lock();
+      dialects[key] = dialect;
       return result;
     } catch (const CompileError& failure) {
       if (is_open("rdc") && !dialect.is_relocatable &&
@@ -334,7 +321,7 @@ std::vector<fs::path> files_compiled(const CompileRequest& request, int architec
 
 MachineCode assemble(const std::string& name, const std::string& ptx, const std::string& target,
                      const std::vector<std::string>& nvcc_options, const std::string& entry) {
-  if (!std::ranges::all_of(target, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; }))
+  if (leading_identifier(target) != target)
     throw InputError(fmt::format("{} has the .target '{:.40}', which is no architecture", name, target));
   NvccRun run{name, code_options(nvcc_options), {{"ubench.ptx", ptx}}};
   run.words.insert(run.words.end(), {"-cubin", "-arch=" + target, "-Xptxas=-v"});

@@ -43,7 +43,8 @@ void NumberParser::reject(std::string_view problem) const {
 }
 
 std::int64_t NumberParser::calculated(std::string_view text) const {
-  return extent_ ? evaluate(text, what_, *extent_) : evaluate(text, what_);
+  if (!extent_) return evaluate_with(text, what_, {});
+  return evaluate_with(text, what_, {{"x", extent_->x}, {"y", extent_->y}, {"z", extent_->z}});
 }
 
 ScalarType NumberParser::type_named(std::string_view name) const {

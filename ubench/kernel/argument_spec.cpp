@@ -28,21 +28,7 @@ struct Aligned {
   std::set<ScalarType> types;  ///< Of the scalars in it. A pointer is a u64.
 };
 
-/// The pieces between commas that are outside any brackets.
-std::vector<std::string_view> members_of(std::string_view list) {
-  std::vector<std::string_view> members;
-  std::size_t begin = 0;
-  int depth = 0;
-  for (std::size_t at = 0; at <= list.size(); ++at) {
-    const char letter = at < list.size() ? list[at] : ',';
-    if (letter == '{' || letter == '[' || letter == '(') ++depth;
-    if (letter == '}' || letter == ']' || letter == ')') --depth;
-    if (at < list.size() && (depth > 0 || letter != ',')) continue;
-    members.push_back(trim(list.substr(begin, at - begin)));
-    begin = at + 1;
-  }
-  return members;
-}
+std::vector<std::string_view> members_of(std::string_view list) { return split_list(list, "{[(", "}])"); }
 
 /// At any depth, and with the contents of the lists that they lead to.
 struct SpecSize {

@@ -149,19 +149,18 @@ void search_for_database(KernelJob& job, std::vector<std::string>& notes) {
 
 void apply_compile_commands(KernelJob& job, const std::optional<fs::path>& database,
                             std::vector<std::string>& notes) {
-  const std::string extension = lower_case(job.source.extension().string());
-  if (extension == ".ptx") {
+  if (is_ptx(job)) {
     if (database)
       notes.push_back(
           fmt::format("{} is ignored: {} is compiled already", database->string(), job.source.string()));
     return;
   }
-  std::ranges::for_each(job.nvcc_options,
-                        parse_nvcc_option);  // A mistake of the user's is not the database's.
+  // Checked first, so that a mistake in the user's own options is not blamed on the database.
+  std::ranges::for_each(job.nvcc_options, parse_nvcc_option);
   if (!database) return search_for_database(job, notes);
   std::error_code absent;
   const fs::path file = fs::is_directory(*database, absent) ? *database / kDatabaseName : *database;
-  if (!apply_database(job, file, extension != ".cu", notes))
+  if (!apply_database(job, file, lower_case(job.source.extension().string()) != ".cu", notes))
     throw InputError(
         fmt::format("{} has no command for {}; if the file is new or has moved, configure the build again",
                     file.string(), job.source.string()));

@@ -34,6 +34,10 @@ constexpr std::array<Operator, 14> kOperators{{{"||", 1},
                                                {"%", 7}}};
 
 constexpr int kMaxNesting = 64;
+/// Operators up to this precedence give 0 or 1.
+constexpr int kLastComparison = 4;
+
+bool is_in_word(unsigned char c) { return std::isalnum(c) != 0 || c == '.' || c == '_'; }
 
 bool compare(std::string_view mark, std::int64_t left, std::int64_t right) {
   if (mark == "||") return left != 0 || right != 0;
@@ -76,8 +80,8 @@ class Evaluator {
       unused_ += decided ? 1 : 0;
       const std::int64_t right = binary(next->precedence + 1, depth);
       unused_ -= decided ? 1 : 0;
-      left = next->precedence <= 4 ? static_cast<int>(compare(next->mark, left, right))
-                                   : calculate(next->mark.front(), left, right);
+      left = next->precedence <= kLastComparison ? static_cast<int>(compare(next->mark, left, right))
+                                                 : calculate(next->mark.front(), left, right);
     }
   }
 
@@ -128,9 +132,7 @@ class Evaluator {
   }
 
   std::int64_t word(int depth) {
-    const std::string_view text(rest_.begin(), std::ranges::find_if_not(rest_, [](unsigned char c) {
-                                  return std::isalnum(c) != 0 || c == '.' || c == '_';
-                                }));
+    const std::string_view text(rest_.begin(), std::ranges::find_if_not(rest_, is_in_word));
     if (text.empty())
       reject(rest_.empty() ? "a number is missing" : fmt::format("expected a number at '{:.20}'", rest_));
     accept(text);
@@ -155,7 +157,7 @@ class Evaluator {
   std::string_view rest_;
   std::string_view what_;
   const Variables* variables_;
-  int unused_ = 0;
+  int unused_ = 0;  ///< Above 0 on the side of a `&&` or `||` that C would not evaluate.
 };
 
 }  // namespace
@@ -164,18 +166,7 @@ std::int64_t evaluate_with(std::string_view text, std::string_view what, const V
   return Evaluator(text, what, variables).whole();
 }
 
-std::int64_t evaluate(std::string_view text, std::string_view what, std::optional<Shape> block) {
-  if (!block) return evaluate_with(text, what, {});
-  return evaluate_with(text, what,
-                       {{"x", block->x}, {"y", block->y}, {"z", block->z}, {"threads", block->threads()}});
-}
-
-std::int64_t evaluate(std::string_view text, std::string_view what, const Extent& extent) {
-  return evaluate_with(text, what, {{"x", extent.x}, {"y", extent.y}, {"z", extent.z}});
-}
-
 std::string substituted(std::string_view text, const Variables& variables) {
-  const auto is_in_word = [](unsigned char c) { return std::isalnum(c) != 0 || c == '.' || c == '_'; };
   std::string result;
   while (!text.empty()) {
     const std::string_view word(text.begin(),

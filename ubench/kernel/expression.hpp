@@ -24,10 +24,4 @@ std::string substituted(std::string_view text, const Variables& variables);
 std::string simplified(std::string_view text, const Variables& variables);
 bool mentions(std::string_view text, std::string_view name);
 
-/// Given a block, it may name `x`, `y`, `z` and `threads`.
-std::int64_t evaluate(std::string_view text, std::string_view what, std::optional<Shape> block = {});
-
-/// The same, where `x`, `y` and `z` name the sides of the extent.
-std::int64_t evaluate(std::string_view text, std::string_view what, const Extent& extent);
-
 }  // namespace ubench

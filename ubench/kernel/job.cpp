@@ -164,15 +164,11 @@ class JobReader {
 
 }  // namespace
 
-KernelJob load_job(const fs::path& path, std::vector<std::string>& notes,
-                   const std::optional<Extent>& extent) {
-  return load_job_with(path, notes, {extent});
-}
-
-KernelJob load_job_with(const fs::path& path, std::vector<std::string>& notes,
-                        const JobOverrides& overrides) {
+KernelJob load_job(const fs::path& path, std::vector<std::string>& notes, const JobOverrides& overrides) {
   return JobReader(path).read(notes, overrides);
 }
+
+bool is_ptx(const KernelJob& job) { return lower_case(job.source.extension().string()) == ".ptx"; }
 
 bool verifies_all(std::string_view scope, std::string_view what) {
   const std::string name = lower_case(trim(scope));

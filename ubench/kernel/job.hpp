@@ -98,20 +98,19 @@ struct KernelJob {
   int block_rank() const { return rule.block_rank > 0 ? rule.block_rank : extent.rank; }
 };
 
-/// Paths in the file are relative to it. Unknown keys add to `notes`. An `extent` replaces the file's, also
-/// where its arguments name X, Y or Z. Throws InputError.
-KernelJob load_job(const std::filesystem::path& path, std::vector<std::string>& notes,
-                   const std::optional<Extent>& extent = {});
-
 /// What flags say in place of a job file. `launch` may change all that the arguments' sizes can depend on.
 struct JobOverrides {
-  std::optional<Extent> extent;
-  std::function<void(KernelJob&)> launch;
+  std::optional<Extent> extent{};  ///< Also where the arguments name X, Y or Z.
+  std::function<void(KernelJob&)> launch{};
   bool replaces_arguments = false;
 };
 
-KernelJob load_job_with(const std::filesystem::path& path, std::vector<std::string>& notes,
-                        const JobOverrides& overrides);
+/// Paths in the file are relative to it. Unknown keys add to `notes`. Throws InputError.
+KernelJob load_job(const std::filesystem::path& path, std::vector<std::string>& notes,
+                   const JobOverrides& overrides = {});
+
+/// Whether the job's source is a PTX file.
+bool is_ptx(const KernelJob& job);
 
 /// "all" or "top". Throws InputError, which starts with `what`.
 bool verifies_all(std::string_view scope, std::string_view what);

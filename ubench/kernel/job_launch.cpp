@@ -92,9 +92,7 @@ void set_parameter(KernelJob& job, std::string_view text, std::string_view what)
   const std::vector<std::string_view> sides = split(text, "=");
   Tunable parameter{std::string(sides.front())};
   const std::string& name = parameter.name;
-  const auto is_in_name = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
-  if (sides.size() != 2 || name.empty() || !std::ranges::all_of(name, is_in_name) ||
-      std::isdigit(static_cast<unsigned char>(name.front())) != 0)
+  if (sides.size() != 2 || !is_identifier(name))
     throw InputError(fmt::format("{} '{:.80}': write NAME=V1,V2,...", what, text));
   constexpr std::array kTaken{"x", "y", "z", "threads", "X", "Y", "Z", "sms", "cdiv", "min", "max"};
   if (std::ranges::count(kTaken, name) > 0)

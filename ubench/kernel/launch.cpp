@@ -9,9 +9,12 @@
 
 namespace ubench {
 
+/// More than any device has, so the launch is still refused, and small enough for an int.
+constexpr std::int64_t kSharedBytesCap = 1 << 30;
+
 KernelResources Launch::resources() const {
   KernelResources taken = kernel->resources;
-  taken.dynamic_shared_bytes = static_cast<int>(std::min<std::int64_t>(shared_bytes, 1 << 30));
+  taken.dynamic_shared_bytes = static_cast<int>(std::min(shared_bytes, kSharedBytesCap));
   taken.dynamic_shared_bytes_per_thread = 0;
   if (variant.resident_blocks > 0) taken.carveout_percent = variant.carveout_percent;
   if (variant.remap) {
@@ -37,26 +40,24 @@ Grid grid_of(const LaunchRule& rule, const Extent& extent, const Config& config)
   return {sides[0], sides[1], sides[2]};
 }
 
-std::vector<Argument> arguments_at(const Kernel& kernel, const Config& config) {
-  std::vector<Argument> arguments = kernel.arguments;
-  const Variables variables = launch_variables(kernel.extent, config, kernel.rule.sms);
-  for (const auto& [position, spec] : kernel.rule.arguments) {
-    if (position >= arguments.size()) throw InputError("the launch rule names an argument that is not there");
-    arguments[position] = parse_argument(substituted(spec, variables));
-  }
-  return arguments;
-}
-
 Launch resolve(const Kernel& kernel, const Config& config) {
   const LaunchRule& rule = kernel.rule;
   Launch launch{&kernel, grid_of(rule, kernel.extent, config), config.block,
                 kernel.resources.dynamic_shared_for(config.kernel_block())};
-  if (!rule.arguments.empty()) launch.own_arguments = arguments_at(kernel, config);
+  if (!rule.arguments.empty()) {
+    const Variables variables = launch_variables(kernel.extent, config, rule.sms);
+    launch.own_arguments = kernel.arguments;
+    for (const auto& [position, spec] : rule.arguments) {
+      if (position >= kernel.arguments.size())
+        throw InputError("the launch rule names an argument that is not there");
+      launch.own_arguments[position] = parse_argument(substituted(spec, variables));
+    }
+  }
   if (!rule.shared_bytes.empty()) {
     const Variables variables = launch_variables(kernel.extent, config, rule.sms);
     const std::int64_t bytes = evaluate_with(rule.shared_bytes, "--shared-bytes", variables);
     if (bytes < 0) throw InputError("--shared-bytes is negative");
-    launch.shared_bytes += std::min<std::int64_t>(bytes, 1 << 30);
+    launch.shared_bytes += std::min(bytes, kSharedBytesCap);
   }
   launch.variant = config.settings.variant;
   launch.grid = launched_grid(launch.variant, launch.kernel_grid);

@@ -167,11 +167,6 @@ class IncludeScan {
 
 }  // namespace
 
-std::string_view leading_identifier(std::string_view text) {
-  return {text.begin(),
-          std::ranges::find_if_not(text, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; })};
-}
-
 std::string with_headers(const std::string& text, const std::vector<fs::path>& folders) {
   const std::vector<Parameter> no_macros;
   return IncludeScan(text, no_macros, folders).all_text();

@@ -14,9 +14,6 @@ namespace ubench {
 void override_macros(CompileRequest& request, const std::vector<Parameter>& macros,
                      const std::vector<std::filesystem::path>& folders);
 
-/// The start of `text`, as far as it has letters, digits and underscores.
-std::string_view leading_identifier(std::string_view text);
-
 /// `text`, and each header that it reaches in `folders`, once.
 std::string with_headers(const std::string& text, const std::vector<std::filesystem::path>& folders);
 

@@ -119,6 +119,12 @@ KernelJob on_device(KernelJob job, const DeviceLimits& limits) {
   return job;
 }
 
+/// Null if the list, which ascends, has none for this config.
+const Refusal* find_refusal(const std::vector<Refusal>& refusals, const Config& config) {
+  const auto found = std::ranges::lower_bound(refusals, config, {}, config_of);
+  return found != refusals.end() && config_of(*found) == config ? &*found : nullptr;
+}
+
 }  // namespace
 
 Config Problem::config_for(Shape block) const {
@@ -141,19 +147,17 @@ const Kernel* Problem::kernel_at(const Config& config) const {
 
 LaunchVerdict Problem::verdict(const Config& config) const {
   if (const auto found = proved.find(config); found != proved.end()) return LaunchVerdict::by(found->second);
-  const auto known = std::ranges::lower_bound(refused, config, {}, config_of);
-  const bool is_refused = known != refused.end() && config_of(*known) == config;
+  const Refusal* known = find_refusal(refused, config);
   const Refusal cause =
-      is_refused ? *known : why_unproven(config).value_or(refuse(config, Unproved::not_checked));
+      known != nullptr ? *known : why_unproven(config).value_or(refuse(config, Unproved::not_checked));
   using Kind = LaunchVerdict::Kind;
   return {gives_wrong_results(cause.reason) ? Kind::wrong : Kind::unknown, nullptr, cause.reason};
 }
 
 std::optional<Refusal> Problem::why_unproven(const Config& config) const {
   if (!is_judged || proved.contains(config)) return std::nullopt;
-  const auto found = std::ranges::lower_bound(unknown, config, {}, config_of);
-  return found != unknown.end() && config_of(*found) == config ? *found
-                                                               : refuse(config, Unproved::not_checked);
+  const Refusal* found = find_refusal(unknown, config);
+  return found != nullptr ? *found : refuse(config, Unproved::not_checked);
 }
 
 void Problem::set_rule(const LaunchRule& rule, const Extent& extent) {
@@ -218,9 +222,8 @@ ConfigSpace split_launchable(const DeviceLimits& limits, const Problem& problem,
                              std::span<const Config> configs) {
   ConfigSpace space;
   for (const Config& config : configs) {
-    const auto known = std::ranges::lower_bound(problem.refused, config, {}, config_of);
     const Kernel* kernel = problem.kernel_at(config);
-    if (known != problem.refused.end() && config_of(*known) == config) {
+    if (const Refusal* known = find_refusal(problem.refused, config)) {
       space.refused.push_back(*known);
     } else if (const auto failed = problem.failed_builds.find(problem.code_key(config));
                failed != problem.failed_builds.end()) {

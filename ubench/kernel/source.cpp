@@ -15,10 +15,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool is_identifier(std::string_view text) {
-  return !text.empty() && leading_identifier(text) == text && text.find_first_of("0123456789") != 0;
-}
-
 std::string definition(std::string_view text) {
   if (!is_identifier(text.substr(0, text.find_first_of("=("))) || text.find('\n') != std::string_view::npos)
     throw InputError(fmt::format("-D '{}': write NAME or NAME=VALUE, on one line", text));
@@ -95,8 +91,7 @@ CompileRequest compile_request(const KernelJob& job, Shape block) {
 }
 
 std::vector<fs::path> source_files(const KernelJob& job, int architecture, Shape block) {
-  if (job.captured || lower_case(job.source.extension().string()) == ".ptx")
-    return {fs::absolute(job.source)};
+  if (job.captured || is_ptx(job)) return {fs::absolute(job.source)};
   return files_compiled(compile_request(job, block), architecture);
 }
 

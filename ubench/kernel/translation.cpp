@@ -26,8 +26,6 @@ Translation instantiate(CompileRequest request, const std::string& name, int arc
   return {ptx.erase(begin, end + 1 - begin), symbol};
 }
 
-bool is_ptx(const KernelJob& job) { return lower_case(job.source.extension().string()) == ".ptx"; }
-
 Translation ptx_of(const KernelJob& job, int architecture, Shape block, Optimisation optimisation) {
   std::string text = read_file(job.source, kMaxPtxBytes);
   const std::string name(trim(job.kernel));

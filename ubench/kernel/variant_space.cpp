@@ -200,8 +200,7 @@ std::optional<Diagnostic> VariantSpace::why_no_edit(const Config& config) {
   const Variant& variant = config.settings.variant;
   if (variant.code().empty()) return std::nullopt;
   if (variant.coarsening == Coarsening::unrolled) return NoVariant::edit_is_unrolled;
-  if (job_ == nullptr || job_->captured || lower_case(job_->source.extension().string()) == ".ptx")
-    return NoVariant::edit_needs_source;
+  if (job_ == nullptr || job_->captured || is_ptx(*job_)) return NoVariant::edit_needs_source;
   Original& code = original(config);
   if (edit_may_fuse_otherwise(code.rewriter.code(), variant)) return NoVariant::edit_may_round_otherwise;
   if (!variant.remaps_blocks()) return std::nullopt;
