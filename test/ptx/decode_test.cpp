@@ -4,7 +4,6 @@
 #include "test/support/private_cache.hpp"
 #include "ubench/base/files.hpp"
 #include "ubench/compile/nvcc.hpp"
-#include "ubench/ptx/printer.hpp"
 
 namespace ubench::ptx {
 namespace {

@@ -3,13 +3,11 @@
 #include <string>
 #include <vector>
 
+#include "ubench/analysis/kernel_info.hpp"
 #include "ubench/kernel/argument.hpp"
 #include "ubench/ptx/module.hpp"
 
 namespace ubench {
-
-/// The spelling of a pointer that only the PTX shows to be one.
-inline constexpr std::string_view kUntypedPointer = "a pointer";
 
 /// What is known of a kernel's parameter.
 struct Formal {
@@ -17,11 +15,17 @@ struct Formal {
 
   std::string spelling;
   Kind kind = Kind::value;
-  std::optional<ScalarType>
-      type;  ///< Of the value, or of what is pointed to at last. Nothing if any will do.
+  /// Of the value, or of the elements behind all levels of pointers. Nothing if any will do.
+  std::optional<ScalarType> type;
   std::int64_t bytes = 0;
   int depth = 1;              ///< Of a pointer: 2 for `float**`.
   std::int64_t elements = 1;  ///< In what is pointed to: 4 for `float4*`, 64 for `float (*)[64]`.
+  bool is_inferred = false;   ///< A pointer that only the PTX shows to be one.
+
+  static Formal inferred_pointer(std::optional<ScalarType> pointee, std::int64_t size) {
+    return {
+        .spelling = "a pointer", .kind = Kind::pointer, .type = pointee, .bytes = size, .is_inferred = true};
+  }
 };
 
 /// Types come from the mangled name where it has them, and otherwise from what the PTX shows.
@@ -39,5 +43,14 @@ struct LoadedField {
 
 /// Those that the entry loads at fixed offsets, in their order in `holder`.
 std::vector<LoadedField> fields_loaded(const PtxFunction& entry, const PtxVariable& holder);
+
+/// What the code suggests that a parameter is. It serves only for a first guess at an argument.
+struct ParameterGuess {
+  std::optional<ScalarType> accessed{};  ///< The type in memory, if it is the base of an address.
+  bool is_offset = false;                ///< It is only ever added to a thread's index.
+};
+
+/// For each of the kernel's parameters.
+std::vector<ParameterGuess> guess_parameters(const KernelInfo& info);
 
 }  // namespace ubench

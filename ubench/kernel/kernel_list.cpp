@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 
 #include "geometry/baselines.hpp"
 #include "ubench/base/files.hpp"
@@ -10,20 +11,12 @@
 #include "ubench/compile/kernel_name.hpp"
 #include "ubench/kernel/entry.hpp"
 #include "ubench/kernel/formal.hpp"
-#include "ubench/kernel/parameter_use.hpp"
-#include "ubench/kernel/template_scan.hpp"
 #include "ubench/kernel/variables.hpp"
 
 namespace ubench {
 namespace {
 
 constexpr std::size_t kMostFields = 128;  // More would not fit in an argument's text.
-
-std::vector<const PtxVariable*> settable_variables(const PtxModule& module, const PtxFunction& entry) {
-  std::vector<const PtxVariable*> variables = variables_used(module, entry);
-  std::erase_if(variables, [](const PtxVariable* variable) { return variable->space == "shared"; });
-  return variables;
-}
 
 using KernelFormals = std::map<const PtxFunction*, std::vector<Formal>>;
 
@@ -51,10 +44,10 @@ void add_uses(std::vector<Formal>& formals, const PtxFunction& entry,
                          std::ranges::count(formals, Formal::Kind::pointer, &Formal::kind) > 0;
   for (std::size_t at = 0; Formal & formal : formals) {
     const std::optional<ScalarType>& accessed = uses.at(at).accessed;
-    const bool is_marked = (entry.parameters[at++].is_pointer && formal.kind == Formal::Kind::either) ||
-                           formal.spelling == kUntypedPointer;
+    const bool is_marked =
+        (entry.parameters[at++].is_pointer && formal.kind == Formal::Kind::either) || formal.is_inferred;
     if (is_marked || (formal.kind == Formal::Kind::either && accessed && !has_marks))
-      formal = {std::string(kUntypedPointer), Formal::Kind::pointer, accessed, formal.bytes};
+      formal = Formal::inferred_pointer(accessed, formal.bytes);
   }
 }
 
@@ -151,6 +144,73 @@ Shape likely_block(const PtxFunction& entry, int rank) {
   return usual.threads() > entry.max_threads.value_or(usual.threads())
              ? Shape{entry.max_threads.value_or(1), 1, 1}
              : usual;
+}
+
+/// With one space in place of each run of comments and white space.
+std::string on_one_line(std::string_view source) {
+  std::string text;
+  while (!source.empty()) {
+    std::size_t blank = std::isspace(static_cast<unsigned char>(source[0])) != 0 ? 1 : 0;
+    if (source.starts_with("//")) blank = source.find('\n');
+    if (source.starts_with("/*")) blank = std::min(source.find("*/", 2), source.size()) + 2;
+    if (blank == 0 || !text.ends_with(' ')) text += blank == 0 ? source[0] : ' ';
+    source.remove_prefix(std::clamp<std::size_t>(blank, 1, source.size()));
+  }
+  return text;
+}
+
+/// Takes the brackets with which `text` starts off it, and returns what was between them.
+std::string_view take_bracketed(std::string_view& text, char open, char close) {
+  std::size_t at = 0;
+  for (int depth = 0; at < text.size(); ++at) {
+    depth += text[at] == open ? 1 : 0;
+    if (text[at] == close && --depth == 0) break;
+  }
+  const std::string_view inside = text.substr(1, at - 1);
+  text.remove_prefix(std::min(at + 1, text.size()));
+  return inside;
+}
+
+/// The name in a declaration that starts here, if it is a kernel's.
+std::string_view kernel_declared(std::string_view text) {
+  text = text.substr(0, text.find_first_of(";{"));
+  if (text.find("__global__") == std::string_view::npos) return {};
+  std::string_view name;
+  while (!text.empty()) {
+    if (text[0] == '(') {
+      if (!name.ends_with("__") && name != "requires" && name != "void") return name;
+      take_bracketed(text, '(', ')');
+      continue;
+    }
+    const std::string_view word = leading_identifier(text);
+    if (!word.empty()) name = word;
+    text.remove_prefix(std::max<std::size_t>(word.size(), 1));
+  }
+  return {};
+}
+
+struct KernelTemplate {
+  std::string name;        ///< Without its namespace.
+  std::string parameters;  ///< "class T, int N".
+
+  friend bool operator==(const KernelTemplate&, const KernelTemplate&) = default;
+};
+
+/// The `__global__` templates that a source's text shows. The compiler emits nothing for one that is not
+/// instantiated, so this reads the text alone, and misses what macros write.
+std::vector<KernelTemplate> kernel_templates(std::string_view source) {
+  constexpr std::string_view kKeyword = "template";
+  const std::string text = on_one_line(source);
+  std::vector<KernelTemplate> found;
+  for (std::string_view rest = text; rest.find(kKeyword) != std::string_view::npos;) {
+    rest = trim(rest.substr(rest.find(kKeyword) + kKeyword.size()));
+    if (!rest.starts_with('<')) continue;
+    const std::string parameters(trim(take_bracketed(rest, '<', '>')));
+    const KernelTemplate kernel{std::string(kernel_declared(rest)), parameters};
+    if (!kernel.name.empty() && !parameters.empty() && std::ranges::count(found, kernel) == 0)
+      found.push_back(kernel);
+  }
+  return found;
 }
 
 }  // namespace

@@ -122,13 +122,17 @@ std::vector<const PtxVariable*> variables_used(const PtxModule& module, const Pt
   return used;
 }
 
+std::vector<const PtxVariable*> settable_variables(const PtxModule& module, const PtxFunction& entry) {
+  std::vector<const PtxVariable*> variables = variables_used(module, entry);
+  std::erase_if(variables, [](const PtxVariable* variable) { return variable->space == "shared"; });
+  return variables;
+}
+
 std::vector<std::string> module_variables(const Kernel& kernel) {
-  const std::shared_ptr<const PtxModule> parsed = shared_module(kernel.ptx, kernel.name);
-  const PtxModule& module = *parsed;
+  const std::shared_ptr<const PtxModule> module = shared_module(kernel.ptx, kernel.name);
   std::vector<std::string> names;
-  for (const PtxVariable* variable : variables_used(module, *module.find(kernel.entry))) {
-    if (variable->space != "shared") names.push_back(variable->name);
-  }
+  for (const PtxVariable* variable : settable_variables(*module, *module->find(kernel.entry)))
+    names.push_back(variable->name);
   return names;
 }
 

@@ -11,7 +11,9 @@ bool is_compilers_own(const std::string& symbol);
 /// The module's variables that the entry or a function that it calls names, apart from the compiler's own.
 std::vector<const PtxVariable*> variables_used(const PtxModule& module, const PtxFunction& entry);
 
-/// The PTX names of those in constant or global memory, of which every load of the code has its own copy.
+/// Those of them in constant or global memory.
+std::vector<const PtxVariable*> settable_variables(const PtxModule& module, const PtxFunction& entry);
+/// Their names in the PTX. Each time that the code is loaded, it gets its own copies of these.
 std::vector<std::string> module_variables(const Kernel& kernel);
 
 /// Turns the source's names in the kernel's symbols into those of its PTX, which is taken from `module`.

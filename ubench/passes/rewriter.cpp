@@ -6,7 +6,6 @@
 
 #include "ubench/messages/no_variant.hpp"
 #include "ubench/ptx/lexer.hpp"
-#include "ubench/ptx/printer.hpp"
 
 namespace ubench {
 namespace {

@@ -1,4 +1,4 @@
-#include "ubench/ptx/call_parameters.hpp"
+#include "ubench/ptx/names.hpp"
 
 #include <fmt/core.h>
 

@@ -59,4 +59,8 @@ struct Function {
 /// Throws InputError, naming `source`, if there is no such entry or the code is malformed or too long.
 Function decode(const PtxModule& module, std::string_view entry, std::string_view source = "PTX");
 
+/// The function's body as PTX, with its braces, to stand in the module that it was decoded from. All of it
+/// must be understood. The names that it declares start with "ub_" after their first character.
+std::string print_body(const Function& function);
+
 }  // namespace ubench::ptx

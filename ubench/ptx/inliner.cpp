@@ -7,7 +7,6 @@
 
 #include "ubench/base/error.hpp"
 #include "ubench/base/parse.hpp"
-#include "ubench/ptx/call_parameters.hpp"
 #include "ubench/ptx/names.hpp"
 #include "ubench/ptx/spelling.hpp"
 

@@ -43,4 +43,11 @@ class Scopes {
   std::vector<Symbols> symbols_;  ///< By scope.
 };
 
+/// Until they are lowered, an operand of the kind `variable` names the nth `.param` variable of the calls by
+/// this negative index. The function is its own inverse.
+inline int call_parameter_index(int number) { return -2 - number; }
+
+/// The inliner's last step: the `.param` variables through which calls pass things become registers.
+void lower_call_parameters(Function& function, const std::vector<Variable>& call_parameters);
+
 }  // namespace ubench::ptx

@@ -1,4 +1,4 @@
-#include "ubench/ptx/printer.hpp"
+#include "ubench/ptx/function.hpp"
 
 #include <fmt/format.h>
 
