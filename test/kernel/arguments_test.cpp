@@ -16,12 +16,15 @@ std::string npy(const std::string& descr, const std::string& shape, const std::s
 }
 
 TEST_CASE("Expressions follow C's precedence") {
-  CHECK(evaluate("(4096 + 2) * 4096", "size") == 16785408);
-  CHECK(evaluate("1 << 2 + 1", "size") == 8);
-  CHECK(evaluate("10 - 4 - 3", "size") == 3);
-  CHECK(evaluate("x % 32 == 0 && threads <= 256 || z > 1", "where", Shape{64, 4, 1}) == 1);
-  CHECK(evaluate("x >= y && !(y != 5)", "where", Shape{64, 4, 1}) == 0);
-  CHECK(evaluate("x > 1 && 64 % (x - 1) == 0", "where", Shape{1, 4, 1}) == 0);
+  const auto at_block = [](std::string_view text, Shape block) {
+    return evaluate_with(text, "where", launch_variables({}, block, 1));
+  };
+  CHECK(evaluate_with("(4096 + 2) * 4096", "size", {}) == 16785408);
+  CHECK(evaluate_with("1 << 2 + 1", "size", {}) == 8);
+  CHECK(evaluate_with("10 - 4 - 3", "size", {}) == 3);
+  CHECK(at_block("x % 32 == 0 && threads <= 256 || z > 1", Shape{64, 4, 1}) == 1);
+  CHECK(at_block("x >= y && !(y != 5)", Shape{64, 4, 1}) == 0);
+  CHECK(at_block("x > 1 && 64 % (x - 1) == 0", Shape{1, 4, 1}) == 0);
 }
 
 TEST_CASE("A scalar keeps every bit of its value") {
