@@ -1,6 +1,5 @@
 #include "ubench/analysis/uniformity.hpp"
 
-#include <algorithm>
 #include <set>
 
 #include "ubench/analysis/kernel_info.hpp"

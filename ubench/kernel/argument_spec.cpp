@@ -5,10 +5,11 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <cmath>
+#include <cstring>
 #include <set>
 
 #include "ubench/base/error.hpp"
-#include "ubench/base/files.hpp"
 #include "ubench/base/parse.hpp"
 #include "ubench/kernel/expression.hpp"
 #include "ubench/kernel/npy.hpp"

@@ -3,12 +3,10 @@
 #include <fmt/core.h>
 
 #include <cctype>
-#include <set>
 
 #include "geometry/baselines.hpp"
 #include "ubench/base/error.hpp"
 #include "ubench/base/parse.hpp"
-#include "ubench/kernel/argument_spec.hpp"
 #include "ubench/kernel/expression.hpp"
 
 namespace ubench {

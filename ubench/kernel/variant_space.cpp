@@ -3,7 +3,6 @@
 #include "geometry/legality.hpp"
 #include "geometry/occupancy.hpp"
 #include "ubench/base/parallel.hpp"
-#include "ubench/base/parse.hpp"
 #include "ubench/kernel/job_launch.hpp"
 #include "ubench/kernel/pinned_code.hpp"
 #include "ubench/kernel/wrapped_body.hpp"

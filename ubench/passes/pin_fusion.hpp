@@ -5,7 +5,6 @@
 // `mul.rn` and `add.rn`.
 
 #include <map>
-#include <optional>
 
 #include "geometry/variant.hpp"
 #include "ubench/analysis/kernel_info.hpp"
