@@ -28,7 +28,7 @@ Extent parse_axes(std::string_view text, std::string_view what, std::int64_t max
     plain.erase(at, kTimes.size() - 1).at(at) = 'x';
   const auto pieces = split(plain, "xX*,");
   if (pieces.size() > 3) throw InputError(fmt::format("{} '{}': write X, XxY or XxYxZ", what, text));
-  // "1,024" is no 1x24.
+  // "1,024" has a thousands separator, and must not be read as 1x24.
   if (plain.find(',') != std::string::npos && std::ranges::any_of(pieces, [](std::string_view piece) {
         return piece.size() == 3 && piece[0] == '0';
       }))

@@ -40,7 +40,7 @@ std::vector<char*> c_strings(std::vector<std::string>& words) {
   return pointers;
 }
 
-/// This process's, but for those that are given.
+/// Appends this process's environment variables, apart from those that `variables` already sets.
 void add_environment(std::vector<std::string>& variables) {
   const std::vector<std::string> given = variables;
   for (char** variable = environ; *variable != nullptr; ++variable) {
@@ -63,7 +63,7 @@ ProgramExit wait_for(pid_t child, const std::string& program) {
 constexpr std::array kPassedSignals{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
 std::atomic<pid_t> foreground_child = 0;
 
-/// For as long as it lives. What the terminal sends reaches the child by itself.
+/// Forwards signals to the child while this object lives. Those from the terminal reach the child anyway.
 class PassingSignals {
  public:
   explicit PassingSignals(pid_t child) {

@@ -29,7 +29,7 @@ std::atomic<int> ending_signal = 0;
 void remove_all_and_end() {
   while (sem_wait(&signal_has_come) != 0) {
   }
-  // The lock is kept, so no other thread makes a folder, or gets past one to report that it is gone.
+  // The lock is held to the end, so no other thread can make a folder, or report an error for a removed one.
   const std::scoped_lock lock(live_scratch().mutex);
   for (const std::filesystem::path& folder : live_scratch().folders) {
     // A compiler may still be adding files.

@@ -60,12 +60,13 @@ struct MappedBytes {
 
 /// A device address among the bytes of a value or a buffer.
 struct Pointer {
-  std::int64_t offset = 0;           ///< Where its eight bytes lie.
-  std::vector<Buffer> target;        ///< The one buffer that it brings, or none if it points into another's:
-  std::size_t argument = 0;          ///< that argument's position, where symbols follow the arguments,
-  std::size_t ordinal = 0;           ///< and which of its buffers, in the order in which they are written.
-  std::int64_t element = 0;          ///< The element that it points to.
-  bool is_inside = false;            ///< Whether `ordinal` leaves out the buffer that the argument itself is.
+  std::int64_t offset = 0;  ///< Where its eight bytes lie.
+  /// The one buffer that it owns. If empty, it points into the buffer that `argument` and `ordinal` name.
+  std::vector<Buffer> target;
+  std::size_t argument = 0;  ///< A position among the arguments. Symbols follow the arguments.
+  std::size_t ordinal = 0;   ///< Which of that argument's buffers, in the order in which they are written.
+  std::int64_t element = 0;  ///< The element that it points to.
+  bool is_inside = false;    ///< Whether `ordinal` leaves out the buffer that the argument itself is.
   std::optional<Texture> texture{};  ///< If set, the bytes are the handle of a texture over the target.
 
   bool operator==(const Pointer& other) const;

@@ -21,7 +21,7 @@ constexpr std::uintmax_t kMaxNpyBytes = std::uintmax_t{16} << 30;
 constexpr std::size_t kMaxSpecLength = 4096;
 constexpr std::int64_t kMaxListedBytes = 16 << 20;
 constexpr std::int64_t kMaxPointers = 1 << 16;
-constexpr int kMaxListDepth = 6;  // Each takes three of the levels that a sweep file may have.
+constexpr int kMaxListDepth = 6;  // Each list nests a sweep's JSON three deeper; see kMaxJsonDepth.
 
 bool is_signed(ScalarType type) { return type <= ScalarType::i64; }
 
@@ -157,7 +157,7 @@ struct Aligned {
 
 std::vector<std::string_view> members_of(std::string_view list) { return split_list(list, "{[(", "}])"); }
 
-/// At any depth, and with the contents of the lists that they lead to.
+/// The pointers and bytes of a value, with those of all the lists that it points to.
 struct SpecSize {
   std::int64_t pointers = 0;
   std::int64_t bytes = 0;
@@ -235,7 +235,8 @@ class SpecParser {
   }
 
  private:
-  /// What a list or a texture holds is no field of the argument itself.
+  /// Drops the size formulas that `parse` finds, since those in a list or a texture are not in the argument's
+  /// own bytes.
   Argument without_sizes(const std::function<Argument()>& parse) {
     const std::size_t count = sizes_.size();
     Argument parsed = parse();

@@ -54,8 +54,7 @@ Config usual_config(const KernelJob& job) {
   return shipped_config(job, job.reference.value_or(usual_block(job.block_rank())));
 }
 
-/// Before launch rules, an argument's x, y and z named the extent. They still do in a job with no part of
-/// one.
+/// In a job with a launch rule, an argument's x, y and z name the block. In any other they name the extent.
 bool has_launch_rule(const KernelJob& job, std::span<const std::string> specs) {
   return job.reference_grid || !job.rule.grid.empty() || !job.rule.shared_bytes.empty() ||
          !job.parameters.empty() || name_pieces(job.kernel).size() > 1 ||
@@ -129,7 +128,8 @@ void complete_launch(KernelJob& job) {
     job.extent = parse_extent(fmt::format("{}x{}x{}", grid.x * block.x, grid.y * block.y, grid.z * block.z),
                               "--reference-grid");
     job.extent.rank = std::max(rank_of(grid), job.rule.block_rank);
-    // The extent may be replaced by what the code shows, so these keep the one that the user knows.
+    // The extent may later be inferred from the code, so X, Y and Z are fixed now at the sides that the user
+    // gave.
     job.rule.shared_bytes = substituted(job.rule.shared_bytes, sides_of(job.extent));
   } else if (job.reference && (job.reference_grid || !job.rule.grid.empty())) {
     job.rule.block_rank = rank_of(*job.reference) > job.extent.rank ? rank_of(*job.reference) : 0;

@@ -15,8 +15,8 @@ struct KernelJob;
 
 /// How a launch follows from a Config. Its texts are expressions of `launch_variables`.
 struct LaunchRule {
-  std::vector<std::string>
-      grid;  ///< For each axis of the grid. If empty, one thread for each point of the extent.
+  /// For each axis of the grid. If empty, one thread for each point of the extent.
+  std::vector<std::string> grid;
   std::string shared_bytes;  ///< Dynamic shared memory, beyond that in the kernel's resources.
   std::map<std::size_t, std::string> arguments;  ///< By position, the specs of those that follow the config.
   int block_rank = 0;  ///< How many axes a block may have; 0 for as many as the extent.
@@ -26,15 +26,14 @@ struct LaunchRule {
   friend bool operator==(const LaunchRule&, const LaunchRule&) = default;
 };
 
-/// The job that a kernel was loaded from, which says what may be searched. It is no part of the kernel's
-/// value.
+/// The job that a kernel was loaded from, which says what may be searched. Comparing kernels ignores it.
 struct Origin {
   std::shared_ptr<const KernelJob> job;
 
   friend bool operator==(const Origin&, const Origin&) { return true; }
 };
 
-/// How ptxas makes a kernel's machine code. It is no part of the kernel's value either.
+/// How ptxas makes a kernel's machine code. Comparing kernels ignores this too.
 struct Assembly {
   std::string target;  ///< "sm_90". If it is empty, predictions rest on the PTX alone.
   std::vector<std::string> nvcc_options;
@@ -55,7 +54,7 @@ struct Kernel {
   std::vector<Symbol> symbols{};
   Origin origin{};
   Assembly assembly{};
-  /// Of its buffers. Successive launches take them in turn, so that none finds its data in L2.
+  /// Copies of its buffers. Successive launches take them in turn, so that none finds its data in L2.
   int buffer_sets = 1;
   /// The blocks that each point of a grid stands for: a cluster under `__block_size__`.
   Shape grid_unit{};

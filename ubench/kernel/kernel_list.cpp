@@ -20,7 +20,7 @@ constexpr std::size_t kMostFields = 128;  // More would not fit in an argument's
 
 using KernelFormals = std::map<const PtxFunction*, std::vector<Formal>>;
 
-/// With the source's own types also where a symbol lacks them.
+/// The parameters of each entry. Those of `extern "C"` kernels get their types from the source.
 KernelFormals declared_formals(const KernelJob& job, int architecture,
                                const std::vector<const PtxFunction*>& entries) {
   std::vector<std::string> unmangled;
@@ -39,7 +39,7 @@ KernelFormals declared_formals(const KernelJob& job, int architecture,
 /// Where no type is known, the code shows which parameters are pointers, and to what.
 void add_uses(std::vector<Formal>& formals, const PtxFunction& entry,
               const std::vector<ParameterGuess>& uses) {
-  // An offset into an array of bytes looks like a pointer, so it is no guide beside pointers that are marked.
+  // A byte offset is used just as a pointer is, so uses count only if no parameter is known to be a pointer.
   const bool has_marks = std::ranges::any_of(entry.parameters, &PtxVariable::is_pointer) ||
                          std::ranges::count(formals, Formal::Kind::pointer, &Formal::kind) > 0;
   for (std::size_t at = 0; Formal & formal : formals) {

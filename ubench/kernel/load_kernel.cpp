@@ -16,7 +16,7 @@
 namespace ubench {
 namespace {
 
-/// That a supported toolkit makes, in the encoding that began with Volta.
+/// Whether ubench can read the device's machine code. Supported toolkits make it for Turing (7.5) and later.
 bool has_machine_code(const DeviceLimits& limits) {
   return std::pair(limits.compute_major, limits.compute_minor) >= std::pair(7, 5);
 }
@@ -37,7 +37,8 @@ BuiltKernel captured_kernel(const KernelJob& job, const DeviceLimits& limits) {
   return assemble_kernel(std::move(kernel), job.source.string(), target, job.nvcc_options, limits);
 }
 
-/// As `__device__ float* current = table;` does, which needs no host code.
+/// Whether it is initialised with an address, as in `__device__ float* p = table;`, so the host need not set
+/// it.
 bool starts_as_address(const PtxVariable& variable) {
   return std::ranges::any_of(variable.initial_values,
                              [](const std::string& text) { return !address_in(text).variable.empty(); });

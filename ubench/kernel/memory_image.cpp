@@ -117,8 +117,8 @@ class ImageBuilder {
   MemoryImage image_;
   std::vector<const Buffer*> buffers_;  ///< One for each allocation.
   std::map<const Buffer*, std::size_t> numbers_;
-  std::vector<std::vector<std::size_t>>
-      owned_;  ///< The allocations of each argument, and then of each symbol.
+  /// The allocations of each argument, and then of each symbol.
+  std::vector<std::vector<std::size_t>> owned_;
 };
 
 }  // namespace

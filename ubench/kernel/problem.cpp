@@ -113,7 +113,8 @@ void choose_main_build(Problem& problem, const KernelJob& job, const DeviceLimit
       problem.code_key(has_reference ? *problem.reference : nearest_to_usual(built, job.block_rank())));
 }
 
-/// Only a rule has use for the count, and a kernel with none compares equal on every device.
+/// Gives the launch rule the device's SM count. A kernel with no rule gets none, so it is equal on every
+/// device.
 KernelJob on_device(KernelJob job, const DeviceLimits& limits) {
   if (!job.rule.empty()) job.rule.sms = limits.sm_count;
   return job;

@@ -13,6 +13,7 @@
 namespace ubench {
 namespace {
 
+/// The powers of two, and a fixed pseudo-random sample of the rest that favours whole warps.
 bool is_in_spread(Shape block) {
   const std::uint64_t draw = mix_bits((static_cast<std::uint64_t>(block.x) * 2048 + block.y) * 128 + block.z);
   return is_power_of_two(block) || draw % (is_warp_multiple(block) ? 8 : 48) == 0;
@@ -20,7 +21,7 @@ bool is_in_spread(Shape block) {
 
 bool is_digit(char c) { return std::isdigit(static_cast<unsigned char>(c)) != 0; }
 
-/// A space parts two shapes only between digits, so that "32 x 8" is one.
+/// A space separates two shapes only between digits, so that "32 x 8" is one.
 std::string with_commas(std::string_view list) {
   std::string text;
   for (const std::string_view word : split(list, " \t\r\n")) {

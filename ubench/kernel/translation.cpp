@@ -46,8 +46,8 @@ Translation ptx_of(const KernelJob& job, int architecture, Shape block, Optimisa
     if (name.ends_with('>') && name.find('#') == std::string::npos)
       return instantiate(request, name, architecture);
   } catch (const CompileError& failure) {
-    complaint =
-        failure.what();  // The file may instantiate it all the same, in a namespace that was left out.
+    // The file may instantiate it all the same, in a namespace that was left out.
+    complaint = failure.what();
   }
   return {compile_to_ptx(request, architecture), name, complaint};
 }

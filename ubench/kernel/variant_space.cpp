@@ -28,7 +28,7 @@ VariantSpace::VariantSpace(const Problem& problem, const DeviceLimits& limits, c
 VariantSpace::Original& VariantSpace::original(const Config& config) {
   const Kernel* kernel = problem_->kernel_at(config);
   if (const auto found = originals_.find(kernel); found != originals_.end()) return found->second;
-  // That proof follows every value of the shipped code.
+  // The proof of race freedom also shows that no unset register is used, but only for the shipped code.
   const bool has_proof = problem_->race_freedom &&
                          (problem_->builds.empty() ||
                           (problem_->reference && kernel == problem_->kernel_at(*problem_->reference)));
@@ -78,8 +78,8 @@ bool VariantSpace::is_wanted(const Config& config) {
   return job_->variants != VariantScope::source || !why_no_edit(config);
 }
 
-/// The round ones that the kernel cannot take as it is written. Only the shipped launch is remapped, since it
-/// needs no proof.
+/// The round blocks that are not proved for the kernel as written. Only the shipped launch is remapped, since
+/// it needs no proof.
 std::vector<Shape> VariantSpace::blocks_to_remap_to(const Config& config) const {
   std::vector<Shape> blocks;
   if (!is_shipped_launch(*problem_, config)) return blocks;
@@ -116,7 +116,7 @@ LaunchVerdict VariantSpace::verdict(const Config& config) {
   const Variant& variant = config.settings.variant;
   const auto unknown = [](Code code) { return LaunchVerdict{.reason = code}; };
   LaunchVerdict as_written = problem_->verdict(config.as_written());
-  // The user's own launch is what all are held against.
+  // The user's own launch is the reference, so it needs no proof.
   if (config.as_written() == problem_->reference && as_written.kind == LaunchVerdict::Kind::unknown)
     as_written = LaunchVerdict::by(no_assumptions_);
   if (variant.empty() || !as_written.is_proved()) return as_written;
@@ -185,7 +185,7 @@ std::vector<Config> VariantSpace::build(std::span<const Config> configs) {
     try {
       *result = assemble_kernel(std::move(kernel), name, code->rewriter.target(), nvcc_options(), limits_);
     } catch (const InputError&) {
-      result->reset();  // As with parameters that leave no room for the grid's.
+      result->reset();  // For example, the added grid parameters exceed the limit on parameters.
     }
   });
   std::vector<Config> launchable;

@@ -57,7 +57,7 @@ bool may_take_reference(std::string_view text, const std::string& kernel) {
 
 std::optional<Diagnostic> why_body_cannot_be_wrapped(const KernelJob& job, const DeviceLimits& limits,
                                                      Shape block, bool hides_threads) try {
-  // No name of the lambda's hides these.
+  // The lambda's parameters cannot hide `%ctaid` in inline assembly, or a qualified `::blockIdx`.
   const std::string text = users_code(job) + join(job.define);
   const HiddenNames hidden = std::span(kHiddenNames).first(hides_threads ? 4 : 2);
   for (const auto& [special, name] : hidden) {

@@ -22,7 +22,7 @@ bool is_fast_quotient(const Instruction& one) {
 /// Its machine code may end with a product.
 bool is_approximate(const Instruction& one) { return one.has(Modifier::approx) || one.has(Modifier::full); }
 
-/// ptxas can make such a factor a part of the next product.
+/// Whether a factor is a power of two, which ptxas can merge into the next product.
 bool is_scaling(const Instruction& product) {
   return std::ranges::any_of(product.inputs, [](const Operand& factor) {
     constexpr std::uint64_t kMantissa = (1U << 23) - 1;
@@ -113,8 +113,9 @@ class FusionPinner {
     const std::array chains{chain_to(sum, sum.inputs[0]), chain_to(sum, sum.inputs[1])};
     if (made && made->fused == 0 && chains[0].empty() && chains[1].empty()) return;
     const bool is_fused = made && made->fused > 0 && made->sums == 0;
-    // A product that is not in the machine code is in each of its sums, and one that is there for this sum
-    // alone is not in it.
+    // A product that is missing from the machine code was fused into each of its sums. One that is still
+    // there
+    // can have been fused into this sum only if it has another use.
     std::vector<int> gone;
     std::vector<int> possible;
     for (int side = 0; side < 2; ++side) {

@@ -11,6 +11,7 @@ namespace {
 /// The counts at which another warp fits on each of an SM's schedulers.
 constexpr std::array kRegisterSteps{168, 128, 96, 80, 72, 64, 56, 48, 40, 32};
 
+/// The two highest caps that each fit more blocks on an SM, and leave at least half of the registers.
 void add_register_caps(const StartingPoint& from, std::vector<Variant>& variants) {
   KernelResources capped = from.resources;
   int resident = occupancy(*from.limits, capped, from.block).blocks_per_sm;

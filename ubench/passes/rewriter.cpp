@@ -10,7 +10,7 @@
 namespace ubench {
 namespace {
 
-/// Even two copies of more would not be unrolled.
+/// Two copies of a longer kernel would exceed the limit on unrolled instructions in coarsen.cpp.
 constexpr std::size_t kMostInterleaved = 2000;
 
 std::string rewritten_directives(std::string_view directives, const Rewriting& kernel) {

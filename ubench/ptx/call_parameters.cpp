@@ -50,7 +50,7 @@ class ParameterLowering {
         return add_moves(instruction);
       out.push_back(with_operands_lowered(std::move(instruction)));
     });
-    // A piece that is stored in parts is read by the first of them.
+    // Storing part of a register reads the rest of it, so such registers are zeroed at the start.
     std::vector<Instruction>& code = function_->instructions;
     for (Instruction& instruction : code) {
       for (int& target : instruction.targets) target += static_cast<int>(zeroings_.size());
