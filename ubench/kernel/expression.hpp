@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string_view>
 
 #include "geometry/config.hpp"
@@ -23,11 +22,5 @@ std::string substituted(std::string_view text, const Variables& variables);
 /// The same, with each argument of a call worked out where that is possible: "cdiv(2*X, x)" is "cdiv(64, x)".
 std::string simplified(std::string_view text, const Variables& variables);
 bool mentions(std::string_view text, std::string_view name);
-
-/// Given a block, it may name `x`, `y`, `z` and `threads`.
-std::int64_t evaluate(std::string_view text, std::string_view what, std::optional<Shape> block = {});
-
-/// The same, where `x`, `y` and `z` name the sides of the extent.
-std::int64_t evaluate(std::string_view text, std::string_view what, const Extent& extent);
 
 }  // namespace ubench

@@ -26,8 +26,6 @@ Translation instantiate(CompileRequest request, const std::string& name, int arc
   return {ptx.erase(begin, end + 1 - begin), symbol};
 }
 
-bool is_ptx(const KernelJob& job) { return lower_case(job.source.extension().string()) == ".ptx"; }
-
 Translation ptx_of(const KernelJob& job, int architecture, Shape block, Optimisation optimisation) {
   std::string text = read_file(job.source, kMaxPtxBytes);
   const std::string name(trim(job.kernel));
@@ -48,8 +46,8 @@ Translation ptx_of(const KernelJob& job, int architecture, Shape block, Optimisa
     if (name.ends_with('>') && name.find('#') == std::string::npos)
       return instantiate(request, name, architecture);
   } catch (const CompileError& failure) {
-    complaint =
-        failure.what();  // The file may instantiate it all the same, in a namespace that was left out.
+    // The file may instantiate it all the same, in a namespace that was left out.
+    complaint = failure.what();
   }
   return {compile_to_ptx(request, architecture), name, complaint};
 }

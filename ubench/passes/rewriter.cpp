@@ -6,12 +6,11 @@
 
 #include "ubench/messages/no_variant.hpp"
 #include "ubench/ptx/lexer.hpp"
-#include "ubench/ptx/printer.hpp"
 
 namespace ubench {
 namespace {
 
-/// Even two copies of more would not be unrolled.
+/// Two copies of a longer kernel would exceed the limit on unrolled instructions in coarsen.cpp.
 constexpr std::size_t kMostInterleaved = 2000;
 
 std::string rewritten_directives(std::string_view directives, const Rewriting& kernel) {

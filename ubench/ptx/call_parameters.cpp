@@ -1,4 +1,4 @@
-#include "ubench/ptx/call_parameters.hpp"
+#include "ubench/ptx/names.hpp"
 
 #include <fmt/core.h>
 
@@ -50,7 +50,7 @@ class ParameterLowering {
         return add_moves(instruction);
       out.push_back(with_operands_lowered(std::move(instruction)));
     });
-    // A piece that is stored in parts is read by the first of them.
+    // Storing part of a register reads the rest of it, so such registers are zeroed at the start.
     std::vector<Instruction>& code = function_->instructions;
     for (Instruction& instruction : code) {
       for (int& target : instruction.targets) target += static_cast<int>(zeroings_.size());
@@ -77,12 +77,9 @@ class ParameterLowering {
       }
       return;
     }
-    for (const Operand& input : instruction.inputs) {
-      for_each_leaf(input, [&](const Operand& leaf) {
-        if (is_call_parameter(leaf) && instruction.opcode != Opcode::call)
-          passed_of(leaf).is_in_memory = true;
-      });
-    }
+    for_each_leaf_in(instruction.inputs, [&](const Operand& leaf) {
+      if (is_call_parameter(leaf) && instruction.opcode != Opcode::call) passed_of(leaf).is_in_memory = true;
+    });
   }
 
   void allocate(Passed& passed, const Variable& declared) {
@@ -138,8 +135,8 @@ class ParameterLowering {
         leaf = registers_of(passed);
       }
     };
-    for (Operand& operand : instruction.results) for_each_leaf(operand, lower);
-    for (Operand& operand : instruction.inputs) for_each_leaf(operand, lower);
+    for_each_leaf_in(instruction.results, lower);
+    for_each_leaf_in(instruction.inputs, lower);
     return instruction;
   }
 
