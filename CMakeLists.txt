@@ -3,8 +3,8 @@ cmake_minimum_required(VERSION 3.25)
 # Unless the user names architectures, kernels are compiled once to Turing's PTX, which every later GPU can
 # run, and that PTX is assembled for the common GPUs. The model traces the very PTX that was timed.
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-  set(CMAKE_CUDA_ARCHITECTURES 75)
-  set(UBENCH_MACHINE_CODE 80 86 89 90 100 120 CACHE STRING "GPUs to assemble Turing's PTX for")
+  set(CMAKE_CUDA_ARCHITECTURES 75-virtual)
+  set(UBENCH_MACHINE_CODE 75 80 86 89 90 100 120 CACHE STRING "GPUs to assemble Turing's PTX for")
 endif()
 
 project(ubench VERSION 0.2.0 LANGUAGES CXX CUDA

@@ -98,10 +98,19 @@ is_configured() {
   [[ -f $build/build.ninja && $(cached CMAKE_CUDA_COMPILER) -ef $nvcc && $(cached CMAKE_HOME_DIRECTORY) -ef $root ]]
 }
 
+# The compute capabilities of the GPUs that are present and that nvcc knows, as a CMake list. Any other GPU
+# compiles the PTX when it first runs.
+present_gpus() {
+  nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | tr -d . | awk '$1 >= 75' | sort -u |
+    grep -Fxf <("$nvcc" --list-gpu-code | sed 's/^sm_//') | paste -sd ';' || true
+}
+
 # configure [PRESET]: a named preset is applied even to a configured tree.
 configure() {
   if ! is_configured; then
-    cmake -S "$root" --preset "${1:-default}" --fresh -DCMAKE_CUDA_COMPILER="$nvcc"
+    local own=(-DCMAKE_CUDA_COMPILER="$nvcc")
+    [[ ${1:-} == ci ]] || own+=(-DUBENCH_MACHINE_CODE="$(present_gpus)")
+    cmake -S "$root" --preset "${1:-default}" --fresh "${own[@]}"
   elif (($#)); then
     cmake -S "$root" --preset "$1"
   fi >&2 || fail "CMake could not configure the build"
