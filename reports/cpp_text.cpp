@@ -29,9 +29,9 @@ constexpr std::string_view kReservedWords =
     "wchar_t "
     "while xor xor_eq main std dim3 size_t";
 
-}  // namespace
-
 bool is_word_letter(unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; }
+
+}  // namespace
 
 std::string string_literal(std::string_view text) {
   std::string quoted = "\"";

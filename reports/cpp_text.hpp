@@ -9,7 +9,6 @@
 
 namespace ubench {
 
-bool is_word_letter(unsigned char letter);
 std::string string_literal(std::string_view text);
 /// An expression of a launch rule, in 64 bits and with the parameters' values in it. It must have been
 /// evaluated, so that it holds nothing but numbers, operators and the rule's own names.

@@ -9,10 +9,8 @@
 
 namespace ubench {
 
-/// A row for every shape of every kernel, timed or refused.
-std::string to_csv(const DeviceInfo& device, std::span<const KernelSweep> kernels);
-
-/// Its parts, to write a kernel at a time. Each of `keys` is a counter's column.
+/// CSV is written a kernel at a time, with a row for every shape, timed or refused. Each of `keys` is a
+/// counter's column.
 std::vector<std::string> counter_keys(std::span<const KernelSweep> kernels);
 std::string csv_heading(const std::vector<std::string>& keys);
 std::string csv_rows(const DeviceInfo& device, const KernelSweep& sweep,

@@ -232,10 +232,26 @@ std::vector<std::string> size_checks(const VariantOffer& offer) {
   return proof_checks(proof, offer.code.kernel).by_arguments;
 }
 
-/// `fallback` is PTX to add to the code's, or empty.
-std::string launcher_text(const Kernel& code, const Config& config, const std::string& name,
-                          const std::string& fallback, const std::vector<std::string>& assumptions,
-                          const std::vector<std::string>& block_assumptions) {
+std::string all_of_code(const std::vector<std::string>& conditions) {
+  return conditions.empty() ? "true" : join(conditions, " &&\n           ");
+}
+
+}  // namespace
+
+std::string launcher_code(const VariantOffer& offer, const std::string& name, bool is_as_shipped) {
+  const Config& config = offer.config;
+  Kernel code = offer.code.kernel;
+  const auto standalone = [&](const std::string& ptx) {
+    return standalone_ptx(ptx, code.entry, code.assembly.nvcc_options);
+  };
+  code.ptx = standalone(code.ptx);
+  const bool has_fallback = config.settings.variant.remaps_blocks() && !offer.ptx_as_written.empty();
+  const std::string fallback =
+      has_fallback ? fallback_entry(standalone(offer.ptx_as_written), code.entry) : "";
+  std::vector<std::string> assumptions;
+  if (offer.verdict.is_proved() && assumes_race_freedom(config.settings.variant))
+    assumptions = proof_checks(*offer.verdict.proof, code).by_arguments;
+  const auto block_assumptions = is_as_shipped ? std::vector<std::string>{} : size_checks(offer);
   const Launch launch = resolve(code, config);
   const Variant& variant = launch.variant;
   std::string changes;
@@ -264,37 +280,13 @@ std::string launcher_text(const Kernel& code, const Config& config, const std::s
       fmt::arg("extra_shared", variant.extra_shared_bytes),
       fmt::arg("default_shared",
                std::max<std::int64_t>(kDefaultSharedBytes - code.resources.static_shared_bytes, 0)),
-      fmt::arg("load_fallback", fallback.empty() ? "" : load_fallback),
-      fmt::arg("check_helpers", kCheckHelpers),
-      fmt::arg("assumptions", assumptions.empty() ? "true" : join(assumptions, " &&\n           ")),
-      fmt::arg("otherwise", fallback.empty() ? "fails" : "runs the kernel as it is written"),
-      fmt::arg("block_assumptions",
-               block_assumptions.empty() ? "true" : join(block_assumptions, " &&\n           ")),
+      fmt::arg("load_fallback", has_fallback ? load_fallback : ""), fmt::arg("check_helpers", kCheckHelpers),
+      fmt::arg("assumptions", all_of_code(assumptions)),
+      fmt::arg("otherwise", has_fallback ? "runs the kernel as it is written" : "fails"),
+      fmt::arg("block_assumptions", all_of_code(block_assumptions)),
       fmt::arg("suits_block", block_assumptions.empty() ? "true" : call_code(launch, config, "suits_block")),
       fmt::arg("applies", applies_code(launch, config, !assumptions.empty())),
       fmt::arg("factor", variant.factor), fmt::arg("launch_code", launch_code));
-}
-
-}  // namespace
-
-std::string launcher_code(const Kernel& code, const Config& config, const std::string& name) {
-  return launcher_text(code, config, name, {}, {}, {});
-}
-
-std::string launcher_code(const VariantOffer& offer, const std::string& name, bool is_as_shipped) {
-  Kernel code = offer.code.kernel;
-  const auto standalone = [&](const std::string& ptx) {
-    return standalone_ptx(ptx, code.entry, code.assembly.nvcc_options);
-  };
-  code.ptx = standalone(code.ptx);
-  const Variant& variant = offer.config.settings.variant;
-  const bool has_fallback = variant.remaps_blocks() && !offer.ptx_as_written.empty();
-  return launcher_text(code, offer.config, name,
-                       has_fallback ? fallback_entry(standalone(offer.ptx_as_written), code.entry) : "",
-                       offer.verdict.is_proved() && assumes_race_freedom(variant)
-                           ? proof_checks(*offer.verdict.proof, code).by_arguments
-                           : std::vector<std::string>{},
-                       is_as_shipped ? std::vector<std::string>{} : size_checks(offer));
 }
 
 }  // namespace ubench

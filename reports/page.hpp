@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "ubench/compare/compare.hpp"
 #include "ubench/search/answer.hpp"
@@ -10,15 +9,12 @@
 
 namespace ubench {
 
-inline constexpr std::size_t kMaxPageBytes = 5'000'000;
-
-/// A report on one device, or a comparison of several. It holds fewer shapes rather than pass kMaxPageBytes.
+/// A report on one device, or a comparison of several. It leaves shapes out to stay under 5 MB.
 std::string page_html(const DeviceComparison& comparison);
 
 /// The page of a sweep that was just made, of probes or of a user's kernel. `model` may be any device's: its
 /// predictions are drawn only if it is of the same product.
-std::string sweep_page_html(const Sweep& sweep, const std::optional<Model>& model,
-                            std::vector<std::string> warnings = {});
+std::string sweep_page_html(const Sweep& sweep, const std::optional<Model>& model);
 
 /// Of a measured answer, with what the search left out, and what it did not verify.
 std::string tune_page_html(const Answer& answer, const std::optional<Model>& model);

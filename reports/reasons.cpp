@@ -120,10 +120,6 @@ std::string reason_for(const DeviceComparison& comparison, const ProbeComparison
 
 }  // namespace
 
-std::optional<double> dram_bytes(const ProbeTimes& probe, Shape block) {
-  return dram_bytes(probe.counters, block);
-}
-
 bool is_dram_bound(const DeviceTimes& device, const ProbeTimes& probe) {
   return side_of(device, probe).is_dram_bound();
 }

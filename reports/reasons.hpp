@@ -9,9 +9,6 @@
 
 namespace ubench {
 
-/// Read and written, if the counters have both.
-std::optional<double> dram_bytes(const ProbeTimes& probe, Shape block);
-
 /// Whether its best shape moves over 70% of what DRAM can, by the counters.
 bool is_dram_bound(const DeviceTimes& device, const ProbeTimes& probe);
 

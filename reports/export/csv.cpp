@@ -89,11 +89,4 @@ std::string csv_heading(const std::vector<std::string>& keys) {
   return text + '\n';
 }
 
-std::string to_csv(const DeviceInfo& device, std::span<const KernelSweep> kernels) {
-  const std::vector<std::string> keys = counter_keys(kernels);
-  std::string text = csv_heading(keys);
-  for (const KernelSweep& sweep : kernels) text += csv_rows(device, sweep, keys);
-  return text;
-}
-
 }  // namespace ubench

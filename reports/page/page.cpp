@@ -25,6 +25,7 @@ std::string_view page_template();
 
 namespace {
 
+constexpr std::size_t kMaxPageBytes = 5'000'000;
 constexpr std::string_view kDataMark = "PAGE_DATA";
 
 /// One way to fit a page. Best shapes and baselines are always kept.
@@ -203,9 +204,8 @@ std::string sweep_page_with(const Sweep& sweep, const std::optional<Model>& mode
 
 std::string page_html(const DeviceComparison& comparison) { return page_with(comparison, std::nullopt); }
 
-std::string sweep_page_html(const Sweep& sweep, const std::optional<Model>& model,
-                            std::vector<std::string> warnings) {
-  return sweep_page_with(sweep, model, std::move(warnings), std::nullopt);
+std::string sweep_page_html(const Sweep& sweep, const std::optional<Model>& model) {
+  return sweep_page_with(sweep, model, {}, std::nullopt);
 }
 
 std::string tune_page_html(const Answer& answer, const std::optional<Model>& model) {

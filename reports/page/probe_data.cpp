@@ -5,8 +5,8 @@
 
 #include "geometry/occupancy.hpp"
 #include "reports/page/packing.hpp"
-#include "reports/reasons.hpp"
 #include "ubench/base/document.hpp"
+#include "ubench/search/causes.hpp"
 
 namespace ubench {
 namespace {
@@ -62,7 +62,7 @@ Json baselines_data(const ProbeSummary& probe) {
 Json roofline_data(const ProbeTimes& probe) {
   const RankedShape& best = probe.summary.best;
   const double instructions = probe.counters.find(best.block, "instructions").value_or(0);
-  const double bytes = dram_bytes(probe, best.block).value_or(0);
+  const double bytes = dram_bytes(probe.counters, best.block).value_or(0);
   if (instructions <= 0 || bytes <= 0) return nullptr;
   return {rounded(instructions / bytes), rounded(instructions / best.time_us / 1e3)};
 }

@@ -176,7 +176,8 @@ TEST_CASE("A model with an extreme value anywhere is refused, or can be shown an
 TEST_CASE("A sweep with an extreme value anywhere is refused, or exports and fits to a model that loads") {
   spoil_values(sweep_to_text(small_sweep()), 400, [](const std::string& text) {
     const Sweep sweep = sweep_from_text(text, "s.json");
-    REQUIRE_FALSE(to_csv(sweep.device, sweep.kernels).empty());
+    for (const KernelSweep& kernel : sweep.kernels)
+      csv_rows(sweep.device, kernel, counter_keys(sweep.kernels));
     const std::string model = model_to_text(fit_model(sweep));
     REQUIRE(input_error([&] { model_from_text(model, "m.json"); }) == "(accepted)");
   });

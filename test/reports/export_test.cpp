@@ -14,10 +14,20 @@
 // kernel_tuner_test.py gives the other two formats to their own tools.
 
 namespace ubench::test {
+namespace {
+
+std::string exported_csv(const Sweep& sweep) {
+  const std::vector<std::string> keys = counter_keys(sweep.kernels);
+  std::string text = csv_heading(keys);
+  for (const KernelSweep& kernel : sweep.kernels) text += csv_rows(sweep.device, kernel, keys);
+  return text;
+}
+
+}  // namespace
 
 TEST_CASE("CSV has a row for each shape, and leaves empty what was not measured") {
   const Sweep sweep = small_sweep();
-  const std::string csv = to_csv(sweep.device, sweep.kernels);
+  const std::string csv = exported_csv(sweep);
   const std::vector<std::string_view> rows = split(trim(csv), "\n");
   REQUIRE(rows.size() == 10);
   for (const std::string_view row : rows) CHECK(std::ranges::count(row, ',') == 17);
@@ -31,7 +41,7 @@ TEST_CASE("Names stay text in CSV") {
   Sweep sweep = small_sweep();
   sweep.device.name = "=1+1";
   sweep.kernels[0].kernel.name = "blur<float, 3> \"x\"\n";
-  CHECK_THAT(to_csv(sweep.device, sweep.kernels), contains("\n'=1+1,\"blur<float, 3> \"\"x\"\"\n\",1,32,1,"));
+  CHECK_THAT(exported_csv(sweep), contains("\n'=1+1,\"blur<float, 3> \"\"x\"\"\n\",1,32,1,"));
 }
 
 TEST_CASE("export picks probes, and refuses what it cannot do") {
