@@ -139,16 +139,16 @@ std::string comparison_overview(const DeviceComparison& comparison) {
     if (const auto found = std::ranges::find(all, key, &Figure::name); found != all.end())
       main.push_back(*found);
   }
-  return opening_text(comparison) + '\n' + to_text(labelled_figures_table("", main, devices)) +
+  return opening_text(comparison) + '\n' + to_text(figures_table("", main, devices, FigureNames::labels)) +
          "\n--all gives every figure and probe, and --kernel JOB what porting your kernel's launch costs.\n";
 }
 
 std::string comparison_text(const DeviceComparison& comparison) {
   const std::span<const DeviceTimes> devices = comparison.devices;
   std::string text = opening_text(comparison);
-  text += '\n' + to_text(figures_table("limit", limit_figures(devices), devices));
+  text += '\n' + to_text(figures_table("limit", limit_figures(devices), devices, FigureNames::keys));
   if (const std::vector<Figure> ceilings = ceiling_figures(devices); !ceilings.empty())
-    text += '\n' + to_text(figures_table("ceiling", ceilings, devices));
+    text += '\n' + to_text(figures_table("ceiling", ceilings, devices, FigureNames::keys));
   return text + probes_text(comparison);
 }
 

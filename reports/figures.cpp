@@ -1,13 +1,72 @@
 #include "reports/figures.hpp"
 
 #include <algorithm>
+#include <array>
 
-#include "reports/figure_labels.hpp"
 #include "reports/findings.hpp"
 #include "reports/numbers.hpp"
 
 namespace ubench {
 namespace {
+
+constexpr auto kFigureLabels = std::to_array<FigureLabel>({
+    {"sm_clock_mhz", "Arithmetic", "SM clock", "MHz"},
+    {"fp32_gflop_s", "Arithmetic", "FP32", "GFLOP/s"},
+    {"fp64_gflop_s", "Arithmetic", "FP64", "GFLOP/s"},
+    {"fp16_gflop_s", "Arithmetic", "FP16", "GFLOP/s"},
+    {"sfu_gop_s", "Arithmetic", "special functions", "Gop/s"},
+    {"tensor_tf32_gflop_s", "Tensor cores", "tensor TF32", "GFLOP/s"},
+    {"tensor_fp16_gflop_s", "Tensor cores", "tensor FP16", "GFLOP/s"},
+    {"tensor_bf16_gflop_s", "Tensor cores", "tensor BF16", "GFLOP/s"},
+    {"tensor_fp8_gflop_s", "Tensor cores", "tensor FP8", "GFLOP/s"},
+    {"tensor_int8_gop_s", "Tensor cores", "tensor INT8", "Gop/s"},
+    {"dram_read_gb_s", "Bandwidth", "DRAM read", "GB/s"},
+    {"dram_read_full_occupancy_gb_s", "Bandwidth", "DRAM read, 100% occupancy", "GB/s"},
+    {"dram_read_half_occupancy_gb_s", "Bandwidth", "DRAM read, 50% occupancy", "GB/s"},
+    {"dram_read_quarter_occupancy_gb_s", "Bandwidth", "DRAM read, 25% occupancy", "GB/s"},
+    {"dram_write_gb_s", "Bandwidth", "DRAM write", "GB/s"},
+    {"dram_copy_gb_s", "Bandwidth", "DRAM copy", "GB/s"},
+    {"memcpy_gb_s", "Bandwidth", "cudaMemcpy", "GB/s"},
+    {"l2_read_gb_s", "Bandwidth", "L2 read", "GB/s"},
+    {"l2_write_gb_s", "Bandwidth", "L2 write", "GB/s"},
+    {"l1_read_gb_s", "Bandwidth", "L1 read", "GB/s"},
+    {"shared_read_gb_s", "Bandwidth", "shared memory read", "GB/s"},
+    {"constant_uniform_read_gb_s", "Bandwidth", "constant read, one word a warp", "GB/s"},
+    {"constant_divergent_read_gb_s", "Bandwidth", "constant read, 32 words a warp", "GB/s"},
+    {"atomic_gop_s", "Atomics", "atomic add, in L2", "Gop/s"},
+    {"atomic_one_address_gop_s", "Atomics", "atomic add, to one address", "Gop/s"},
+    {"shared_atomic_gop_s", "Atomics", "atomic add, in shared memory", "Gop/s"},
+    {"dram_latency_cycles", "Latency", "DRAM latency", "cycles"},
+    {"l2_latency_cycles", "Latency", "L2 latency", "cycles"},
+    {"l1_latency_cycles", "Latency", "L1 latency", "cycles"},
+    {"shared_latency_cycles", "Latency", "shared memory latency", "cycles"},
+    {"constant_latency_cycles", "Latency", "constant memory latency", "cycles"},
+    {"tlb_miss_cycles", "Latency", "TLB miss", "cycles"},
+    {"l1_size_bytes", "Caches", "L1 size, by pointer chase", "B"},
+    {"l2_size_bytes", "Caches", "L2 size, by pointer chase", "B"},
+    {"tlb_reach_bytes", "Caches", "TLB reach", "B"},
+    {"launch_latency_us", "Launches", "launch and wait", "µs"},
+    {"launch_interval_us", "Launches", "launch, back to back", "µs"},
+    {"graph_launch_interval_us", "Launches", "launch, in a graph", "µs"},
+    {"h2d_pinned_gb_s", "Transfers", "to the GPU, pinned", "GB/s"},
+    {"d2h_pinned_gb_s", "Transfers", "to the host, pinned", "GB/s"},
+    {"duplex_pinned_gb_s", "Transfers", "both ways at once, pinned", "GB/s"},
+    {"h2d_pageable_gb_s", "Transfers", "to the GPU, pageable", "GB/s"},
+    {"d2h_pageable_gb_s", "Transfers", "to the host, pageable", "GB/s"},
+    {"sm_count", "Limits", "SMs", ""},
+    {"max_threads_per_block", "Limits", "threads per block", ""},
+    {"max_warps_per_sm", "Limits", "warps per SM", ""},
+    {"max_blocks_per_sm", "Limits", "blocks per SM", ""},
+    {"registers_per_sm", "Limits", "registers per SM", ""},
+    {"max_registers_per_thread", "Limits", "registers per thread", ""},
+    {"shared_bytes_per_sm", "Limits", "shared memory per SM", "B"},
+    {"shared_bytes_per_block", "Limits", "shared memory per block", "B"},
+    {"l2_bytes", "Limits", "L2 size", "B"},
+    {"memory_mib", "Limits", "memory", "MiB"},
+    {"memory_bus_bits", "Limits", "memory bus", "bits"},
+    {"rated_sm_clock_mhz", "Limits", "rated SM clock", "MHz"},
+    {"rated_memory_clock_mhz", "Limits", "rated memory clock", "MHz"},
+});
 
 std::vector<std::pair<const char*, std::int64_t>> limits_of(const DeviceInfo& device) {
   const DeviceLimits& limits = device.limits;
@@ -27,6 +86,22 @@ std::vector<std::pair<const char*, std::int64_t>> limits_of(const DeviceInfo& de
 }
 
 }  // namespace
+
+std::span<const FigureLabel> figure_labels() { return kFigureLabels; }
+
+FigureLabel label_of_figure(std::string_view key) {
+  const auto* found = std::ranges::find(kFigureLabels, key, &FigureLabel::key);
+  return found == kFigureLabels.end() ? FigureLabel{key, "Other", key, ""} : *found;
+}
+
+std::string figure_text(std::string_view key, std::optional<double> value) {
+  const FigureLabel figure = label_of_figure(key);
+  if (!value) return "-";
+  if (figure.unit == "B" || figure.unit == "MiB")
+    return format_bytes(*value * (figure.unit == "B" ? 1 : 1 << 20));
+  return format_number(value, figure.group == "Limits" ? 1 : 3) +
+         (figure.unit.empty() ? "" : ' ' + std::string(figure.unit));
+}
 
 std::optional<double> Figure::ratio(std::size_t device) const {
   const std::optional<double> value = values[device];
@@ -60,7 +135,8 @@ std::vector<Figure> ceiling_figures(std::span<const DeviceTimes> devices) {
 }
 
 Table figures_table(const std::string& heading, std::span<const Figure> figures,
-                    std::span<const DeviceTimes> devices) {
+                    std::span<const DeviceTimes> devices, FigureNames names) {
+  const bool has_labels = names == FigureNames::labels;
   Table table{{{heading}}};
   for (std::size_t at = 0; at < devices.size(); ++at) {
     const bool unnamed = devices.size() == 1 && !devices[at].estimated();
@@ -68,23 +144,13 @@ Table figures_table(const std::string& heading, std::span<const Figure> figures,
     if (at > 0) table.columns.push_back({"ratio", Align::right});
   }
   for (const Figure& figure : figures) {
-    std::vector<std::string>& row = table.rows.emplace_back(1, figure.name);
+    std::vector<std::string>& row = table.rows.emplace_back();
+    row.emplace_back(has_labels ? label_of_figure(figure.name).label : std::string_view(figure.name));
     for (std::size_t at = 0; at < devices.size(); ++at) {
-      row.push_back(format_number(figure.values[at], figure.is_count ? 1 : 3));
+      row.push_back(has_labels ? figure_text(figure.name, figure.values[at])
+                               : format_number(figure.values[at], figure.is_count ? 1 : 3));
       if (at > 0) row.push_back(format_ratio(figure.ratio(at)));
     }
-  }
-  return table;
-}
-
-Table labelled_figures_table(const std::string& heading, std::span<const Figure> figures,
-                             std::span<const DeviceTimes> devices) {
-  Table table = figures_table(heading, figures, devices);
-  for (std::size_t row = 0; const Figure& figure : figures) {
-    std::vector<std::string>& cells = table.rows[row++];
-    cells.front() = label_of_figure(figure.name).label;
-    for (std::size_t at = 0; at < devices.size(); ++at)
-      cells[std::max<std::size_t>(2 * at, 1)] = figure_text(figure.name, figure.values[at]);
   }
   return table;
 }

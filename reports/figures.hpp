@@ -10,6 +10,21 @@
 
 namespace ubench {
 
+/// A ceiling or a limit, as people read it.
+struct FigureLabel {
+  std::string_view key;
+  std::string_view group;
+  std::string_view label;
+  std::string_view unit;
+};
+
+/// A key that is not known is its own label.
+FigureLabel label_of_figure(std::string_view key);
+std::span<const FigureLabel> figure_labels();
+
+/// "3,028 GB/s", "51 MiB". "-" if missing.
+std::string figure_text(std::string_view key, std::optional<double> value);
+
 /// A limit or a ceiling of several devices.
 struct Figure {
   std::string name;
@@ -23,11 +38,11 @@ struct Figure {
 std::vector<Figure> limit_figures(std::span<const DeviceTimes> devices);
 std::vector<Figure> ceiling_figures(std::span<const DeviceTimes> devices);
 
+/// Whether a table has the figures' keys and bare numbers, or their labels and units.
+enum class FigureNames { keys, labels };
+
 /// Side by side, each later device with its ratio to the first.
 Table figures_table(const std::string& heading, std::span<const Figure> figures,
-                    std::span<const DeviceTimes> devices);
-/// The same, with labels and units in place of the keys.
-Table labelled_figures_table(const std::string& heading, std::span<const Figure> figures,
-                             std::span<const DeviceTimes> devices);
+                    std::span<const DeviceTimes> devices, FigureNames names);
 
 }  // namespace ubench

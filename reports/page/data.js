@@ -1,4 +1,4 @@
-// The page's data, and how its figures are worded. packing.cpp writes what is unpacked here.
+// The page's data, and how its figures are worded. probe_data.cpp writes what is unpacked here.
 
 const page = JSON.parse(document.getElementById("data").textContent);
 

@@ -10,7 +10,6 @@
 #include "reports/figures.hpp"
 #include "reports/findings.hpp"
 #include "reports/numbers.hpp"
-#include "reports/page/packing.hpp"
 #include "reports/page/probe_data.hpp"
 #include "reports/reasons.hpp"
 #include "reports/stage_table.hpp"
@@ -93,15 +92,17 @@ Json device_data(const DeviceTimes& device) {
 Json overview_data(const DeviceComparison& comparison) {
   const std::span<const DeviceTimes> devices = comparison.devices;
   const bool alone = devices.size() == 1;
-  Json data = {{"version", version()},
-               {"findings", alone ? device_findings(devices.front()) : comparison_findings(comparison)},
-               {"caveats", caveats(devices)},
-               {"launches", table_data(alone ? launch_table(devices.front()) : launch_table(comparison))},
-               {"limits", table_data(labelled_figures_table("limit", limit_figures(devices), devices))},
-               {"ceilings", table_data(labelled_figures_table("ceiling", ceiling_figures(devices), devices))},
-               {"digits", kPackingDigits},
-               {"final_digits", kFinalDigits},
-               {"probes", Json::array()}};
+  Json data = {
+      {"version", version()},
+      {"findings", alone ? device_findings(devices.front()) : comparison_findings(comparison)},
+      {"caveats", caveats(devices)},
+      {"launches", table_data(alone ? launch_table(devices.front()) : launch_table(comparison))},
+      {"limits", table_data(figures_table("limit", limit_figures(devices), devices, FigureNames::labels))},
+      {"ceilings",
+       table_data(figures_table("ceiling", ceiling_figures(devices), devices, FigureNames::labels))},
+      {"digits", kPackingDigits},
+      {"final_digits", kFinalDigits},
+      {"probes", Json::array()}};
   if (!alone) {
     data["speeds"] = table_data(speeds_table(comparison));
     data["carrying"] = table_data(shapes_table(comparison));

@@ -1,19 +1,39 @@
 #include "reports/page/probe_data.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "geometry/occupancy.hpp"
-#include "reports/page/packing.hpp"
 #include "ubench/base/document.hpp"
 #include "ubench/search/causes.hpp"
 
 namespace ubench {
 namespace {
 
+constexpr int kLeadingDigits = static_cast<int>(kPackingDigits.size()) - kFinalDigits;
+
+void append_leading(std::string& text, int value) {
+  if (value == 0) return;
+  append_leading(text, value / kLeadingDigits);
+  text += kPackingDigits[kFinalDigits + value % kLeadingDigits];
+}
+
+/// `runs` are the rows of `detail.shapes` at which times start and stop being present, alternately. `levels`
+/// has round(ln(time_us) / step) for each row that is present.
 Json times_data(std::span<const ShapeTime> times, const PageDetail& detail) {
-  const PackedTimes packed = pack_times(times, detail.shapes, detail.step);
-  return {{"runs", packed.runs}, {"levels", packed.levels}};
+  const std::vector<Shape>& table = detail.shapes;
+  std::vector<int> edges;
+  std::vector<int> levels;
+  auto time = times.begin();
+  for (std::size_t row = 0; row < table.size(); ++row) {
+    while (time != times.end() && time->block < table[row]) ++time;
+    const bool present = time != times.end() && time->block == table[row];
+    if (present != (edges.size() % 2 == 1)) edges.push_back(static_cast<int>(row));
+    if (present) levels.push_back(static_cast<int>(std::lround(std::log(time->time_us) / detail.step)));
+  }
+  return {{"runs", pack_differences(edges)}, {"levels", pack_differences(levels)}};
 }
 
 /// [threads, blocks an SM, limit] for each block size from which those hold.
@@ -68,6 +88,18 @@ Json roofline_data(const ProbeTimes& probe) {
 }
 
 }  // namespace
+
+std::string pack_differences(std::span<const int> values) {
+  std::string text;
+  int before = 0;
+  for (const int value : values) {
+    const int difference = value - std::exchange(before, value);
+    const int folded = difference < 0 ? -2 * difference - 1 : 2 * difference;
+    append_leading(text, folded / kFinalDigits);
+    text += kPackingDigits[folded % kFinalDigits];
+  }
+  return text;
+}
 
 Json probe_data(const ProbeTimes& probe, const DeviceLimits& limits, const PageDetail& detail) {
   const ProbeSummary& summary = probe.summary;

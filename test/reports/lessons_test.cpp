@@ -2,7 +2,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "reports/figure_labels.hpp"
 #include "reports/figures.hpp"
 #include "test/support/catch.hpp"
 #include "test/support/private_cache.hpp"
