@@ -22,7 +22,7 @@ std::vector<Baseline> baselines_for(const DeviceLimits& limits, const KernelReso
   if (rank >= 2) result.push_back({"32x8", {32, 8, 1}});
   // The API returns a count of threads and says nothing of their arrangement, so it is used as x.
   if (const int threads = max_potential_block_size(limits, kernel); threads > 0) {
-    result.push_back({"occupancy API", {threads, 1, 1}, Baseline::Kind::occupancy_api});
+    result.push_back({kOccupancyApiName, {threads, 1, 1}, Baseline::Kind::occupancy_api});
   }
   return result;
 }

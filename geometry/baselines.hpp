@@ -7,6 +7,9 @@
 
 namespace ubench {
 
+/// A model file identifies the baseline of Kind::occupancy_api by this name.
+inline constexpr const char* kOccupancyApiName = "occupancy API";
+
 /// A block that the best is compared with.
 struct Baseline {
   enum class Kind : std::uint8_t { usual, occupancy_api, reference, named_by_user };

@@ -42,9 +42,9 @@ constexpr auto kFigureLabels = std::to_array<FigureLabel>({
     {"shared_latency_cycles", "Latency", "shared memory latency", "cycles"},
     {"constant_latency_cycles", "Latency", "constant memory latency", "cycles"},
     {"tlb_miss_cycles", "Latency", "TLB miss", "cycles"},
-    {"l1_size_bytes", "Caches", "L1 size, by pointer chase", "B"},
-    {"l2_size_bytes", "Caches", "L2 size, by pointer chase", "B"},
-    {"tlb_reach_bytes", "Caches", "TLB reach", "B"},
+    {"l1_size_bytes", "Caches", "L1 size, by pointer chase", "", FigureStyle::bytes},
+    {"l2_size_bytes", "Caches", "L2 size, by pointer chase", "", FigureStyle::bytes},
+    {"tlb_reach_bytes", "Caches", "TLB reach", "", FigureStyle::bytes},
     {"launch_latency_us", "Launches", "launch and wait", "µs"},
     {"launch_interval_us", "Launches", "launch, back to back", "µs"},
     {"graph_launch_interval_us", "Launches", "launch, in a graph", "µs"},
@@ -53,19 +53,19 @@ constexpr auto kFigureLabels = std::to_array<FigureLabel>({
     {"duplex_pinned_gb_s", "Transfers", "both ways at once, pinned", "GB/s"},
     {"h2d_pageable_gb_s", "Transfers", "to the GPU, pageable", "GB/s"},
     {"d2h_pageable_gb_s", "Transfers", "to the host, pageable", "GB/s"},
-    {"sm_count", "Limits", "SMs", ""},
-    {"max_threads_per_block", "Limits", "threads per block", ""},
-    {"max_warps_per_sm", "Limits", "warps per SM", ""},
-    {"max_blocks_per_sm", "Limits", "blocks per SM", ""},
-    {"registers_per_sm", "Limits", "registers per SM", ""},
-    {"max_registers_per_thread", "Limits", "registers per thread", ""},
-    {"shared_bytes_per_sm", "Limits", "shared memory per SM", "B"},
-    {"shared_bytes_per_block", "Limits", "shared memory per block", "B"},
-    {"l2_bytes", "Limits", "L2 size", "B"},
-    {"memory_mib", "Limits", "memory", "MiB"},
-    {"memory_bus_bits", "Limits", "memory bus", "bits"},
-    {"rated_sm_clock_mhz", "Limits", "rated SM clock", "MHz"},
-    {"rated_memory_clock_mhz", "Limits", "rated memory clock", "MHz"},
+    {"sm_count", "Limits", "SMs", "", FigureStyle::count},
+    {"max_threads_per_block", "Limits", "threads per block", "", FigureStyle::count},
+    {"max_warps_per_sm", "Limits", "warps per SM", "", FigureStyle::count},
+    {"max_blocks_per_sm", "Limits", "blocks per SM", "", FigureStyle::count},
+    {"registers_per_sm", "Limits", "registers per SM", "", FigureStyle::count},
+    {"max_registers_per_thread", "Limits", "registers per thread", "", FigureStyle::count},
+    {"shared_bytes_per_sm", "Limits", "shared memory per SM", "", FigureStyle::bytes},
+    {"shared_bytes_per_block", "Limits", "shared memory per block", "", FigureStyle::bytes},
+    {"l2_bytes", "Limits", "L2 size", "", FigureStyle::bytes},
+    {"memory_mib", "Limits", "memory", "", FigureStyle::mebibytes},
+    {"memory_bus_bits", "Limits", "memory bus", "bits", FigureStyle::count},
+    {"rated_sm_clock_mhz", "Limits", "rated SM clock", "MHz", FigureStyle::count},
+    {"rated_memory_clock_mhz", "Limits", "rated memory clock", "MHz", FigureStyle::count},
 });
 
 std::vector<std::pair<const char*, std::int64_t>> limits_of(const DeviceInfo& device) {
@@ -97,9 +97,9 @@ FigureLabel label_of_figure(std::string_view key) {
 std::string figure_text(std::string_view key, std::optional<double> value) {
   const FigureLabel figure = label_of_figure(key);
   if (!value) return "-";
-  if (figure.unit == "B" || figure.unit == "MiB")
-    return format_bytes(*value * (figure.unit == "B" ? 1 : 1 << 20));
-  return format_number(value, figure.group == "Limits" ? 1 : 3) +
+  if (figure.style == FigureStyle::bytes) return format_bytes(*value);
+  if (figure.style == FigureStyle::mebibytes) return format_bytes(*value * (1 << 20));
+  return format_number(value, figure.style == FigureStyle::count ? 1 : 3) +
          (figure.unit.empty() ? "" : ' ' + std::string(figure.unit));
 }
 

@@ -10,12 +10,15 @@
 
 namespace ubench {
 
+enum class FigureStyle { number, count, bytes, mebibytes };
+
 /// A ceiling or a limit, as people read it.
 struct FigureLabel {
   std::string_view key;
   std::string_view group;
   std::string_view label;
   std::string_view unit;
+  FigureStyle style = FigureStyle::number;
 };
 
 /// A key that is not known is its own label.

@@ -70,7 +70,7 @@ std::string ceilings_table(const Ceilings& ceilings) {
 }
 
 std::string column_name(const BaselineCost& baseline) {
-  return baseline.name == "occupancy API" ? "API" : baseline.name;
+  return baseline.kind == Baseline::Kind::occupancy_api ? "API" : baseline.name;
 }
 
 std::vector<std::string> baseline_columns(const std::vector<ProbeSummary>& probes) {

@@ -60,13 +60,19 @@ Json measurement(std::string_view name, const Json& value, std::string_view unit
   return {{"name", name}, {"value", value}, {"unit", unit}};
 }
 
+enum class Invalidity { correct, constraints, runtime };
+constexpr std::array kInvalidityNames{"correct", "constraints", "runtime"};
+
 Json t4_result(const KernelSweep& sweep, const RunRecord& run, const Config& config, Json times,
-               std::string_view invalidity, const Json& measurements) {
+               Invalidity invalidity, const Json& measurements) {
   // A sweep does not keep these for each configuration, and autotuning_methodology needs them.
   for (const char* key : {"compilation", "framework", "search_algorithm", "validation"}) times[key] = 0;
-  return {{"timestamp", run.started_at}, {"configuration", configuration(config, sweep.kernel.block_rank())},
-          {"objectives", {"time"}},      {"times", times},
-          {"invalidity", invalidity},    {"correctness", invalidity == "correct" ? 1 : 0},
+  return {{"timestamp", run.started_at},
+          {"configuration", configuration(config, sweep.kernel.block_rank())},
+          {"objectives", {"time"}},
+          {"times", times},
+          {"invalidity", kInvalidityNames.at(static_cast<std::size_t>(invalidity))},
+          {"correctness", invalidity == Invalidity::correct ? 1 : 0},
           {"measurements", measurements}};
 }
 
@@ -132,14 +138,16 @@ std::string to_t4(const DeviceInfo& device, const RunRecord& run, const KernelSw
         measurements.push_back(measurement(metric.key, *value, ""));
     }
     const Json times = {{"benchmark", benchmark_ms(timing)}, {"runtimes", runtimes_ms(timing)}};
-    lines.push_back(t4_result(sweep, run, config_of(timing), times, "correct", measurements).dump());
+    lines.push_back(
+        t4_result(sweep, run, config_of(timing), times, Invalidity::correct, measurements).dump());
   }
   for (const Refusal& refusal : refusals_of(sweep)) {
-    lines.push_back(
-        t4_result(sweep, run, config_of(refusal), {{"benchmark", 0}, {"runtimes", Json::array()}},
-                  is_illegal(device, sweep.kernel, config_of(refusal)) ? "constraints" : "runtime",
-                  Json::array({measurement("reason", to_string(refusal.reason), "")}))
-            .dump());
+    const Config config = config_of(refusal);
+    const auto invalidity =
+        is_illegal(device, sweep.kernel, config) ? Invalidity::constraints : Invalidity::runtime;
+    const Json times = {{"benchmark", 0}, {"runtimes", Json::array()}};
+    const Json reason = Json::array({measurement("reason", to_string(refusal.reason), "")});
+    lines.push_back(t4_result(sweep, run, config, times, invalidity, reason).dump());
   }
   const Json head = {{"schema_version", "1.0.0"},
                      {"metadata",

@@ -2,8 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include <array>
 #include "tools/cli/command.hpp"
-#include "ubench/base/json.hpp"
+#include "ubench/base/document.hpp"
 #include "ubench/base/parse.hpp"
 #include "ubench/base/process.hpp"
 #include "ubench/gpu/cuda.hpp"
@@ -14,34 +15,38 @@
 namespace ubench {
 namespace {
 
-constexpr int kNoGpuStatus = 3;
+enum class CheckState { ok, failed, skipped };
 
 struct Check {
   std::string name;
-  std::string state;  ///< "ok", "failed" or "skipped".
+  CheckState state = CheckState::ok;
   std::string detail;
   std::string remedy;
 
-  bool ok() const { return state == "ok"; }
+  bool ok() const { return state == CheckState::ok; }
+  const char* state_name() const {
+    return std::array{"ok", "failed", "skipped"}.at(static_cast<std::size_t>(state));
+  }
 };
 
 /// `trial` describes what it found, or throws. The library's messages read "cause; remedy".
 Check examine(const char* name, const std::function<std::string()>& trial) {
   try {
-    return {name, "ok", trial(), {}};
+    return {name, CheckState::ok, trial(), {}};
   } catch (const InputError&) {
     throw;
   } catch (const Error& error) {
     const std::string message = error.what();
     const std::size_t cut = message.find("; ");
-    if (cut == std::string::npos) return {name, "failed", message, "check the GPU's health with nvidia-smi"};
-    return {name, "failed", message.substr(0, cut), message.substr(cut + 2)};
+    if (cut == std::string::npos)
+      return {name, CheckState::failed, message, "check the GPU's health with nvidia-smi"};
+    return {name, CheckState::failed, message.substr(0, cut), message.substr(cut + 2)};
   }
 }
 
 Check examine_after(const Check& needed, const char* name, const std::function<std::string()>& trial) {
   if (needed.ok()) return examine(name, trial);
-  return {name, "skipped", fmt::format("the {} check did not pass", needed.name), {}};
+  return {name, CheckState::skipped, fmt::format("the {} check did not pass", needed.name), {}};
 }
 
 std::string describe(const DeviceInfo& gpu) {
@@ -88,21 +93,21 @@ std::vector<Check> examine_machine(int ordinal) {
   return {gpu, kernels, examine("nvcc", try_nvcc), cupti, counters};
 }
 
-void print_json(const std::vector<Check>& findings, bool usable) {
+void print_json(const std::vector<Check>& checks, bool usable) {
   Json checks = Json::array();
-  for (const Check& finding : findings) {
-    checks.push_back({{"name", finding.name},
-                      {"state", finding.state},
-                      {"detail", finding.detail},
-                      {"remedy", finding.remedy.empty() ? Json() : Json(finding.remedy)}});
+  for (const Check& check : checks) {
+    checks.push_back({{"name", check.name},
+                      {"state", check.state_name()},
+                      {"detail", check.detail},
+                      {"remedy", text_or_null(check.remedy)}});
   }
   fmt::print("{}", to_text({{"usable_gpu", usable}, {"checks", checks}}));
 }
 
-void print_text(const std::vector<Check>& findings) {
-  for (const Check& finding : findings) {
-    fmt::print("{:<10}{:<9}{}\n", finding.name, finding.state, finding.detail);
-    if (!finding.remedy.empty()) fmt::print("{:<19}remedy: {}\n", "", finding.remedy);
+void print_text(const std::vector<Check>& checks) {
+  for (const Check& check : checks) {
+    fmt::print("{:<10}{:<9}{}\n", check.name, check.state_name(), check.detail);
+    if (!check.remedy.empty()) fmt::print("{:<19}remedy: {}\n", "", check.remedy);
   }
 }
 
@@ -113,15 +118,15 @@ class Doctor : public Command {
   }
 
   int run() override {
-    const std::vector<Check> findings =
+    const std::vector<Check> checks =
         examine_machine(static_cast<int>(parse_integer(ordinal_, "--device", 0, 1023)));
-    const bool usable = findings.at(1).ok();  // A kernel ran.
+    const bool usable = checks.at(1).ok();  // A kernel ran.
     if (json) {
-      print_json(findings, usable);
+      print_json(checks, usable);
     } else {
-      print_text(findings);
+      print_text(checks);
     }
-    return usable ? 0 : kNoGpuStatus;
+    return usable ? 0 : kNoGpu;
   }
 
  private:

@@ -150,14 +150,15 @@ class WorkloadCommand : public Command {
   }
 
   int run() override {
-    if (name_ != "gemm" && name_ != "cslm")
+    const bool is_gemm = name_ == "gemm";
+    if (!is_gemm && name_ != "cslm")
       throw InputError(fmt::format("'{}' is no workload; write gemm or cslm", name_));
-    refuse_given(name_ == "gemm" ? cslm_.options() : gemm_.options(), "does not apply to " + name_);
+    refuse_given(is_gemm ? cslm_.options() : gemm_.options(), "does not apply to " + name_);
     if (cpu_) refuse_given(gpu_options(), "does not apply with --cpu");
     prepare_output_files(
         {{"-o", output_, OutputKind::workload}, {"--save-sweep", sweep_file_, OutputKind::sweep}},
         {cslm_.text.value_or(""), model_.value_or("")});
-    return name_ == "gemm" ? gemm() : cslm();
+    return is_gemm ? gemm() : cslm();
   }
 
  private:

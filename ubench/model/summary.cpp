@@ -20,7 +20,8 @@ std::vector<BaselineCost> baseline_costs(const KernelSweep& sweep, const DeviceL
                                          double best_us) {
   std::vector<BaselineCost> costs;
   for (const Baseline& baseline : baselines_for(limits, sweep.kernel.resources, sweep.kernel.block_rank())) {
-    BaselineCost& cost = costs.emplace_back(BaselineCost{baseline.name, baseline.block});
+    BaselineCost& cost = costs.emplace_back(
+        BaselineCost{.name = baseline.name, .block = baseline.block, .kind = baseline.kind});
     if (const Timing* timing = sweep.find(baseline.block)) {
       cost.time_us = rounded(timing->time_us());
       cost.fraction_of_best = rounded(best_us / timing->time_us(), 3);

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "geometry/baselines.hpp"
 #include "ubench/kernel/launch.hpp"
 #include "ubench/sweep/ranking.hpp"
 
@@ -25,6 +26,7 @@ struct BaselineCost {
   std::optional<double> time_us;
   std::optional<double> fraction_of_best;  ///< Of the best shape's speed.
   std::string missing_reason;              ///< Why there is no time.
+  Baseline::Kind kind = Baseline::Kind::usual;
 };
 
 /// The best time among blocks that take this many warps.

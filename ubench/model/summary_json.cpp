@@ -53,9 +53,13 @@ Json baselines_json(const std::vector<BaselineCost>& baselines) {
 }
 
 BaselineCost read_baseline(const Field& field) {
-  return {
-      field["name"].text(), field["block"].shape(), optional_number(field, "time_us", kMinTimeUs, kMaxTimeUs),
-      optional_number(field, "fraction_of_best", 1 / kMaxRatio, 1), optional_text(field, "missing_reason")};
+  const std::string name = field["name"].text();
+  return {name,
+          field["block"].shape(),
+          optional_number(field, "time_us", kMinTimeUs, kMaxTimeUs),
+          optional_number(field, "fraction_of_best", 1 / kMaxRatio, 1),
+          optional_text(field, "missing_reason"),
+          name == kOccupancyApiName ? Baseline::Kind::occupancy_api : Baseline::Kind::usual};
 }
 
 /// Position n holds blocks of n + 1 warps.
