@@ -8,6 +8,7 @@
 #include "tools/cli/command.hpp"
 #include "ubench/base/build_info.hpp"
 #include "ubench/base/error.hpp"
+#include "ubench/base/parse.hpp"
 
 namespace ubench {
 
@@ -32,12 +33,6 @@ void add_option(CLI::App& app, const Option& option) {
   std::visit(add, option.target);
 }
 
-std::string examples_of(const CommandEntry& entry) {
-  std::string text = "Examples:";
-  for (const std::string& example : entry.examples) text.append("\n  ").append(example);
-  return text;
-}
-
 /// CLI11 would list all the words after a misspelt command, backwards.
 void require_known_command(std::string_view word) {
   if (word.starts_with('-') || std::ranges::count(commands(), word, &CommandEntry::name) > 0) return;
@@ -45,6 +40,10 @@ void require_known_command(std::string_view word) {
 }
 
 }  // namespace
+
+int parse_int_flag(std::string_view text, std::string_view flag, int low, int high) {
+  return static_cast<int>(parse_integer(text, flag, low, high));
+}
 
 int run_command_line(int argc, char** argv) {
   CLI::App app("Measures how thread-block shape affects a GPU, and chooses launch configurations.", "ubench");
@@ -58,7 +57,7 @@ int run_command_line(int argc, char** argv) {
   for (const CommandEntry& entry : commands()) {
     auto& [parser, command] =
         offered.emplace_back(app.add_subcommand(entry.name, entry.summary), entry.make());
-    parser->footer(examples_of(entry));
+    parser->footer("Examples:\n  " + join(entry.examples, "\n  "));
     for (const Option& option : command->options()) add_option(*parser, option);
     parser->add_flag("--json", command->json, "Print the result as JSON");
   }

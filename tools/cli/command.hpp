@@ -16,6 +16,9 @@ namespace ubench {
 
 enum ExitStatus { kFailed = 1, kBadInput = 2, kNoGpu = 3 };
 
+/// `parse_integer` for a flag whose value is an int.
+int parse_int_flag(std::string_view text, std::string_view flag, int low, int high);
+
 struct Option {
   /// A flag, one value, an optional value, or a value that may be repeated. Numbers are taken as text and
   /// read with ubench/base/parse.hpp, so that every command words its errors alike.

@@ -4,9 +4,11 @@
 #include <nlohmann/json.hpp>
 
 #include "reports/comparison.hpp"
+#include "reports/page.hpp"
 #include "reports/porting_report.hpp"
 #include "reports/result_json.hpp"
 #include "tools/cli/kernel_flags.hpp"
+#include "tools/cli/output_file.hpp"
 #include "tools/cli/report_flags.hpp"
 #include "ubench/base/error.hpp"
 #include "ubench/base/parse.hpp"
@@ -36,14 +38,14 @@ class Compare : public Command {
     const std::vector<DeviceTimes> devices = flags_.load(models_);
     const auto regressions = percent ? find_regressions(devices, *percent) : std::vector<Regression>();
     const DeviceComparison comparison = compare_devices(devices);
-    flags_.write_page_if_wanted(comparison);
+    if (flags_.html) write_output_file(*flags_.html, page_html(comparison));
     if (json) {
       Json result = comparison_json(comparison);
       if (percent) result["regressions"] = regressions_json(devices, regressions);
       print(to_text(result));
     } else {
-      print(is_whole_ || flags_.names_probes() ? comparison_text(comparison)
-                                               : comparison_overview(comparison));
+      print(is_whole_ || !flags_.probes.empty() ? comparison_text(comparison)
+                                                : comparison_overview(comparison));
       print(percent ? regressions_text(devices, regressions, *percent) : "");
     }
     return regressions.empty() ? 0 : 1;
@@ -51,7 +53,7 @@ class Compare : public Command {
 
  private:
   int port_kernel() const {
-    if (fail_over_ || is_whole_ || flags_.is_any_given())
+    if (fail_over_ || is_whole_ || flags_.html || !flags_.sweeps.empty() || !flags_.probes.empty())
       throw InputError("--kernel takes no other flag than --json");
     if (!job_->ends_with(".json") && !job_->ends_with(".capture"))
       throw InputError("--kernel takes a job file or a capture; `ubench kernels FILE` starts a job");

@@ -1,11 +1,10 @@
 #include <fmt/core.h>
 
+#include <array>
 #include <nlohmann/json.hpp>
 
-#include <array>
 #include "tools/cli/command.hpp"
 #include "ubench/base/document.hpp"
-#include "ubench/base/parse.hpp"
 #include "ubench/base/process.hpp"
 #include "ubench/gpu/cuda.hpp"
 #include "ubench/gpu/cupti.hpp"
@@ -94,14 +93,14 @@ std::vector<Check> examine_machine(int ordinal) {
 }
 
 void print_json(const std::vector<Check>& checks, bool usable) {
-  Json checks = Json::array();
+  Json list = Json::array();
   for (const Check& check : checks) {
-    checks.push_back({{"name", check.name},
-                      {"state", check.state_name()},
-                      {"detail", check.detail},
-                      {"remedy", text_or_null(check.remedy)}});
+    list.push_back({{"name", check.name},
+                    {"state", check.state_name()},
+                    {"detail", check.detail},
+                    {"remedy", text_or_null(check.remedy)}});
   }
-  fmt::print("{}", to_text({{"usable_gpu", usable}, {"checks", checks}}));
+  fmt::print("{}", to_text({{"usable_gpu", usable}, {"checks", list}}));
 }
 
 void print_text(const std::vector<Check>& checks) {
@@ -118,8 +117,7 @@ class Doctor : public Command {
   }
 
   int run() override {
-    const std::vector<Check> checks =
-        examine_machine(static_cast<int>(parse_integer(ordinal_, "--device", 0, 1023)));
+    const std::vector<Check> checks = examine_machine(parse_int_flag(ordinal_, "--device", 0, 1023));
     const bool usable = checks.at(1).ok();  // A kernel ran.
     if (json) {
       print_json(checks, usable);

@@ -15,9 +15,15 @@
 namespace ubench {
 namespace {
 
-constexpr std::array<std::string_view, 3> kKindNames{"header", "ptx", "cubin"};
-constexpr std::array<std::string_view, 3> kEmitFlags{"--emit header", "--emit ptx", "--emit cubin"};
-constexpr std::array kEmitOutputs{OutputKind::header, OutputKind::ptx, OutputKind::cubin};
+struct EmitKind {
+  std::string_view name;
+  std::string_view flag;
+  OutputKind kind;
+};
+
+constexpr std::array kEmitKinds{EmitKind{"header", "--emit header", OutputKind::header},
+                                EmitKind{"ptx", "--emit ptx", OutputKind::ptx},
+                                EmitKind{"cubin", "--emit cubin", OutputKind::cubin}};
 
 /// What a caller of the bare code must know.
 std::string how_to_launch(const Launch& launch) {
@@ -50,53 +56,46 @@ std::vector<Option> EmitFlag::after(std::vector<Option> options, const std::stri
 void EmitFlag::check() {
   for (const std::string& text : texts_) {
     const std::size_t sign = text.find('=');
-    const auto* name = std::ranges::find(kKindNames, lower_case(text.substr(0, sign)));
-    if (name == kKindNames.end())
+    const auto* found = std::ranges::find(kEmitKinds, lower_case(text.substr(0, sign)), &EmitKind::name);
+    if (found == kEmitKinds.end())
       throw InputError(fmt::format("--emit '{}': write header, ptx or cubin", text));
     const bool is_printed = sign == std::string::npos;
     if (is_printed && printed())
       throw InputError("only one --emit can go to stdout; give the others a file, as in ptx=kernel.ptx");
-    requests_.push_back({static_cast<Kind>(name - kKindNames.begin()),
-                         is_printed ? std::nullopt : std::optional(text.substr(sign + 1))});
+    requests_.push_back(
+        {found->flag, is_printed ? std::nullopt : std::optional(text.substr(sign + 1)), found->kind});
   }
-  if (printed() == Kind::cubin && isatty(STDOUT_FILENO) != 0)
+  if (printed() == OutputKind::cubin && isatty(STDOUT_FILENO) != 0)
     throw InputError("a cubin is not text; write --emit cubin=FILE");
-  if (namespace_ && !asks_for(Kind::header)) throw InputError("--namespace needs --emit header");
+  if (namespace_ && !asks_for(OutputKind::header)) throw InputError("--namespace needs --emit header");
   namespace_for({}, name_space());
 }
 
-bool EmitFlag::asks_for(Kind kind) const { return std::ranges::count(requests_, kind, &Request::kind) > 0; }
+bool EmitFlag::asks_for(OutputKind kind) const {
+  return std::ranges::count(requests_, kind, &OutputOption::kind) > 0;
+}
 
-std::optional<EmitFlag::Kind> EmitFlag::printed() const {
-  const auto found = std::ranges::find_if(requests_, [](const Request& request) { return !request.file; });
+std::optional<OutputKind> EmitFlag::printed() const {
+  const auto found =
+      std::ranges::find_if(requests_, [](const OutputOption& request) { return !request.file; });
   return found == requests_.end() ? std::nullopt : std::optional(found->kind);
 }
 
-std::vector<OutputOption> EmitFlag::files() const {
-  std::vector<OutputOption> all;
-  all.reserve(requests_.size());
-  for (const auto& [kind, file] : requests_) {
-    const auto number = static_cast<std::size_t>(kind);
-    all.push_back({kEmitFlags.at(number), file, kEmitOutputs.at(number)});
-  }
-  return all;
-}
-
-void EmitFlag::require_options_kept(const KernelJob& job, Kind kind) const {
+void EmitFlag::require_options_kept(const KernelJob& job, OutputKind kind) const {
   const std::vector<std::string> lost = options_lost(job, kind);
   if (!asks_for(kind) || lost.empty()) return;
   throw InputError(fmt::format("{}: the code would lack {}, which your build has{}",
-                               kEmitFlags.at(static_cast<std::size_t>(kind)), join(lost),
+                               std::ranges::find(requests_, kind, &OutputOption::kind)->flag, join(lost),
                                job.options_left_out.empty() ? "; --emit cubin keeps that" : ""));
 }
 
-std::vector<std::string> EmitFlag::options_lost(const KernelJob& job, Kind kind) {
-  return job.options_left_out.empty() && kind != Kind::cubin ? options_lost_in_ptx(job.nvcc_options)
-                                                             : job.options_left_out;
+std::vector<std::string> EmitFlag::options_lost(const KernelJob& job, OutputKind kind) {
+  return job.options_left_out.empty() && kind != OutputKind::cubin ? options_lost_in_ptx(job.nvcc_options)
+                                                                   : job.options_left_out;
 }
 
-void EmitFlag::write(const std::function<std::string(Kind)>& contents) const {
-  for (const auto& [kind, file] : requests_)
+void EmitFlag::write(const std::function<std::string(OutputKind)>& contents) const {
+  for (const auto& [flag, file, kind] : requests_)
     file ? write_output_file(*file, contents(kind)) : fmt::print("{}", contents(kind));
 }
 
@@ -104,27 +103,27 @@ void EmitFlag::print_answer(const Command& command, const std::string& text) con
   printed() ? fmt::print(stderr, "{}", text) : command.print(text);
 }
 
-std::string EmitFlag::contents(Kind kind, const Answer& answer) const {
+std::string EmitFlag::contents(OutputKind kind, const Answer& answer) const {
   const Config best = config_of(answer.best);
   const VariantOffer offer =
       answer.variant.value_or(VariantOffer{.config = best,
                                            .code = answer.devices.front().problem->built_at(best),
                                            .verdict = answer.best.verdict});
   const BuiltKernel& code = offer.code;
-  if (kind == Kind::cubin && code.image == code.kernel.ptx)
+  if (kind == OutputKind::cubin && code.image == code.kernel.ptx)
     throw InputError("this CUDA toolkit makes no cubin for the device; use --emit ptx");
   if (!answer.variant)
     fmt::print(stderr, "No variant is clearly faster, so the code is the kernel's as it is written.\n");
-  if (kind == Kind::header) {
+  if (kind == OutputKind::header) {
     BlockTable table = table_of_launch(answer);
     table.variant = offer;
     for (const std::string& note : header_notes(table)) fmt::print(stderr, "{}", paragraph(note));
     return block_header(table, name_space());
   }
   fmt::print(stderr, "{}", paragraph(how_to_launch(offer.launch())));
-  if (kind == Kind::cubin) return marked_as_output(OutputKind::cubin, code.image);
+  if (kind == OutputKind::cubin) return marked_as_output(kind, code.image);
   return marked_as_output(
-      OutputKind::ptx, standalone_ptx(code.kernel.ptx, code.kernel.entry, code.kernel.assembly.nvcc_options));
+      kind, standalone_ptx(code.kernel.ptx, code.kernel.entry, code.kernel.assembly.nvcc_options));
 }
 
 }  // namespace ubench

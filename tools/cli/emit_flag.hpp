@@ -11,36 +11,29 @@ namespace ubench {
 /// `--emit` and `--namespace`.
 class EmitFlag {
  public:
-  enum class Kind : std::uint8_t { header, ptx, cubin };
-
   std::vector<Option> after(std::vector<Option> options, const std::string& help);
 
-  /// Reads the flags, and comes before all below. Throws InputError.
+  /// Parses the flags. Call it before any function below. Throws InputError.
   void check();
-  bool asks_for(Kind kind) const;
+  bool asks_for(OutputKind kind) const;
   /// What goes to stdout in place of the answer.
-  std::optional<Kind> printed() const;
-  std::vector<OutputOption> files() const;
+  std::optional<OutputKind> printed() const;
+  const std::vector<OutputOption>& files() const { return requests_; }
   /// The job's options that change the machine code, and that code of this kind would lack.
-  static std::vector<std::string> options_lost(const KernelJob& job, Kind kind);
+  static std::vector<std::string> options_lost(const KernelJob& job, OutputKind kind);
   /// Throws InputError if there are any, and this kind is asked for.
-  void require_options_kept(const KernelJob& job, Kind kind) const;
+  void require_options_kept(const KernelJob& job, OutputKind kind) const;
   std::string name_space() const { return namespace_.value_or(""); }
 
-  /// To stderr, if code takes its place.
+  /// Prints to stderr if emitted code goes to stdout.
   void print_answer(const Command& command, const std::string& text) const;
-  void write(const std::function<std::string(Kind)>& contents) const;
-  std::string contents(Kind kind, const Answer& answer) const;
+  void write(const std::function<std::string(OutputKind)>& contents) const;
+  std::string contents(OutputKind kind, const Answer& answer) const;
 
  private:
-  struct Request {
-    Kind kind = Kind::header;
-    std::optional<std::string> file;
-  };
-
   std::vector<std::string> texts_;
   std::optional<std::string> namespace_;
-  std::vector<Request> requests_;
+  std::vector<OutputOption> requests_;
 };
 
 }  // namespace ubench

@@ -16,11 +16,11 @@
 namespace ubench {
 namespace {
 
-int whole(const std::string& text, std::string_view flag, int low, int high) {
-  return static_cast<int>(parse_integer(text, flag, low, high));
+std::string lower_extension(const std::filesystem::path& path) {
+  return lower_case(path.extension().string());
 }
 
-/// All that the arguments' sizes can depend on.
+/// Applies the flags that the arguments' sizes can depend on, so it comes before the arguments are read.
 void set_launch(const KernelFlags& flags, KernelJob& job) {
   job.kernel = flags.kernel.value_or(job.kernel);
   if (flags.reference) job.reference = parse_shape(*flags.reference, "--reference");
@@ -34,7 +34,7 @@ void set_launch(const KernelFlags& flags, KernelJob& job) {
   }
 }
 
-KernelJob with_the_rest(const KernelFlags& flags, KernelJob job) {
+KernelJob with_other_flags(const KernelFlags& flags, KernelJob job) {
   if (!flags.arguments.empty()) set_arguments(job, flags.arguments, {{}, flags.arrays});
   set_symbols(job, flags.symbols, {{}, flags.arrays});
   if (flags.compile_commands) job.compile_commands = *flags.compile_commands;
@@ -47,12 +47,12 @@ KernelJob with_the_rest(const KernelFlags& flags, KernelJob job) {
   job.nvcc_options.insert(job.nvcc_options.end(), flags.nvcc_options.begin(), flags.nvcc_options.end());
   if (flags.shared_bytes_per_thread)
     job.shared_bytes_per_thread =
-        whole(*flags.shared_bytes_per_thread, "--shared-bytes-per-thread", 0, kMaxSharedBytes);
-  if (flags.registers) job.registers = whole(*flags.registers, "--registers", 1, kMaxRegisters);
+        parse_int_flag(*flags.shared_bytes_per_thread, "--shared-bytes-per-thread", 0, kMaxSharedBytes);
+  if (flags.registers) job.registers = parse_int_flag(*flags.registers, "--registers", 1, kMaxRegisters);
   if (!flags.where.empty()) job.where = flags.where;
   if (!flags.blocks.empty()) job.blocks.clear();
   for (const std::string& block : flags.blocks) job.blocks.push_back(parse_shape(block));
-  if (flags.top) job.top = whole(*flags.top, "--top", 1, kMaxTop);
+  if (flags.top) job.top = parse_int_flag(*flags.top, "--top", 1, kMaxTop);
   if (flags.variants) job.variants = parse_variant_scope(*flags.variants, "--variants");
   return job;
 }
@@ -71,12 +71,12 @@ KernelJob job_in_file(const KernelFlags& flags) {
           flags.file, to_string(job.extent), to_string(as_written.extent)));
   }
   for (const std::string& note : notes) fmt::print(stderr, "{}\n", printable(note));
-  return with_the_rest(flags, std::move(job));
+  return with_other_flags(flags, std::move(job));
 }
 
-/// Before the compiler complains of it at length.
+/// Refuses a script or a binary, for which the compiler would print pages of errors.
 void refuse_program(const std::filesystem::path& path) {
-  const std::string extension = lower_case(path.extension().string());
+  const std::string extension = lower_extension(path);
   if (extension == ".py" || extension == ".ipynb")
     throw InputError(
         fmt::format("{} is Python. Call ubench.recommend or ubench.tune in it (docs/python.md), or run it "
@@ -103,7 +103,7 @@ KernelJob job_in_capture(const KernelFlags& flags) {
   if (!has_ptx && (flags.grid || flags.shared_bytes))
     throw InputError(flags.file + " has no PTX, so its launch cannot be changed");
   set_launch(flags, job);
-  job = with_the_rest(flags, std::move(job));
+  job = with_other_flags(flags, std::move(job));
   if (!job.captured->why_not_rewritten.empty() && job.variants != VariantScope::none)
     job.variants = VariantScope::launch_only;
   return job;
@@ -111,10 +111,16 @@ KernelJob job_in_capture(const KernelFlags& flags) {
 
 }  // namespace
 
+void apply_build_flags(KernelJob& job, const std::optional<std::filesystem::path>& database) {
+  read_file(job.source);  // A wrong path is reported even where there is no GPU.
+  std::vector<std::string> notes;
+  apply_compile_commands(job, database, notes);
+  for (const std::string& note : notes) fmt::print(stderr, "{}\n", printable(note));
+}
+
 bool KernelFlags::names_kernel(const std::filesystem::path& path) {
-  const std::string extension = lower_case(path.extension().string());
   return std::ranges::count(std::array{".cu", ".cuh", ".cpp", ".h", ".hpp", ".ptx", ".json", ".capture"},
-                            extension) > 0;
+                            lower_extension(path)) > 0;
 }
 
 std::vector<Option> KernelFlags::before(const std::vector<Option>& own) {
@@ -171,24 +177,21 @@ Extent KernelFlags::required_extent() const {
 KernelJob KernelFlags::job() const {
   const std::filesystem::path path = file;
   if (path.empty()) throw InputError("name a kernel's file: FILE.cu, FILE.ptx or JOB.json");
-  if (lower_case(path.extension().string()) == kCaptureExtension) return job_in_capture(*this);
+  if (lower_extension(path) == kCaptureExtension) return job_in_capture(*this);
   refuse_program(path);
-  KernelJob result = lower_case(path.extension().string()) == ".json"
+  KernelJob result = lower_extension(path) == ".json"
                          ? job_in_file(*this)
                          : applied_to({.source = path,
                                        .extent = extent ? required_extent() : Extent{},
                                        .has_own_extent = extent.has_value()});
-  read_file(result.source);  // A wrong path is reported even where there is no GPU.
-  std::vector<std::string> notes;
-  apply_compile_commands(result, result.compile_commands, notes);
-  for (const std::string& note : notes) fmt::print(stderr, "{}\n", printable(note));
+  apply_build_flags(result, result.compile_commands);
   return result;
 }
 
 KernelJob KernelFlags::applied_to(KernelJob job) const {
   set_launch(*this, job);
   complete_launch(job);
-  return with_the_rest(*this, std::move(job));
+  return with_other_flags(*this, std::move(job));
 }
 
 }  // namespace ubench

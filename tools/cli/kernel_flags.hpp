@@ -31,7 +31,7 @@ struct KernelFlags {
   std::optional<std::string> variants{};
   const NamedArrays* arrays = nullptr;
 
-  /// By its extension.
+  /// Whether the path has the extension of a kernel's source, a job file or a capture.
   static bool names_kernel(const std::filesystem::path& path);
 
   /// These followed by `own`.
@@ -44,5 +44,8 @@ struct KernelFlags {
   /// Throws InputError if the flag is absent.
   Extent required_extent() const;
 };
+
+/// `apply_compile_commands`, with its notes on stderr. Throws InputError if the source cannot be read.
+void apply_build_flags(KernelJob& job, const std::optional<std::filesystem::path>& database);
 
 }  // namespace ubench

@@ -4,13 +4,11 @@
 #include <nlohmann/json.hpp>
 
 #include "reports/table.hpp"
-#include "tools/cli/command.hpp"
+#include "tools/cli/kernel_flags.hpp"
 #include "tools/cli/output_file.hpp"
-#include "ubench/base/files.hpp"
 #include "ubench/base/json.hpp"
 #include "ubench/base/parse.hpp"
 #include "ubench/compile/nvcc.hpp"
-#include "ubench/kernel/compile_commands.hpp"
 #include "ubench/kernel/kernel_list.hpp"
 
 namespace ubench {
@@ -37,7 +35,7 @@ std::string kernel_list_text(const KernelList& list, const std::string& file) {
       text += fmt::format("  overloaded: --kernel {}\n", printable(kernel.entry));
     if (!kernel.variables.empty()) text += "  " + paragraph("uses " + join(kernel.variables), 4);
   }
-  if (!list.templates.empty()) text += list.kernels.empty() ? "" : "\n";
+  if (!list.templates.empty() && !list.kernels.empty()) text += '\n';
   if (!list.templates.empty())
     text += "Templates that the file does not instantiate; give --kernel their arguments:\n";
   for (const std::string& name : list.templates) text += "  " + paragraph(name, 4);
@@ -67,10 +65,7 @@ class Kernels : public Command {
                   .include = {include_.begin(), include_.end()},
                   .define = define_,
                   .nvcc_options = nvcc_options_};
-    read_file(job.source);
-    std::vector<std::string> notes;
-    apply_compile_commands(job, database_, notes);
-    for (const std::string& note : notes) fmt::print(stderr, "{}\n", printable(note));
+    apply_build_flags(job, database_);
     const int architecture = architecture_for({});
     if (!kernel_ && !output_) {
       const KernelList list = list_kernels(job, architecture);

@@ -57,9 +57,9 @@ class Recommend : public Command {
     std::vector<OutputOption> outputs = emit_.files();
     outputs.push_back({"--depfile", depfile_});
     prepare_output_files(outputs, inputs);
-    for (const EmitFlag::Kind kind : {EmitFlag::Kind::ptx, EmitFlag::Kind::cubin})
+    for (const OutputKind kind : {OutputKind::ptx, OutputKind::cubin})
       emit_.require_options_kept(jobs.front(), kind);
-    if (compiles_each_block(jobs.front())) emit_.require_options_kept(jobs.front(), EmitFlag::Kind::header);
+    if (compiles_each_block(jobs.front())) emit_.require_options_kept(jobs.front(), OutputKind::header);
     // Only a variant's launcher could still make a header, so without one nothing need be compiled.
     if (has_header() && (!has_one_launch() || jobs.front().variants == VariantScope::none))
       require_block_at_run_time(jobs.front());
@@ -70,20 +70,18 @@ class Recommend : public Command {
     if (jobs.size() == 1 && (!is_table_alone() || has_one_launch()))
       one = choose(by_extent.front(), {like_ ? nullptr : &jobs.front()});
     if (one && !is_table_alone()) emit_.print_answer(*this, json ? answer_json(*one) : answer_text(*one));
-    emit_.write([&](EmitFlag::Kind kind) {
-      return kind == EmitFlag::Kind::header ? header(jobs.front(), by_extent, one)
-                                            : emit_.contents(kind, one.value());
+    emit_.write([&](OutputKind kind) {
+      return kind == OutputKind::header ? header(jobs.front(), by_extent, one)
+                                        : emit_.contents(kind, one.value());
     });
     if (depfile_) write_file(*depfile_, dependency_rule(jobs.front()));
     return 0;
   }
 
  private:
-  bool has_header() const { return emit_.asks_for(EmitFlag::Kind::header); }
-  bool has_code() const {
-    return emit_.asks_for(EmitFlag::Kind::ptx) || emit_.asks_for(EmitFlag::Kind::cubin);
-  }
-  bool is_table_alone() const { return emit_.printed() == EmitFlag::Kind::header && !has_code(); }
+  bool has_header() const { return emit_.asks_for(OutputKind::header); }
+  bool has_code() const { return emit_.asks_for(OutputKind::ptx) || emit_.asks_for(OutputKind::cubin); }
+  bool is_table_alone() const { return emit_.printed() == OutputKind::header && !has_code(); }
   /// Code and variants are for one kernel, on one device, at one extent.
   bool has_one_launch() const { return !like_ && labels_.size() == 1 && extents_.size() <= 1; }
 
@@ -158,15 +156,15 @@ class Recommend : public Command {
 
   std::string header(const KernelJob& job, const std::vector<std::vector<Question>>& by_extent,
                      const std::optional<Answer>& one) const {
-    const bool is_json = json && emit_.printed() == EmitFlag::Kind::header;
+    const bool is_json = json && emit_.printed() == OutputKind::header;
     if (compiles_each_block(job) && one && one->variant && !is_json)
-      return emit_.contents(EmitFlag::Kind::header, *one);
+      return emit_.contents(OutputKind::header, *one);
     require_block_at_run_time(job);
     BlockTable table = block_table(by_extent);
     for (const std::string& warning : texts_of(table.warnings))
       fmt::print(stderr, "{}", paragraph("Confidence is lower: " + warning));
     for (const std::string& note : header_notes(table)) fmt::print(stderr, "{}", paragraph(note));
-    const std::vector<std::string> lost = EmitFlag::options_lost(job, EmitFlag::Kind::header);
+    const std::vector<std::string> lost = EmitFlag::options_lost(job, OutputKind::header);
     if (one && lost.empty()) table.variant = one->variant;
     if (one && one->variant && !lost.empty())
       fmt::print(stderr, "{}",

@@ -3,9 +3,11 @@
 #include <nlohmann/json.hpp>
 
 #include "reports/findings.hpp"
+#include "reports/page.hpp"
 #include "reports/result_json.hpp"
 #include "reports/shape_grid.hpp"
 #include "reports/table.hpp"
+#include "tools/cli/output_file.hpp"
 #include "tools/cli/report_flags.hpp"
 #include "ubench/base/error.hpp"
 #include "ubench/base/parse.hpp"
@@ -24,7 +26,7 @@ class Report : public Command {
   int run() override {
     const std::optional<int> z = depth();
     const std::vector<DeviceTimes> devices = flags_.load({model_});
-    if (flags_.wants_page()) flags_.write_page_if_wanted(compare_devices(devices));
+    if (flags_.html) write_output_file(*flags_.html, page_html(compare_devices(devices)));
     const DeviceTimes& device = devices.front();
     if (json) {
       fmt::print("{}", to_text(report_json(device)));
@@ -32,7 +34,7 @@ class Report : public Command {
     }
     fmt::print("{}\n{}{}", paragraph(description_of(device)), findings_text(device_findings(device)),
                caveats_text(devices));
-    if (flags_.wants_page()) return 0;
+    if (flags_.html) return 0;
     for (const ProbeTimes& probe : device.probes)
       fmt::print("\n{}", shape_grid(probe, device.model.provenance, z, stdout_takes_colour()));
     return 0;
@@ -41,7 +43,7 @@ class Report : public Command {
  private:
   std::optional<int> depth() const {
     if (!z_) return std::nullopt;
-    if (json || flags_.wants_page())
+    if (json || flags_.html)
       throw InputError("--z is for the terminal's tables, which --html and --json leave out");
     return parse_integer(*z_, "--z", 1, DeviceLimits().max_block.z);
   }

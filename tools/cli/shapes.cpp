@@ -38,8 +38,8 @@ class Shapes : public Command {
   int run() override {
     const Extent extent = chosen_extent();
     const KernelResources kernel{
-        .registers = static_cast<int>(parse_integer(registers_, "--registers", 0, 4096)),
-        .static_shared_bytes = static_cast<int>(parse_integer(shared_bytes_, "--shared-bytes", 0, 1 << 30))};
+        .registers = parse_int_flag(registers_, "--registers", 0, 4096),
+        .static_shared_bytes = parse_int_flag(shared_bytes_, "--shared-bytes", 0, 1 << 30)};
     const DeviceLimits limits = load_model(model_).device.limits;
     const ShapeSpace space =
         split_by_legality(limits, kernel, extent, select_shapes(filter_, limits, extent.rank));
@@ -57,7 +57,7 @@ class Shapes : public Command {
  private:
   /// Without --extent, a single thread: no grid is then too large.
   Extent chosen_extent() const {
-    const int rank = rank_ ? static_cast<int>(parse_integer(*rank_, "--rank", 1, 3)) : 3;
+    const int rank = rank_ ? parse_int_flag(*rank_, "--rank", 1, 3) : 3;
     if (!extent_) return {1, 1, 1, rank};
     const Extent extent = parse_extent(*extent_);
     if (rank_ && rank != extent.rank) {

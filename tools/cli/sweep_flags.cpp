@@ -34,8 +34,7 @@ std::vector<Option> SweepFlags::after(std::vector<Option> own) {
   return own;
 }
 
-SweepOptions SweepFlags::applied_to(SweepOptions defaults) const {
-  SweepOptions options = std::move(defaults);
+SweepOptions SweepFlags::applied_to(SweepOptions options) const {
   options.shapes = shapes.value_or(options.shapes);
   select_shapes(options.shapes, {}, 1);  // Bad text is reported even where there is no GPU.
   if (!metrics.empty()) options.counters = CounterScope::sample;
@@ -45,12 +44,10 @@ SweepOptions SweepFlags::applied_to(SweepOptions defaults) const {
   options.extra_metrics = metrics;
   options.cache = cold ? CacheState::cold : CacheState::back_to_back;
   options.seed = static_cast<std::uint32_t>(parse_integer(seed, "--seed", 0, UINT32_MAX));
-  options.least_samples = static_cast<int>(parse_integer(samples, "--samples", 1, kMostLeastSamples));
+  options.least_samples = parse_int_flag(samples, "--samples", 1, kMostLeastSamples);
   return options;
 }
 
-int SweepFlags::device_ordinal() const {
-  return static_cast<int>(parse_integer(device, "--device", 0, 1023));
-}
+int SweepFlags::device_ordinal() const { return parse_int_flag(device, "--device", 0, 1023); }
 
 }  // namespace ubench

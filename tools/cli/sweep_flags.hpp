@@ -17,8 +17,8 @@ struct SweepFlags {
 
   /// `own` followed by these.
   std::vector<Option> after(std::vector<Option> own);
-  /// `defaults` with what the flags say. Throws InputError.
-  SweepOptions applied_to(SweepOptions defaults) const;
+  /// `options` with what the flags say. Throws InputError.
+  SweepOptions applied_to(SweepOptions options) const;
   int device_ordinal() const;
 };
 

@@ -3,23 +3,30 @@
 #include <fmt/core.h>
 
 #include <future>
+#include <nlohmann/json.hpp>
 #include <set>
 #include <utility>
+
 #include "reports/answer.hpp"
 #include "reports/page.hpp"
+#include "reports/program/program_report.hpp"
 #include "reports/progress.hpp"
+#include "reports/table.hpp"
 #include "reports/verdict_text.hpp"
 #include "tools/cli/emit_flag.hpp"
 #include "tools/cli/kernel_flags.hpp"
 #include "tools/cli/output_file.hpp"
 #include "tools/cli/program_flags.hpp"
 #include "tools/cli/sweep_flags.hpp"
-#include "tools/cli/tune_program.hpp"
 #include "ubench/base/parse.hpp"
+#include "ubench/capture/private_file.hpp"
 #include "ubench/capture/program/folder.hpp"
 #include "ubench/compile/nvcc.hpp"
+#include "ubench/gpu/device.hpp"
 #include "ubench/model/bundled.hpp"
+#include "ubench/model/device_model.hpp"
 #include "ubench/sweep/sweep_file.hpp"
+#include "ubench/tune/child.hpp"
 #include "ubench/tune/cuda_rig.hpp"
 #include "ubench/tune/plan.hpp"
 
@@ -33,12 +40,39 @@ double seconds(const std::string& text, std::string_view flag) {
   return value;
 }
 
-/// A header outlives the answer that was printed beside it.
+/// The verdict is repeated in the header, which is kept longer than the printed answer.
 std::string verdict_comment(const Answer& answer) {
   const std::string lines = verdict_lines(answer.variant ? answer.variant->verdict : answer.best.verdict);
   std::string comment = "\n// At `grid()` and `block()`, against the launch that was tuned:\n";
   for (const std::string_view line : split(trim(lines), "\n")) comment += fmt::format("// {}\n", line);
   return comment;
+}
+
+/// The first GPU with the name of the one that ran the program's main kernel.
+int ordinal_for(const ProgramProfile& profile, std::span<const DeviceInfo> devices) {
+  const auto found =
+      std::ranges::find(devices, profile.kernels.front().group.key.device.name, &DeviceInfo::name);
+  return found == devices.end() ? 0 : static_cast<int>(found - devices.begin());
+}
+
+/// The plan and the page hold the command line, which may hold a secret.
+void write_private_output(const std::filesystem::path& file, std::string_view contents) {
+  write_private_file(file, contents);
+  fmt::print(stderr, "Wrote {}\n", printable(file.string()));
+}
+
+/// Prints the answer, and saves the plan and the page in the profile's folder.
+void publish(const TunedProgram& program, const std::optional<std::string>& html, bool json) {
+  const std::filesystem::path& folder = program.profile.folder;
+  const std::filesystem::path plan = folder / kPlanName;
+  const std::string document = to_text(tuned_program_json(program));
+  // Printed first, so that a full disk does not lose the answer.
+  fmt::print("{}", json ? document : tuned_program_text(program, plan));
+  std::fflush(stdout);
+  require_own_tuning_files(folder, !html);  // The program may have written files of those names.
+  save_plan_code(program.plan(), folder);
+  write_private_output(plan, document);
+  write_private_output(html.value_or((folder / kReportName).string()), tuned_program_html(program, plan));
 }
 
 class TuneCommand : public Command {
@@ -89,10 +123,10 @@ class TuneCommand : public Command {
     if (job.captured && job.captured->kernel.ptx.empty() && !emit_.files().empty())
       throw InputError("the capture has no PTX, so there is nothing to --emit");
     if (dry_run_) return check_only(job);
-    // nvcc is asked about itself while the driver starts. If it is missing, compiling says so.
+    // nvcc's version is queried while the driver starts. If it is missing, compiling says so.
     [[maybe_unused]] const auto toolkit = std::async(std::launch::async, architecture_for, DeviceLimits{});
     // Loaded now, so that a wrong name costs no compilation and no measurement.
-    const std::optional<Model> named = model_ ? std::optional(load_model(*model_)) : std::nullopt;
+    const std::optional<Model> named = named_model();
     SearchGuide guide{.most_timings = most_shapes(), .name = model_.value_or("")};
     if (named) guide.model = [&](const DeviceInfo&) { return *named; };
     prepare_outputs(job);
@@ -108,8 +142,8 @@ class TuneCommand : public Command {
     emit_.print_answer(*this, json ? answer_json(answer) : answer_text(answer));
     if (output_) save_sweep(answer.measurement.value().sweep, *output_);
     if (html_) write_output_file(*html_, tune_page_html(answer, named));
-    emit_.write([&](EmitFlag::Kind kind) {
-      return emit_.contents(kind, answer) + (kind == EmitFlag::Kind::header ? verdict_comment(answer) : "");
+    emit_.write([&](OutputKind kind) {
+      return emit_.contents(kind, answer) + (kind == OutputKind::header ? verdict_comment(answer) : "");
     });
     return 0;
   }
@@ -135,34 +169,63 @@ class TuneCommand : public Command {
     if (!runs) allowed.insert("file");
     require_only(allowed, runs ? "a whole program" : "a folder of captures");
     const KernelJob limits = with_limits({});
-    ProgramTuneRequest request{.options = {.most_shapes = most_shapes(),
-                                           .tolerance = limits.tolerance,
-                                           .budget_s = limits.budget_s,
-                                           .accepts_tested = limits.accepts_tested},
-                               .model = model_ ? std::optional(load_model(*model_)) : std::nullopt,
-                               .html = html_,
-                               .json = json};
-    if (kernel_flags_.variants)
-      request.options.variants = parse_variant_scope(*kernel_flags_.variants, "--variants");
-    if (sweep_flags_.device != SweepFlags().device) request.device = sweep_flags_.device_ordinal();
+    ProgramTuneOptions tuning{.most_shapes = most_shapes(),
+                              .tolerance = limits.tolerance,
+                              .budget_s = limits.budget_s,
+                              .accepts_tested = limits.accepts_tested};
+    const std::optional<Model> named = named_model();
+    if (kernel_flags_.variants) tuning.variants = parse_variant_scope(*kernel_flags_.variants, "--variants");
+    std::optional<int> named_ordinal;
+    if (sweep_flags_.device != SweepFlags().device) named_ordinal = sweep_flags_.device_ordinal();
     prepare_output_files({{"--html", html_, OutputKind::page}},
                          {model_.value_or(""), runs ? program_flags_.command.front() : ""});
-    if (runs) {
-      const auto kernels =
-          kernel_flags_.kernel ? std::vector{*kernel_flags_.kernel} : std::vector<std::string>{};
-      require_own_tuning_files(program_flags_.folder(output_), !html_);
-      request.capture = [this, kernels] { return program_flags_.capture(kernels, output_, json); };
-    } else {
-      ProgramProfile profile = load_profile(kernel_flags_.file);
-      require_own_tuning_files(profile.folder, !html_);
-      profile.exit = {};
-      request.capture = [profile] { return profile; };
-    }
-    return run_program_tuning(std::move(request));
+    ProgramProfile profile = runs ? ProgramProfile{} : load_profile(kernel_flags_.file);
+    profile.exit = {};
+    require_own_tuning_files(runs ? program_flags_.folder(output_) : profile.folder, !html_);
+    // A missing GPU or toolkit should not cost a run of the program.
+    const std::vector<DeviceInfo> devices = attached_devices();
+    if (named_ordinal >= std::ssize(devices))
+      throw InputError(
+          fmt::format("--device {}: the GPUs are numbered 0 to {}", *named_ordinal, devices.size() - 1));
+    if (tuning.variants != VariantScope::none) architecture_for({});
+
+    const std::optional<std::string>& kernel = kernel_flags_.kernel;
+    if (runs)
+      profile =
+          program_flags_.capture(kernel ? std::vector{*kernel} : std::vector<std::string>{}, output_, json);
+    const ProgramExit exit = profile.exit;
+    if (exit.signal != 0 || profile.kernels.empty()) return report_untuned(std::move(profile));
+
+    const int ordinal = named_ordinal.value_or(ordinal_for(profile, devices));
+    tuning.device = devices[static_cast<std::size_t>(ordinal)];
+    tuning.model = named ? *named : model_for(tuning.device).model;
+    SpareProcess spare;
+    tuning.rigs = [&](const KernelJob& job) {
+      return cuda_rigs(job, ordinal, CacheState::back_to_back, &spare);
+    };
+    const TunedProgram tuned = [&] {
+      ProgressBar bar;
+      tuning.progress = [&](std::string_view stage, double done) { bar.update(stage.substr(0, 60), done); };
+      return tune_program(std::move(profile), tuning);
+    }();
+    publish(tuned, html_, json);
+    return exit.status;
+  }
+
+  int report_untuned(ProgramProfile profile) const {
+    if (!profile.kernels.empty())
+      profile.warnings.push_back(fmt::format("nothing was tuned; `ubench tune {}` tunes what was captured",
+                                             profile.folder.string()));
+    fmt::print("{}", json ? to_text(profile_json(profile)) : profile_text(profile));
+    return profile.exit.status != 0 ? exit_as(profile.exit) : kFailed;
+  }
+
+  std::optional<Model> named_model() const {
+    return model_ ? std::optional(load_model(*model_)) : std::nullopt;
   }
 
   void prepare_outputs(const KernelJob& job) const {
-    for (const auto kind : {EmitFlag::Kind::header, EmitFlag::Kind::ptx, EmitFlag::Kind::cubin})
+    for (const auto kind : {OutputKind::header, OutputKind::ptx, OutputKind::cubin})
       emit_.require_options_kept(job, kind);
     std::vector<OutputOption> outputs = emit_.files();
     outputs.insert(outputs.end(), {{"-o", output_, OutputKind::sweep}, {"--html", html_, OutputKind::page}});
@@ -177,11 +240,10 @@ class TuneCommand : public Command {
     if (job.tolerance.value_or(0) < 0) throw InputError("--tolerance must not be negative");
     if (!ignored_outputs_.empty()) job.ignored_outputs.clear();
     for (const std::string& number : ignored_outputs_)
-      job.ignored_outputs.push_back(static_cast<int>(parse_integer(number, "--ignore-output", 1, 1 << 15)));
+      job.ignored_outputs.push_back(parse_int_flag(number, "--ignore-output", 1, 1 << 15));
     if (budget_) job.budget_s = seconds(*budget_, "--budget");
     if (deadline_) job.deadline_s = seconds(*deadline_, "--deadline");
-    if (max_restarts_)
-      job.max_restarts = static_cast<int>(parse_integer(*max_restarts_, "--max-restarts", 1, kMaxRestarts));
+    if (max_restarts_) job.max_restarts = parse_int_flag(*max_restarts_, "--max-restarts", 1, kMaxRestarts);
     return job;
   }
 

@@ -31,7 +31,7 @@ void require_indexable(std::int64_t rows, std::int64_t columns, std::string_view
 }
 
 void read_count(const Text& text, std::string_view flag, int& count, int low = 1, int high = kLongestSide) {
-  if (text) count = static_cast<int>(parse_integer(*text, flag, low, high));
+  if (text) count = parse_int_flag(*text, flag, low, high);
 }
 
 void read_real(const Text& text, std::string_view flag, double high, auto& value) {
@@ -45,7 +45,7 @@ void read_real(const Text& text, std::string_view flag, double high, auto& value
 GemmSize parse_size(std::string_view text) {
   std::vector<int> sides;
   for (const std::string_view side : split(text, "xX"))
-    sides.push_back(static_cast<int>(parse_integer(side, "--sizes", 1, kLongestSide)));
+    sides.push_back(parse_int_flag(side, "--sizes", 1, kLongestSide));
   if (sides.size() == 1) sides.resize(3, sides[0]);
   if (sides.size() != 3) throw InputError(fmt::format("--sizes '{}': write N or MxNxK", text));
   for (std::size_t side = 0; side < 3; ++side)
@@ -109,7 +109,7 @@ struct CslmFlags {
     if (!batches && cpu) return result;
     const std::string listed = batches.value_or("128,1024,8192");
     for (const std::string_view size : split(listed, ","))
-      result.batches.push_back(static_cast<int>(parse_integer(size, "--batches", 1, kLongestSide)));
+      result.batches.push_back(parse_int_flag(size, "--batches", 1, kLongestSide));
     return result;
   }
 
@@ -172,7 +172,7 @@ class WorkloadCommand : public Command {
 
   std::optional<int> threads() const {
     if (!threads_) return std::nullopt;
-    return static_cast<int>(parse_integer(*threads_, "--threads", 1, 1024));
+    return parse_int_flag(*threads_, "--threads", 1, 1024);
   }
 
   /// Makes the GPU current, and notes it and its model in `run`.
