@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "reports/findings.hpp"
+#include "reports/map_to_vector.hpp"
 #include "reports/numbers.hpp"
 #include "reports/reasons.hpp"
 #include "ubench/base/parse.hpp"
@@ -38,8 +39,7 @@ Finding speed_finding(const DeviceComparison& comparison, std::size_t at) {
     return std::ranges::count(probes, verdict,
                               [&](const ProbeComparison& probe) { return probe.speeds[at].verdict; });
   };
-  std::vector<double> ratios(probes.size());
-  std::ranges::transform(probes, ratios.begin(), ratio);
+  const std::vector<double> ratios = map_to_vector(probes, ratio);
   const std::string name = heading_of(comparison.devices[at]);
   const std::string baseline = heading_of(comparison.devices.front());
   const auto [least, most] = std::ranges::minmax_element(probes, {}, ratio);
@@ -94,7 +94,7 @@ Finding launch_finding(const DeviceComparison& comparison) {
                       format_percent(1 / shape->mean_slowdown), carrying)};
 }
 
-/// Ceilings and settings in which the card leaves its peers.
+/// Ceilings and settings in which the card differs from its peers.
 std::vector<std::string> peculiarities(const DeviceComparison& comparison, const OddCard& odd) {
   const Model& card = comparison.devices[odd.device].model;
   std::vector<std::string> found;
@@ -143,9 +143,8 @@ void add_pair_findings(std::vector<Finding>& findings, const DeviceComparison& c
 }  // namespace
 
 std::vector<Finding> comparison_findings(const DeviceComparison& comparison) {
-  std::vector<Finding> findings;
-  findings.reserve(comparison.odd_cards.size());
-  for (const OddCard& odd : comparison.odd_cards) findings.push_back(odd_card_finding(comparison, odd));
+  std::vector<Finding> findings = map_to_vector(
+      comparison.odd_cards, [&](const OddCard& odd) { return odd_card_finding(comparison, odd); });
   if (comparison.has_fleet && comparison.odd_cards.empty())
     findings.push_back({"No card is odd", "Each stays close to the median of its product."});
   if (comparison.devices.size() <= kMostDevicesNarrated || !comparison.has_fleet) {

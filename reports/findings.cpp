@@ -7,6 +7,7 @@
 #include <map>
 
 #include "reports/lessons.hpp"
+#include "reports/map_to_vector.hpp"
 #include "reports/numbers.hpp"
 #include "reports/table.hpp"
 #include "reports/variant_worth.hpp"
@@ -41,10 +42,8 @@ std::vector<Finding> kernel_findings(const ProbeSummary& kernel, bool estimated)
 }
 
 void add_one_shape(std::vector<Finding>& findings, const DeviceTimes& device) {
-  std::vector<const ProbeTimes*> probes;
-  probes.reserve(device.probes.size());
-  for (const ProbeTimes& probe : device.probes) probes.push_back(&probe);
-  probes = without_launch_rules(probes);
+  const std::vector<const ProbeTimes*> probes =
+      without_launch_rules(map_to_vector(device.probes, [](const ProbeTimes& probe) { return &probe; }));
   const std::optional<Compromise> shape = compromise(probes, &Compromise::mean_slowdown);
   if (!shape) return;
   const std::string mean = format_percent(1 / shape->mean_slowdown);
@@ -104,9 +103,7 @@ std::vector<Finding> shape_findings(const DeviceTimes& device) {
     add_baselines(findings, device);
     add_hardest_probe(findings, device);
   }
-  std::vector<ProbeSummary> summaries;
-  summaries.reserve(device.probes.size());
-  for (const ProbeTimes& probe : device.probes) summaries.push_back(probe.summary);
+  const std::vector<ProbeSummary> summaries = map_to_vector(device.probes, &ProbeTimes::summary);
   std::ranges::move(variant_findings(summaries), std::back_inserter(findings));
   return findings;
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "reports/map_to_vector.hpp"
 #include "reports/numbers.hpp"
 #include "reports/variant_worth.hpp"
 #include "ubench/base/json.hpp"
@@ -128,10 +129,7 @@ Lesson transposed_store(const DeviceTimes& device) {
 }
 
 Lesson more_work(const DeviceTimes& device) {
-  std::vector<ProbeSummary> summaries;
-  summaries.reserve(device.probes.size());
-  for (const ProbeTimes& probe : device.probes) summaries.push_back(probe.summary);
-  return coarsening_lesson(summaries);
+  return coarsening_lesson(map_to_vector(device.probes, &ProbeTimes::summary));
 }
 
 Lesson contention(const DeviceTimes& device) {

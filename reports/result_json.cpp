@@ -4,6 +4,7 @@
 
 #include "reports/figures.hpp"
 #include "reports/findings.hpp"
+#include "reports/map_to_vector.hpp"
 #include "reports/reasons.hpp"
 #include "ubench/base/document.hpp"
 
@@ -85,18 +86,16 @@ Json report_json(const DeviceTimes& device) {
 }
 
 Json comparison_json(const DeviceComparison& comparison) {
-  Json json = {{"devices", Json::array()},
+  const auto of_probe = [&](const ProbeComparison& probe) { return probe_json(comparison, probe); };
+  Json json = {{"devices", map_to_vector(comparison.devices, device_json)},
                {"findings", comparison_findings(comparison)},
                {"caveats", caveats(comparison.devices)},
                {"limits", figures_json(limit_figures(comparison.devices))},
                {"ceilings", figures_json(ceiling_figures(comparison.devices))},
-               {"probes", Json::array()},
+               {"probes", map_to_vector(comparison.probes, of_probe)},
                {"left_out", comparison.left_out},
                {"rewritten", comparison.rewritten},
                {"odd_cards", Json::array()}};
-  for (const DeviceTimes& device : comparison.devices) json["devices"].push_back(device_json(device));
-  for (const ProbeComparison& probe : comparison.probes)
-    json["probes"].push_back(probe_json(comparison, probe));
   for (const OddCard& odd : comparison.odd_cards) {
     const DeviceTimes& card = comparison.devices[odd.device];
     json["odd_cards"].push_back({{"label", card.label},

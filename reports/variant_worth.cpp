@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "reports/map_to_vector.hpp"
 #include "reports/numbers.hpp"
 #include "reports/table.hpp"
 #include "ubench/base/parse.hpp"
@@ -37,11 +38,9 @@ std::int64_t count_worthwhile(std::span<const Gain> gains) {
   return std::ranges::count_if(gains, [](const Gain& gain) { return gain.ratio() >= kWorthwhile; });
 }
 
-/// A variant that loses is not taken.
+/// A slower variant would not be used, so it counts as no gain.
 double mean_gain(std::span<const Gain> gains) {
-  std::vector<double> ratios;
-  for (const Gain& gain : gains) ratios.push_back(std::max(gain.ratio(), 1.0));
-  return geometric_mean(ratios);
+  return geometric_mean(map_to_vector(gains, [](const Gain& gain) { return std::max(gain.ratio(), 1.0); }));
 }
 
 }  // namespace

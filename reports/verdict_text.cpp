@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "reports/map_to_vector.hpp"
 #include "reports/table.hpp"
 #include "ubench/base/parse.hpp"
 #include "ubench/compile/kernel_name.hpp"
@@ -25,9 +25,8 @@ std::string phrase_for(const assume::WithinExtent& within) {
 }
 
 std::string phrase_for(const assume::Apart& apart) {
-  std::vector<std::string> others(apart.others.size());
-  std::ranges::transform(apart.others, others.begin(),
-                         [](const Pointee& other) { return describe(other.pointer); });
+  const auto others =
+      map_to_vector(apart.others, [](const Pointee& other) { return describe(other.pointer); });
   return fmt::format("{} does not overlap {}", describe(apart.written.pointer), fmt::join(others, " or "));
 }
 
@@ -45,10 +44,8 @@ std::string phrase_for(const assume::PartsCombined& parts) {
 }
 
 std::vector<std::string> assumptions_of(const LaunchVerdict& verdict) {
-  std::vector<std::string> all;
-  if (verdict.proof == nullptr) return all;
-  for (const Assumption& assumption : verdict.proof->assumes) all.push_back(describe(assumption));
-  return all;
+  if (verdict.proof == nullptr) return {};
+  return map_to_vector(verdict.proof->assumes, [](const Assumption& one) { return describe(one); });
 }
 
 const char* name_of(LaunchVerdict::Kind kind) {

@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "reports/map_to_vector.hpp"
 #include "reports/workloads.hpp"
 #include "ubench/base/document.hpp"
 #include "ubench/base/statistics.hpp"
@@ -11,12 +12,6 @@ namespace {
 using namespace workloads;
 
 Json figure(std::optional<double> value) { return number_or_null(value, 4); }
-
-Json list_of(const auto& items, auto convert) {
-  Json list = Json::array();
-  for (const auto& item : items) list.push_back(convert(item));
-  return list;
-}
 
 /// The median, under `key`, with its 95% interval.
 Json sampled(const std::vector<double>& samples, const std::string& key = "time_us") {
@@ -69,7 +64,7 @@ Json case_json(const GemmCase& one) {
           {"m", one.size.m},
           {"n", one.size.n},
           {"k", one.size.k},
-          {"rows", list_of(one.rows, row_json)},
+          {"rows", map_to_vector(one.rows, row_json)},
           {"naive_shapes", one.naive ? study_json(*one.naive) : Json()}};
 }
 
@@ -88,8 +83,8 @@ Json speed_json(const BatchSpeed& speed) {
           {"gpu_recommended", steps(speed.recommended_us)},
           {"gpu_over_cpu", figure(speed.gpu_over_cpu())},
           {"gain", sampled(speed.gains(), "ratio")},
-          {"shape_free_kernels", list_of(speed.shape_free, study_json)},
-          {"other_stages", list_of(speed.fixed, stage_json)}};
+          {"shape_free_kernels", map_to_vector(speed.shape_free, study_json)},
+          {"other_stages", map_to_vector(speed.fixed, stage_json)}};
 }
 
 }  // namespace
@@ -97,12 +92,12 @@ Json speed_json(const BatchSpeed& speed) {
 Json workload_json(const GemmReport& report) {
   Json json = preamble("gemm", report.run);
   json["checked_elements"] = report.checked_elements;
-  json["implementations"] = list_of(report.result.implementations, [](const GemmImplementation& one) {
+  json["implementations"] = map_to_vector(report.result.implementations, [](const GemmImplementation& one) {
     return Json{{"name", one.name},
                 {"description", text_or_null(one.description)},
                 {"missing_reason", text_or_null(one.missing_reason)}};
   });
-  json["cases"] = list_of(report.result.cases, case_json);
+  json["cases"] = map_to_vector(report.result.cases, case_json);
   return json;
 }
 
@@ -127,17 +122,17 @@ Json workload_json(const CslmReport& report) {
   json["training"] = {{"steps", training.loss.size()},  {"batch", descent.batch},
                       {"rate", as_float(descent.rate)}, {"decay", as_float(descent.decay)},
                       {"seed", report.request.seed},    {"examples_per_s", rounded(training.examples_per_s)}};
-  json["loss"] = list_of(training.loss, as_float);
+  json["loss"] = map_to_vector(training.loss, as_float);
   json["perplexity"] = {{"before", rounded(training.perplexity_before)},
                         {"after", rounded(training.perplexity)},
                         {"unigram", rounded(training.unigram_perplexity)}};
   json["gpu_blas"] = text_or_null(result.gpu_blas);
   json["cpu_blas"] = text_or_null(result.cpu_blas);
   json["cpu_missing_reason"] = text_or_null(result.cpu_missing_reason);
-  json["cpu_loss"] = result.cpu_loss.empty() ? Json() : list_of(result.cpu_loss, as_float);
+  json["cpu_loss"] = result.cpu_loss.empty() ? Json() : Json(map_to_vector(result.cpu_loss, as_float));
   json["loss_difference"] = figure(result.loss_difference);
   json["timer_floor_us"] = figure(result.timer_floor_us);
-  json["batches"] = list_of(result.speeds, speed_json);
+  json["batches"] = map_to_vector(result.speeds, speed_json);
   return json;
 }
 

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "reports/export.hpp"
+#include "reports/map_to_vector.hpp"
 #include "ubench/base/json.hpp"
 #include "ubench/base/parse.hpp"
 #include "ubench/kernel/launch.hpp"
@@ -19,11 +20,7 @@ constexpr std::array kAxisKeys{"block_size_x", "block_size_y", "block_size_z"};
 
 double milliseconds(double time_us) { return rounded(time_us / 1000, 10); }
 
-Json runtimes_ms(const Timing& timing) {
-  Json times = Json::array();
-  for (const double sample_us : timing.samples_us) times.push_back(milliseconds(sample_us));
-  return times;
-}
+Json runtimes_ms(const Timing& timing) { return map_to_vector(timing.samples_us, milliseconds); }
 
 double benchmark_ms(const Timing& timing) {
   return milliseconds(std::accumulate(timing.samples_us.begin(), timing.samples_us.end(), 0.0));

@@ -8,6 +8,7 @@
 #include "reports/header/header_template.hpp"
 #include "reports/header/proof_checks.hpp"
 #include "reports/launcher.hpp"
+#include "reports/map_to_vector.hpp"
 #include "reports/table.hpp"
 #include "ubench/base/build_info.hpp"
 #include "ubench/base/document.hpp"
@@ -47,8 +48,7 @@ class HeaderWriter {
   std::string text() {
     const BlockTable& table = *table_;
     const std::string variant = variant_choice();
-    std::vector<std::string> extents(table.extents.size());
-    std::ranges::transform(table.extents, extents.begin(), triple<Extent>);
+    const std::vector<std::string> extents = map_to_vector(table.extents, triple<Extent>);
     std::string checks;
     for (std::size_t number = 0; const std::string& check : checks_)
       checks += fmt::format("      case {}:\n{}", ++number, check);
@@ -75,7 +75,7 @@ class HeaderWriter {
     return fmt::format("{{{},{},{},{},{}}}", block.x, block.y, block.z, extent, proof);
   }
 
-  /// Counted from 1. Proofs that are checked alike share one.
+  /// The checks' case number in the header, from 1. Proofs with the same checks share one.
   std::size_t number_of(const ProofChecks& checks) {
     const std::string code = fmt::format("        if (a == nullptr) return {};\n        return {};\n",
                                          conjunction(checks.by_extent), conjunction(checks.by_arguments));
@@ -153,7 +153,7 @@ class HeaderWriter {
     if (!table_->variant) return choice_code({0, 0, 0}, 0, 0);
     const LaunchVerdict& verdict = table_->variant->verdict;
     const Shape block = table_->variant->config.as_written().block;
-    // A test says nothing of another extent.
+    // A launch that was only tested is valid at its own extent alone.
     if (!verdict.is_proved()) return choice_code(block, 0, number_of(Proof{}, 0));
     // The shipped launch needs no proof, and the launcher checks what the variant's own changes assume.
     return choice_code(block, 0, variant_is_as_shipped() ? number_of({}) : number_of(*verdict.proof, 0));

@@ -9,6 +9,7 @@
 #include "reports/comparison.hpp"
 #include "reports/figures.hpp"
 #include "reports/findings.hpp"
+#include "reports/map_to_vector.hpp"
 #include "reports/numbers.hpp"
 #include "reports/page/probe_data.hpp"
 #include "reports/reasons.hpp"
@@ -27,8 +28,8 @@ namespace {
 constexpr std::size_t kMaxPageBytes = 5'000'000;
 constexpr std::string_view kDataMark = "PAGE_DATA";
 
-/// One way to fit a page. Best shapes and baselines are always kept.
-struct Rung {
+/// A page takes the first of these levels at which it fits. Best shapes and baselines are always kept.
+struct DetailLevel {
   bool (*keeps)(Shape);
   const char* kept;
   double step;
@@ -39,12 +40,12 @@ bool any_shape(Shape /*block*/) { return true; }
 bool no_shape(Shape /*block*/) { return false; }
 bool whole_warps(Shape block) { return is_warp_multiple(block) || is_power_of_two(block); }
 
-constexpr std::array kLadder{Rung{any_shape, nullptr, 0.002, 13000},
-                             Rung{any_shape, nullptr, 0.01, 6500},
-                             Rung{any_shape, nullptr, 0.02, 2000},
-                             Rung{whole_warps, "whole warps and powers of two", 0.01, 6500},
-                             Rung{is_power_of_two, "powers of two", 0.01, 0},
-                             Rung{no_shape, "best and baseline shapes", 0.01, 0}};
+constexpr std::array kDetailLevels{DetailLevel{any_shape, nullptr, 0.002, 13000},
+                                   DetailLevel{any_shape, nullptr, 0.01, 6500},
+                                   DetailLevel{any_shape, nullptr, 0.02, 2000},
+                                   DetailLevel{whole_warps, "whole warps and powers of two", 0.01, 6500},
+                                   DetailLevel{is_power_of_two, "powers of two", 0.01, 0},
+                                   DetailLevel{no_shape, "best and baseline shapes", 0.01, 0}};
 
 Json table_data(const Table& table) {
   Json columns = Json::array();
@@ -107,7 +108,7 @@ Json overview_data(const DeviceComparison& comparison) {
     data["speeds"] = table_data(speeds_table(comparison));
     data["carrying"] = table_data(shapes_table(comparison));
   }
-  for (const DeviceTimes& device : devices) data["devices"].push_back(device_data(device));
+  data["devices"] = map_to_vector(devices, device_data);
   for (const ProbeComparison& probe : comparison.probes) {
     data["probes"].push_back({{"id", probe.id()},
                               {"isolates", probe.times.front()->summary.isolates},
@@ -116,14 +117,14 @@ Json overview_data(const DeviceComparison& comparison) {
   return data;
 }
 
-PageDetail detail_at(const Rung& rung, const DeviceComparison& comparison) {
+PageDetail detail_at(const DetailLevel& level, const DeviceComparison& comparison) {
   std::vector<Shape> shapes;
   for (const ProbeComparison& probe : comparison.probes) {
     for (const ProbeTimes* times : probe.times) {
       const std::set<Shape> marked = marked_shapes(times->summary);
       std::vector<Shape> kept;
       for (const ShapeTime& time : times->times) {
-        if (rung.keeps(time.block) || marked.contains(time.block)) kept.push_back(time.block);
+        if (level.keeps(time.block) || marked.contains(time.block)) kept.push_back(time.block);
       }
       std::vector<Shape> both;
       std::ranges::set_union(shapes, kept, std::back_inserter(both));
@@ -131,24 +132,23 @@ PageDetail detail_at(const Rung& rung, const DeviceComparison& comparison) {
     }
   }
   const std::size_t series = std::max<std::size_t>(comparison.probes.size() * comparison.devices.size(), 1);
-  return {std::move(shapes), rung.step, rung.counter_rows / series};
+  return {std::move(shapes), level.step, level.counter_rows / series};
 }
 
-std::size_t times_kept(const Rung& rung, const DeviceComparison& comparison) {
+std::size_t times_kept(const DetailLevel& level, const DeviceComparison& comparison) {
   std::size_t count = 0;
   for (const ProbeComparison& probe : comparison.probes) {
     for (const ProbeTimes* times : probe.times)
-      count += static_cast<std::size_t>(std::ranges::count_if(times->times, rung.keeps, &ShapeTime::block));
+      count += static_cast<std::size_t>(std::ranges::count_if(times->times, level.keeps, &ShapeTime::block));
   }
   return count;
 }
 
-Json with_times(Json data, const DeviceComparison& comparison, const Rung& rung) {
-  const PageDetail detail = detail_at(rung, comparison);
+Json with_times(Json data, const DeviceComparison& comparison, const DetailLevel& level) {
+  const PageDetail detail = detail_at(level, comparison);
   data["step"] = detail.step;
   for (int axis = 0; axis < 3; ++axis) {
-    std::vector<int> sides(detail.shapes.size());
-    std::ranges::transform(detail.shapes, sides.begin(), [&](Shape block) { return block[axis]; });
+    const std::vector<int> sides = map_to_vector(detail.shapes, [&](Shape block) { return block[axis]; });
     data["shapes"].push_back(pack_differences(sides));
   }
   for (std::size_t row = 0; row < comparison.probes.size(); ++row) {
@@ -157,8 +157,8 @@ Json with_times(Json data, const DeviceComparison& comparison, const Rung& rung)
           probe_data(*comparison.probes[row].times[at], comparison.devices[at].model.device.limits, detail));
     }
   }
-  if (rung.kept != nullptr)
-    data["caveats"].push_back(fmt::format("To stay under 5 MB, the pictures hold only {}.", rung.kept));
+  if (level.kept != nullptr)
+    data["caveats"].push_back(fmt::format("To stay under 5 MB, the pictures hold only {}.", level.kept));
   return data;
 }
 
@@ -167,22 +167,17 @@ std::string filled_template(const Json& data) {
   const std::string_view page = page_template();
   const std::size_t mark = page.find(kDataMark);
   std::string html(page.substr(0, mark));
-  for (const char letter : data.dump(-1, ' ', false, Json::error_handler_t::replace)) {
-    if (letter == '<') {
-      html += "\\u003c";
-    } else {
-      html += letter;
-    }
-  }
+  for (const char letter : data.dump(-1, ' ', false, Json::error_handler_t::replace))
+    html += letter == '<' ? std::string_view("\\u003c") : std::string_view(&letter, 1);
   return html.append(page.substr(mark + kDataMark.size()));
 }
 
 std::string page_with(const DeviceComparison& comparison, const std::optional<StageCheck>& stages) {
   Json overview = overview_data(comparison);
   if (stages) overview["stages"] = table_data(stage_table(*stages));
-  for (const Rung& rung : kLadder) {
-    if (times_kept(rung, comparison) > kMaxPageBytes) continue;  // Each takes a byte or more.
-    std::string html = filled_template(with_times(overview, comparison, rung));
+  for (const DetailLevel& level : kDetailLevels) {
+    if (times_kept(level, comparison) > kMaxPageBytes) continue;  // Each takes a byte or more.
+    std::string html = filled_template(with_times(overview, comparison, level));
     if (html.size() < kMaxPageBytes) return html;
   }
   throw InputError("these models and probes do not fit a page of 5 MB; give fewer, or choose with --probe");

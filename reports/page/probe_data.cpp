@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "geometry/occupancy.hpp"
+#include "reports/map_to_vector.hpp"
 #include "ubench/base/document.hpp"
 #include "ubench/search/causes.hpp"
 
@@ -56,13 +57,13 @@ Json counters_data(const ProbeTimes& probe, std::size_t most_rows) {
   const CounterTable& counters = probe.counters;
   const std::set<Shape> marked = marked_shapes(probe.summary);
   const std::size_t stride = ceil_div(counters.rows.size() + 1, most_rows + 1);
-  Json json = {{"keys", Json::array()}, {"rows", Json::array()}, {"missing_reason", counters.missing_reason}};
-  for (const Metric& metric : counters.metrics) json["keys"].push_back(metric.key);
+  Json json = {{"keys", map_to_vector(counters.metrics, &Metric::key)},
+               {"rows", Json::array()},
+               {"missing_reason", counters.missing_reason}};
   for (std::size_t at = 0; at < counters.rows.size(); ++at) {
     const CounterRow& row = counters.rows[at];
     if (!marked.contains(row.block) && (most_rows == 0 || at % stride != 0)) continue;
-    std::vector<double> values(row.values.size());
-    std::ranges::transform(row.values, values.begin(), [](double value) { return rounded(value, 3); });
+    const auto values = map_to_vector(row.values, [](double value) { return rounded(value, 3); });
     json["rows"].push_back({row.block, compact_column(values)});
   }
   return json;

@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "reports/launch_text.hpp"
+#include "reports/map_to_vector.hpp"
 #include "reports/program/phrases.hpp"
 #include "reports/program/program_report.hpp"
 #include "reports/verdict_text.hpp"
@@ -55,16 +56,14 @@ Json worth_tuning_json(const std::optional<UnprovedLaunch>& open) {
 }  // namespace
 
 Json profile_json(const ProgramProfile& profile) {
-  Json json = {{"command", profile.command},
-               {"exit_status", profile.exit.status},
-               {"processes", profile.processes},
-               {"wall_s", rounded(profile.wall_s)},
-               {"capture_s", rounded(profile.capture_s)},
-               {"gpu_time_us", rounded(profile.gpu_time_us, 6)},
-               {"warnings", profile.warnings},
-               {"kernels", Json::array()}};
-  for (const KernelShare& kernel : profile.kernels) json["kernels"].push_back(share_json(kernel));
-  return json;
+  return {{"command", profile.command},
+          {"exit_status", profile.exit.status},
+          {"processes", profile.processes},
+          {"wall_s", rounded(profile.wall_s)},
+          {"capture_s", rounded(profile.capture_s)},
+          {"gpu_time_us", rounded(profile.gpu_time_us, 6)},
+          {"warnings", profile.warnings},
+          {"kernels", map_to_vector(profile.kernels, share_json)}};
 }
 
 Json tuned_program_json(const TunedProgram& program) {

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "reports/map_to_vector.hpp"
 #include "reports/numbers.hpp"
 #include "reports/program/phrases.hpp"
 #include "reports/program/program_report.hpp"
@@ -40,9 +41,8 @@ std::string warning_lines(const ProgramProfile& profile) {
 }
 
 std::string captured_text(const LaunchGroup& group) {
-  std::vector<std::string> numbers;
-  numbers.reserve(group.captures.size());
-  for (const CapturedLaunch& launch : group.captures) numbers.push_back(std::to_string(launch.number));
+  const auto numbers = map_to_vector(
+      group.captures, [](const CapturedLaunch& launch) { return std::to_string(launch.number); });
   return numbers.empty() ? "no: " + group.obstacle
                          : (numbers.size() > 1 ? "launches " : "launch ") + join(numbers);
 }

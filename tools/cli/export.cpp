@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "reports/map_to_vector.hpp"
 #include "reports/table.hpp"
 #include "tools/cli/command.hpp"
 #include "tools/cli/output_file.hpp"
@@ -45,8 +46,7 @@ class Export : public Command {
     }
     write_file_in_parts(*output_, produce);
     fmt::print(stderr, "Wrote {}\n", printable(*output_));
-    Json kernels = Json::array();
-    for (const KernelSweep& kernel : chosen) kernels.push_back(name_of(kernel));
+    const std::vector<std::string> kernels = map_to_vector(chosen, name_of);
     if (json) fmt::print("{}", to_text({{"file", *output_}, {"format", format_name_}, {"kernels", kernels}}));
     return 0;
   }
@@ -64,7 +64,7 @@ class Export : public Command {
                           format_ == ExportFormat::csv ? OutputKind::csv : OutputKind::tuner_results);
   }
 
-  /// Their names and metrics alone.
+  /// The kernels to export, with only their names and metrics, to save memory.
   std::vector<KernelSweep> chosen_kernels(const SweepReader& reader, const std::string& file) const {
     std::vector<KernelSweep> kernels;
     reader.for_each_kernel([&](const KernelSweep& sweep) {

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "reports/map_to_vector.hpp"
 #include "reports/table.hpp"
 #include "tools/cli/command.hpp"
 #include "ubench/base/json.hpp"
@@ -23,14 +24,10 @@ Json parameter_json(const ProbeParameter& parameter) {
 Json probes_json() {
   Json probes = Json::array();
   for (const Probe* probe : registered_probes()) {
-    Json parameters = Json::array();
-    for (const ProbeParameter& parameter : probe->parameters) parameters.push_back(parameter_json(parameter));
-    Json instances = Json::array();
-    for (const ProbeInstance& instance : default_instances(*probe)) instances.push_back(instance.id());
     probes.push_back({{"name", probe->name},
                       {"isolates", probe->isolates},
-                      {"parameters", parameters},
-                      {"default_instances", instances}});
+                      {"parameters", map_to_vector(probe->parameters, parameter_json)},
+                      {"default_instances", map_to_vector(default_instances(*probe), &ProbeInstance::id)}});
   }
   return {{"probes", probes}};
 }

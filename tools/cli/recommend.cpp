@@ -5,6 +5,7 @@
 #include "geometry/baselines.hpp"
 #include "reports/answer.hpp"
 #include "reports/block_header.hpp"
+#include "reports/map_to_vector.hpp"
 #include "reports/progress.hpp"
 #include "reports/table.hpp"
 #include "tools/cli/emit_flag.hpp"
@@ -60,12 +61,11 @@ class Recommend : public Command {
     for (const OutputKind kind : {OutputKind::ptx, OutputKind::cubin})
       emit_.require_options_kept(jobs.front(), kind);
     if (compiles_each_block(jobs.front())) emit_.require_options_kept(jobs.front(), OutputKind::header);
-    // Only a variant's launcher could still make a header, so without one nothing need be compiled.
+    // If the block is fixed at compile time, only a variant can give a header. Fail early if there can be
+    // none.
     if (has_header() && (!has_one_launch() || jobs.front().variants == VariantScope::none))
       require_block_at_run_time(jobs.front());
-    std::vector<std::vector<Question>> by_extent;
-    by_extent.reserve(jobs.size());
-    for (const KernelJob& job : jobs) by_extent.push_back(questions(job));
+    const auto by_extent = map_to_vector(jobs, [&](const KernelJob& job) { return questions(job); });
     std::optional<Answer> one;
     if (jobs.size() == 1 && (!is_table_alone() || has_one_launch()))
       one = choose(by_extent.front(), {like_ ? nullptr : &jobs.front()});
