@@ -1,6 +1,6 @@
 #pragma once
 
-// Users' text reaches a generated header in no other way than these.
+// Text from the user must pass through one of these before it goes into a generated header.
 
 #include <string>
 #include <string_view>

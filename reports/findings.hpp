@@ -11,7 +11,7 @@
 
 namespace ubench {
 
-/// One of a finding's picture. The longest is the whole width.
+/// A bar in a finding's chart. The longest one spans the whole width.
 struct Bar {
   std::string label;
   double length = 0;

@@ -164,8 +164,8 @@ std::string ptx_lines(std::string_view ptx) {
 
 constexpr const char* kFallbackEntry = "ub_as_written";
 
-/// The longest side of a kernel's grid for which the variant has one that CUDA takes. The axes do not bear on
-/// one another.
+/// The longest side of the kernel's grid for which the variant's grid is still legal. The axes are
+/// independent.
 std::int64_t longest_side(const Variant& variant, int axis) {
   const auto is_taken = [&](std::int64_t side) {
     Index sides{1, 1, 1};
@@ -177,8 +177,8 @@ std::int64_t longest_side(const Variant& variant, int axis) {
          1;
 }
 
-/// That a `Call` of this grid passes the check. Under the usual rule, a grid is that of the extent which its
-/// threads fill.
+/// The condition that a `Call` with this grid passes `check`. Under the default launch rule, the extent is
+/// taken to be the grid times the block.
 std::string call_code(const Launch& launch, const Config& config, std::string_view check) {
   const Grid& own = launch.kernel_grid;
   std::string code =
@@ -220,8 +220,8 @@ std::vector<std::size_t> argument_sizes(const Launch& launch) {
   return sizes;
 }
 
-/// What a launcher can tell of the sizes at which the kernel is right with another block. It is given a grid
-/// and no extent, so `variant_for` checks the rest.
+/// The size conditions under which the kernel is right with another block. The launcher gets a grid but no
+/// extent, so `variant_for` checks the remaining assumptions.
 std::vector<std::string> size_checks(const VariantOffer& offer) {
   Proof proof = offer.verdict.is_proved() ? *offer.verdict.proof : Proof{};
   if (proof.largest_extent && !offer.code.kernel.rule.grid.empty()) return {};

@@ -8,7 +8,7 @@ namespace ubench {
 /// out.
 std::vector<Finding> lessons(const DeviceTimes& device);
 
-/// Those that they are drawn from, as `--probe` takes them.
+/// The probes that the lessons need, as `--probe` takes them.
 std::vector<std::string> lesson_probes();
 
 }  // namespace ubench

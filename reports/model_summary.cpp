@@ -16,7 +16,7 @@
 namespace ubench {
 namespace {
 
-/// What the figures leave of kTerminalColumns.
+/// The width that is left for a probe's id beside its figures.
 constexpr std::size_t kIdColumns = 32;
 
 std::string device_lines(const DeviceInfo& device) {
@@ -120,10 +120,9 @@ std::string probes_table(const std::vector<ProbeSummary>& probes) {
   return '\n' + to_text(table) + '\n' +
          paragraph(
              "Percentages are a baseline's speed against the best shape's; API is the occupancy API's block "
-             "size, and - "
-             "is illegal or not timed. The last three columns are slowdowns: size, of the worst block size "
-             "at its best "
-             "shape; shape, of the worst shape at a typical size; worst, of the worst shape of all.",
+             "size, and - is illegal or not timed. The last three columns are slowdowns: size, of the worst "
+             "block size at its best shape; shape, of the worst shape at a typical size; worst, of the worst "
+             "shape of all.",
              0);
 }
 

@@ -78,7 +78,7 @@ std::string ceiling_differs(const Model& one, const Model& other, std::string_vi
              : "";
 }
 
-/// With what the devices' figures add to it. Empty if there is nothing to say.
+/// The cause in words, with the devices' figures. Empty if there is nothing to say.
 std::string phrase_of(const Diagnostic& cause, const std::string& home, const ProbeOnDevice& from,
                       const ProbeOnDevice& to, const Cost& cost) {
   const auto number = [&](std::size_t at) { return format_number(std::get<double>(cause.data.at(at))); };

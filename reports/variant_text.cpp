@@ -103,14 +103,15 @@ std::string variant_text(const KernelJob& job, const VariantOffer& offer, std::s
   text += paragraph(join(variant_changes(offer.config.settings.variant), " "), 0);
   text += launch_needs(job, kernel, offer.config) + verdict_lines(offer.verdict);
   if (!offer.why_no_edit) return text + "To get it:\n\n" + indented(edit_text(offer));
-  return text + paragraph(fmt::format("To get it, use `--emit header`, which holds the rewritten code and a "
-                                      "launcher, or `--emit ptx` "
-                                      "or `--emit cubin`. There is no edit to paste, as {}.{}",
-                                      to_string(*offer.why_no_edit),
-                                      offer.why_no_edit->code == NoVariant::edit_is_unrolled
-                                          ? " `--variants source` keeps to those that have one."
-                                          : ""),
-                          0);
+  return text +
+         paragraph(
+             fmt::format("To get it, use `--emit header`, which holds the rewritten code and a launcher, or "
+                         "`--emit ptx` or `--emit cubin`. There is no edit to paste, as {}.{}",
+                         to_string(*offer.why_no_edit),
+                         offer.why_no_edit->code == NoVariant::edit_is_unrolled
+                             ? " `--variants source` keeps to those that have one."
+                             : ""),
+             0);
 }
 
 Json variant_json(const KernelJob& job, const std::optional<VariantOffer>& offer) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// A variant as people ship it: in words, and as an edit to paste.
+// A variant in words, and as an edit to paste into the source.
 
 #include "ubench/base/json.hpp"
 #include "ubench/kernel/variant_offer.hpp"

@@ -13,7 +13,7 @@ namespace ubench {
 
 struct WorkloadRun {
   std::optional<DeviceInfo> device;  ///< Nothing for a run on the CPU.
-  std::string model;                 ///< What recommended the shapes.
+  std::string model;                 ///< The model that recommended the shapes.
   double wall_s = 0;
 };
 

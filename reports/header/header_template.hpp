@@ -6,7 +6,7 @@
 
 namespace ubench {
 
-/// What `proof_checks` name. This one is no format.
+/// The functions that the code from `proof_checks` calls. This is plain text, not a format string.
 inline constexpr std::string_view kCheckHelpers = R"(using Size = unsigned long long;
 using Int = long long;
 

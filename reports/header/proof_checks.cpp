@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::array kSideNames{"X", "Y", "Z"};
 
-/// The least one has no literal.
+/// INT64_MIN cannot be written as a literal.
 std::string integer_code(std::int64_t number) {
   return number == INT64_MIN ? fmt::format("({}LL - 1)", number + 1) : fmt::format("{}LL", number);
 }
@@ -71,12 +71,12 @@ class CheckWriter {
             : "");
   }
 
-  /// The job says that the host does so.
+  /// Nothing to check: the job declares that the host combines the parts.
   void operator()(const assume::PartsCombined& /*parts*/) const {}
 
   void add(const std::string& by_extent, const std::string& by_arguments) {
     add_once(checks_.by_extent, by_extent);
-    // No call shows what a variable holds.
+    // A device variable is not among the arguments, so its check by extent is used instead.
     add_once(checks_.by_arguments, by_arguments.empty() ? by_extent : by_arguments);
   }
 

@@ -45,12 +45,12 @@ function unpackTimes({ runs, levels }) {
 
 /** A probe on a device, ready to draw. Only the probe on show is unpacked. */
 function openSeries(probe, at) {
-  const data = probe.devices[at];
+  const { habits: baselines, ...data } = probe.devices[at];
   const times = unpackTimes(data.times);
   for (const time of times.values()) time.time_us = Math.max(time.time_us, data.best.time_us);
-  for (const { block, time_us } of [...data.habits, data.best]) times.set(keyOf(block), { block, time_us });
+  for (const { block, time_us } of [...baselines, data.best]) times.set(keyOf(block), { block, time_us });
   const counted = new Map(data.counters.rows.map(([block, values]) => [keyOf(block), values]));
-  return { ...data, at, device: page.devices[at], times, predicted: unpackTimes(data.predicted), counted };
+  return { ...data, baselines, at, device: page.devices[at], times, predicted: unpackTimes(data.predicted), counted };
 }
 
 const threeDigits = new Intl.NumberFormat("en", { minimumSignificantDigits: 3, maximumSignificantDigits: 3 });

@@ -37,7 +37,7 @@ function drawTimeBySize(parent, allSeries, aspect) {
   for (const series of allSeries) {
     const style = allSeries.length > 1 ? `fill: ${deviceColour(series.at)}` : "";
     const mark = (time, best) => plot.mark(threadsOf(time.block), time.time_us, { best, style, tip: () => shapeTip(series, time) });
-    if (allSeries.length === 1) for (const habit of series.habits) mark(habit, false);
+    if (allSeries.length === 1) for (const baseline of series.baselines) mark(baseline, false);
     mark(series.best, true);
   }
   plot.figure.append(deviceLegend(allSeries.map(({ at }) => at)), note(`A dot is a shape${allSeries.length > 1 ? "" : ", a ring a baseline"}. The line joins the fastest of each size.`));

@@ -62,7 +62,7 @@ function drawScale(plot, name, scale, ticks) {
 const speedPlace = (fraction) => fraction ** 3;
 
 function markShapes(plot, series, z) {
-  const named = [{ ...series.best, best: true }, ...series.habits].filter(({ block }) => !z || block[2] === z);
+  const named = [{ ...series.best, best: true }, ...series.baselines].filter(({ block }) => !z || block[2] === z);
   const nameOf = ({ block, best, name }) => (best ? `best ${shapeText(block, series)}` : name.replace("occupancy ", ""));
   for (const time of named.toReversed()) {
     plot.mark(time.block[0], time.block[1], { best: time.best, tip: () => shapeTip(series, time) });
@@ -70,7 +70,7 @@ function markShapes(plot, series, z) {
   for (const time of named) {
     if (time.best || plot.width > 380) plot.label(plot.x(time.block[0]), plot.y(time.block[1]), nameOf(time));
   }
-  const costs = series.habits.map((habit) => `${nameOf(habit)}:\u00a0${percent(series.best.time_us / habit.time_us)}`);
+  const costs = series.baselines.map((baseline) => `${nameOf(baseline)}:\u00a0${percent(series.best.time_us / baseline.time_us)}`);
   if (costs.length) plot.figure.append(note(`Rings are baselines. ${costs.join(", ")}.`));
 }
 

@@ -64,8 +64,7 @@ std::string share_text(const KernelShare& kernel) {
 std::string run_sentence(const ProgramProfile& profile) {
   if (profile.processes == 0)
     return "No process loaded ubench's library. The program did not start CUDA, or it cleared its "
-           "environment, or the "
-           "folder is on a file system that is full or is mounted noexec.";
+           "environment, or the folder is on a file system that is full or is mounted noexec.";
   if (profile.kernels.empty()) return "No kernel was seen.";
   std::int64_t launches = 0;
   for (const KernelShare& kernel : profile.kernels) launches += kernel.group.launches;
@@ -88,8 +87,7 @@ std::string gain_sentence(const TunedProgram& program) {
   if (!program.plan().entries.empty())
     return fmt::format(
         "Whole program, predicted from the replays: {} in kernel time, and up to {} in run time. The kernels "
-        "that change take {} "
-        "of the GPU's time.{}",
+        "that change take {} of the GPU's time.{}",
         format_ratio(program.kernel_gain()), format_ratio(program.run_gain()), format_percent(changed),
         program.pays_for_apply()
             ? ""

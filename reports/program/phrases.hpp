@@ -22,14 +22,14 @@ std::string run_sentence(const ProgramProfile& profile);
 std::string gain_sentence(const TunedProgram& program);
 /// Why the launch is faster, or why there is nothing to gain.
 std::string why_text(const TunedKernel& tuned);
-/// What makes the gain permanent.
+/// The source edit or command that makes the gain permanent.
 std::string edit_advice(const BetterLaunch& better);
 std::string apply_command(const TunedProgram& program, const std::filesystem::path& plan);
 
 /// Why `apply` left launches alone. Empty if it left none.
 std::string miss_text(const PlanEntry& entry, const EntryUse& use);
 
-/// Kernels past this many that have no capture are summed up in a line.
+/// How many kernels get a row. The rest are small and were not captured, and share one line.
 std::size_t listed_kernels(const ProgramProfile& profile);
 std::string unlisted_sentence(const ProgramProfile& profile);
 

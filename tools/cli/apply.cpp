@@ -26,7 +26,7 @@ class ApplyCommand : public Command {
     ProgramProfile run =
         changes_nothing && !options_.is_timed ? run_alone(call) : apply_plan(call, path, options_);
     if (plan.is_outdated) run.warnings.push_back(outdated_plan_warning(path));
-    // In a pipeline, this command stands where the program stood.
+    // The report goes to stderr, so that a pipeline gets only the program's output.
     fmt::print(json ? stdout : stderr, "{}",
                json ? to_text(applied_json(run, plan)) : applied_text(run, plan));
     return exit_as(run.exit);

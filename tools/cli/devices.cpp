@@ -31,7 +31,7 @@ std::int64_t probes_timed(const Model& model) {
   return std::ranges::count_if(model.probes, &ProbeSummary::timed);
 }
 
-/// Of a probe that no resource limits; those that press on registers have fewer.
+/// The most for any probe. Those that need many registers have fewer legal shapes.
 int shapes_per_probe(const Model& model) {
   int most = 0;
   for (const ProbeSummary& probe : model.probes) most = std::max(most, probe.shapes_timed);

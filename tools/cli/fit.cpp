@@ -15,8 +15,8 @@ namespace {
 
 Model fit_file(const std::string& path) {
   const SweepReader sweep(path);
-  sweep.for_each_kernel(
-      [](const KernelSweep&) {});  // Damage is named by the reader, before any work is done.
+  // Read it all first, so that a damaged file is reported before any fitting.
+  sweep.for_each_kernel([](const KernelSweep&) {});
   try {
     return fit_model(SweptProbes(sweep));
   } catch (const InputError& failure) {

@@ -15,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Every mark lies this near to its file's start, or for a cubin to its end.
+/// A mark lies within this many bytes of its file's start, or of a cubin's end.
 constexpr std::uintmax_t kMarkedBytes = 512;
 constexpr std::string_view kCodeMark = "// A kernel's code, from ubench ";
 

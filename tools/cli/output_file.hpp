@@ -41,7 +41,7 @@ void prepare_output_files(const std::vector<OutputOption>& outputs, const std::v
 /// Writes the file, and says so on stderr.
 void write_output_file(const std::string& output, std::string_view contents);
 
-/// PTX or a cubin, with the mark by which it is known again.
+/// PTX or a cubin, with the mark that identifies it as ubench's output.
 std::string marked_as_output(OutputKind kind, std::string_view code);
 
 }  // namespace ubench

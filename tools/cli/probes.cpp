@@ -51,11 +51,12 @@ std::string probes_text() {
       table.rows.push_back({"", "· also by default: " + settings});
   }
   return to_text(table) + '\n' +
-         paragraph(fmt::format("The default set has {} instances. Pick one with `ubench profile --probe "
-                               "NAME:k=v,...`. Every "
-                               "probe also takes carveout, the percentage of L1 to give to shared memory.",
-                               instances),
-                   0);
+         paragraph(
+             fmt::format(
+                 "The default set has {} instances. Pick one with `ubench profile --probe NAME:k=v,...`. "
+                 "Every probe also takes carveout, the percentage of L1 to give to shared memory.",
+                 instances),
+             0);
 }
 
 class Probes : public Command {

@@ -94,8 +94,7 @@ class Recommend : public Command {
          !flags_.include.empty() || !flags_.define.empty() || !flags_.nvcc_options.empty()))
       throw InputError(
           "--like takes no --kernel, --arg, --symbol, -I, -D, --nvcc or --block-macros; set a probe's "
-          "parameters as "
-          "PROBE:k=v");
+          "parameters as PROBE:k=v");
     if (has_code() && !has_one_launch())
       throw InputError("--emit ptx and --emit cubin take a kernel of your own, one --model and one --extent");
     if (like_ && (flags_.reference_grid || flags_.grid || !flags_.parameters.empty()))

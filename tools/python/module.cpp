@@ -28,12 +28,12 @@ namespace nb = nanobind;
 namespace ubench {
 namespace {
 
-/// It is no std::exception, so that nothing on its way takes it for a kernel's failure.
+/// Not a std::exception, so that no handler mistakes it for a kernel's failure.
 struct Stopped {
   nb::python_error cause;
 };
 
-/// That of the command that is running. Commands take turns, as they share the GPU and this.
+/// The running command's progress function. Commands run one at a time, as they share it and the GPU.
 nb::handle running_progress;
 thread_local bool is_reporting = false;
 

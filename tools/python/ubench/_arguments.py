@@ -106,9 +106,8 @@ class Arguments:
     def __init__(self) -> None:
         self.specs: list[str] = []
         self.arrays: Arrays = {}
-        self._buffers: list[
-            tuple[int, NDArray[Any], int]
-        ] = []  # The address, the contents, the argument's number.
+        # Each buffer's address, contents and argument number.
+        self._buffers: list[tuple[int, NDArray[Any], int]] = []
 
     def spec_of(self, value: object) -> str:
         if value is None or isinstance(value, str):
