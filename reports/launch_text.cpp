@@ -7,7 +7,6 @@
 
 #include "reports/numbers.hpp"
 #include "reports/table.hpp"
-#include "ubench/base/document.hpp"
 #include "ubench/base/parse.hpp"
 #include "ubench/kernel/expression.hpp"
 #include "ubench/kernel/job_launch.hpp"

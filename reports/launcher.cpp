@@ -7,7 +7,6 @@
 #include "reports/cpp_text.hpp"
 #include "reports/header/header_template.hpp"
 #include "reports/header/proof_checks.hpp"
-#include "reports/table.hpp"
 #include "reports/variant_text.hpp"
 #include "ubench/base/build_info.hpp"
 #include "ubench/base/parse.hpp"

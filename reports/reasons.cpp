@@ -2,9 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <cmath>
-
 #include "geometry/occupancy.hpp"
 #include "reports/findings.hpp"
 #include "reports/numbers.hpp"

@@ -8,7 +8,6 @@
 #include "reports/numbers.hpp"
 #include "reports/table.hpp"
 #include "reports/verdict_text.hpp"
-#include "ubench/base/document.hpp"
 #include "ubench/base/parse.hpp"
 #include "ubench/messages/no_variant.hpp"
 #include "ubench/passes/transform.hpp"

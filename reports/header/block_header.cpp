@@ -11,7 +11,6 @@
 #include "reports/map_to_vector.hpp"
 #include "reports/table.hpp"
 #include "ubench/base/build_info.hpp"
-#include "ubench/base/document.hpp"
 #include "ubench/base/parse.hpp"
 #include "ubench/kernel/expression.hpp"
 #include "ubench/sweep/record_json.hpp"

@@ -1,6 +1,5 @@
 #include "reports/page/probe_data.hpp"
 
-#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <utility>
