@@ -2,9 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <cmath>
-
 #include "geometry/occupancy.hpp"
 #include "reports/findings.hpp"
 #include "reports/numbers.hpp"
@@ -78,7 +75,7 @@ std::string ceiling_differs(const Model& one, const Model& other, std::string_vi
              : "";
 }
 
-/// With what the devices' figures add to it. Empty if there is nothing to say.
+/// The cause in words, with the devices' figures. Empty if there is nothing to say.
 std::string phrase_of(const Diagnostic& cause, const std::string& home, const ProbeOnDevice& from,
                       const ProbeOnDevice& to, const Cost& cost) {
   const auto number = [&](std::size_t at) { return format_number(std::get<double>(cause.data.at(at))); };
@@ -119,10 +116,6 @@ std::string reason_for(const DeviceComparison& comparison, const ProbeComparison
 }
 
 }  // namespace
-
-std::optional<double> dram_bytes(const ProbeTimes& probe, Shape block) {
-  return dram_bytes(probe.counters, block);
-}
 
 bool is_dram_bound(const DeviceTimes& device, const ProbeTimes& probe) {
   return side_of(device, probe).is_dram_bound();

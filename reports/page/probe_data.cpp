@@ -1,19 +1,39 @@
 #include "reports/page/probe_data.hpp"
 
-#include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "geometry/occupancy.hpp"
-#include "reports/page/packing.hpp"
-#include "reports/reasons.hpp"
 #include "ubench/base/document.hpp"
+#include "ubench/base/map_to_vector.hpp"
+#include "ubench/search/causes.hpp"
 
 namespace ubench {
 namespace {
 
+constexpr int kLeadingDigits = static_cast<int>(kPackingDigits.size()) - kFinalDigits;
+
+void append_leading(std::string& text, int value) {
+  if (value == 0) return;
+  append_leading(text, value / kLeadingDigits);
+  text += kPackingDigits[kFinalDigits + value % kLeadingDigits];
+}
+
+/// `runs` are the rows of `detail.shapes` at which times start and stop being present, alternately. `levels`
+/// has round(ln(time_us) / step) for each row that is present.
 Json times_data(std::span<const ShapeTime> times, const PageDetail& detail) {
-  const PackedTimes packed = pack_times(times, detail.shapes, detail.step);
-  return {{"runs", packed.runs}, {"levels", packed.levels}};
+  const std::vector<Shape>& table = detail.shapes;
+  std::vector<int> edges;
+  std::vector<int> levels;
+  auto time = times.begin();
+  for (std::size_t row = 0; row < table.size(); ++row) {
+    while (time != times.end() && time->block < table[row]) ++time;
+    const bool present = time != times.end() && time->block == table[row];
+    if (present != (edges.size() % 2 == 1)) edges.push_back(static_cast<int>(row));
+    if (present) levels.push_back(static_cast<int>(std::lround(std::log(time->time_us) / detail.step)));
+  }
+  return {{"runs", pack_differences(edges)}, {"levels", pack_differences(levels)}};
 }
 
 /// [threads, blocks an SM, limit] for each block size from which those hold.
@@ -36,13 +56,13 @@ Json counters_data(const ProbeTimes& probe, std::size_t most_rows) {
   const CounterTable& counters = probe.counters;
   const std::set<Shape> marked = marked_shapes(probe.summary);
   const std::size_t stride = ceil_div(counters.rows.size() + 1, most_rows + 1);
-  Json json = {{"keys", Json::array()}, {"rows", Json::array()}, {"missing_reason", counters.missing_reason}};
-  for (const Metric& metric : counters.metrics) json["keys"].push_back(metric.key);
+  Json json = {{"keys", map_to_vector(counters.metrics, &Metric::key)},
+               {"rows", Json::array()},
+               {"missing_reason", counters.missing_reason}};
   for (std::size_t at = 0; at < counters.rows.size(); ++at) {
     const CounterRow& row = counters.rows[at];
     if (!marked.contains(row.block) && (most_rows == 0 || at % stride != 0)) continue;
-    std::vector<double> values(row.values.size());
-    std::ranges::transform(row.values, values.begin(), [](double value) { return rounded(value, 3); });
+    const auto values = map_to_vector(row.values, [](double value) { return rounded(value, 3); });
     json["rows"].push_back({row.block, compact_column(values)});
   }
   return json;
@@ -62,12 +82,24 @@ Json baselines_data(const ProbeSummary& probe) {
 Json roofline_data(const ProbeTimes& probe) {
   const RankedShape& best = probe.summary.best;
   const double instructions = probe.counters.find(best.block, "instructions").value_or(0);
-  const double bytes = dram_bytes(probe, best.block).value_or(0);
+  const double bytes = dram_bytes(probe.counters, best.block).value_or(0);
   if (instructions <= 0 || bytes <= 0) return nullptr;
   return {rounded(instructions / bytes), rounded(instructions / best.time_us / 1e3)};
 }
 
 }  // namespace
+
+std::string pack_differences(std::span<const int> values) {
+  std::string text;
+  int before = 0;
+  for (const int value : values) {
+    const int difference = value - std::exchange(before, value);
+    const int folded = difference < 0 ? -2 * difference - 1 : 2 * difference;
+    append_leading(text, folded / kFinalDigits);
+    text += kPackingDigits[folded % kFinalDigits];
+  }
+  return text;
+}
 
 Json probe_data(const ProbeTimes& probe, const DeviceLimits& limits, const PageDetail& detail) {
   const ProbeSummary& summary = probe.summary;

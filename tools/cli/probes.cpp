@@ -5,6 +5,7 @@
 #include "reports/table.hpp"
 #include "tools/cli/command.hpp"
 #include "ubench/base/json.hpp"
+#include "ubench/base/map_to_vector.hpp"
 #include "ubench/sweep/registry.hpp"
 
 namespace ubench {
@@ -23,14 +24,10 @@ Json parameter_json(const ProbeParameter& parameter) {
 Json probes_json() {
   Json probes = Json::array();
   for (const Probe* probe : registered_probes()) {
-    Json parameters = Json::array();
-    for (const ProbeParameter& parameter : probe->parameters) parameters.push_back(parameter_json(parameter));
-    Json instances = Json::array();
-    for (const ProbeInstance& instance : default_instances(*probe)) instances.push_back(instance.id());
     probes.push_back({{"name", probe->name},
                       {"isolates", probe->isolates},
-                      {"parameters", parameters},
-                      {"default_instances", instances}});
+                      {"parameters", map_to_vector(probe->parameters, parameter_json)},
+                      {"default_instances", map_to_vector(default_instances(*probe), &ProbeInstance::id)}});
   }
   return {{"probes", probes}};
 }
@@ -54,11 +51,12 @@ std::string probes_text() {
       table.rows.push_back({"", "· also by default: " + settings});
   }
   return to_text(table) + '\n' +
-         paragraph(fmt::format("The default set has {} instances. Pick one with `ubench profile --probe "
-                               "NAME:k=v,...`. Every "
-                               "probe also takes carveout, the percentage of L1 to give to shared memory.",
-                               instances),
-                   0);
+         paragraph(
+             fmt::format(
+                 "The default set has {} instances. Pick one with `ubench profile --probe NAME:k=v,...`. "
+                 "Every probe also takes carveout, the percentage of L1 to give to shared memory.",
+                 instances),
+             0);
 }
 
 class Probes : public Command {
