@@ -46,6 +46,10 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LES
   # GCC bug 105329: false overlap and overflow warnings inside std::string.
   add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict;-Wno-stringop-overflow;-Wno-array-bounds>")
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # GCC spends a tenth of its time on collecting its own garbage, to save memory that is there.
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:--param=ggc-min-heapsize=1000000>")
+endif()
 foreach(gpu IN LISTS UBENCH_MACHINE_CODE)
   add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:--generate-code=arch=compute_75,code=sm_${gpu}>")
 endforeach()
@@ -65,7 +69,10 @@ add_subdirectory(tools)
 foreach(part geometry library inject workloads commands)
   ubench_unity(ubench_${part})
 endforeach()
-ubench_unity(ubench_objects compile=base analysis=ptx model=sweep messages=base predict=search compare=search gpu=tune ceilings=tune)
+# Only neighbouring layers share a unit, so that the `layers` test can tell what each links.
+ubench_unity(ubench_objects messages=base ptx=base analysis=base passes=base compile=base trace=kernel proof=symbolic
+  predict=sweep gpu=sweep ceilings=sweep model=sweep compare=search tune=search)
+ubench_precompile(ubench_objects <future> <set> <nlohmann/json.hpp> ${PROJECT_SOURCE_DIR}/ubench/kernel/problem.hpp)
 ubench_unity(ubench_reports export=reports page=reports program=reports header=reports answer=reports)
 # These only make text, and take a quarter less time to compile so.
 foreach(part reports commands)

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "geometry/baselines.hpp"
+#include "ubench/base/map_to_vector.hpp"
 #include "ubench/base/statistics.hpp"
 #include "ubench/base/stopwatch.hpp"
 #include "ubench/gpu/cuda_bench.hpp"
@@ -165,10 +166,7 @@ void compare_with_cpu(const CslmRequest& request, const Trainer& trainer, const 
 }
 
 std::vector<BatchSpeed> speeds_to_measure(const CslmRequest& request) {
-  std::vector<BatchSpeed> speeds;
-  speeds.reserve(request.batches.size());
-  for (const int batch : request.batches) speeds.push_back({.batch = batch});
-  return speeds;
+  return map_to_vector(request.batches, [&](const int batch) { return BatchSpeed{.batch = batch}; });
 }
 
 }  // namespace

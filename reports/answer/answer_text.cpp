@@ -3,7 +3,6 @@
 #include <set>
 
 #include "reports/answer.hpp"
-#include "reports/answer/method_text.hpp"
 #include "reports/answer/remarks.hpp"
 #include "reports/launch_text.hpp"
 #include "reports/numbers.hpp"

@@ -1,4 +1,3 @@
-#include "reports/answer/method_text.hpp"
 
 #include <fmt/core.h>
 

@@ -45,4 +45,7 @@ std::string why(const Answer& answer, const Candidate& row);
 /// For the launch line, where a probe's name would not be C++.
 Kernel users_kernel(const Answer& answer);
 
+/// How the answer's times were found, and how far they can be trusted.
+std::string method_text(const Answer& answer);
+
 }  // namespace ubench

@@ -18,6 +18,7 @@
 #include "reports/table.hpp"
 #include "tools/benchmarks/archive.hpp"
 #include "ubench/base/json.hpp"
+#include "ubench/base/map_to_vector.hpp"
 #include "ubench/kernel/load_kernel.hpp"
 #include "ubench/model/bundled.hpp"
 #include "ubench/predict/traced_kernel.hpp"
@@ -74,9 +75,8 @@ class Recording {
     std::vector<Config> first{author};
     for (const Baseline& baseline : baselines_for(model_->device.limits, kernel.resources, rank))
       first.push_back(problem.config_for(baseline.block));
-    std::vector<double> speeds;
-    speeds.reserve(sweep_->timings.size());
-    for (const Timing& timing : sweep_->timings) speeds.push_back(best_.time_us / timing.time_us());
+    std::vector<double> speeds = map_to_vector(
+        sweep_->timings, [&](const Timing& timing) { return best_.time_us / timing.time_us(); });
     // As `tune` does, it spends its first few timings on the author's block and the baselines.
     const auto replay_tune = [&](std::size_t most) {
       return best_.time_us / fastest_of(replay_guide(Guide(kernel, tunable), first, most,

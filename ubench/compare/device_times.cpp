@@ -9,6 +9,7 @@
 
 #include "geometry/baselines.hpp"
 #include "ubench/base/error.hpp"
+#include "ubench/base/map_to_vector.hpp"
 #include "ubench/base/parallel.hpp"
 #include "ubench/model/bundled.hpp"
 #include "ubench/sweep/profile.hpp"
@@ -167,9 +168,8 @@ DeviceTimes device_times(Model model, const Sweep& sweep) {
 
 std::vector<DeviceTimes> load_device_times(const std::vector<std::string>& models,
                                            const std::vector<std::string>& sweep_files) {
-  std::vector<DeviceTimes> devices;
-  devices.reserve(models.size());
-  for (const std::string& name : models) devices.push_back(device_times(load_model(name)));
+  std::vector<DeviceTimes> devices =
+      map_to_vector(models, [&](const std::string& name) { return device_times(load_model(name)); });
   for (const std::string& file : sweep_files) {
     const SweepReader sweep(file);
     bool adopted = false;

@@ -7,6 +7,7 @@
 #include <cctype>
 
 #include "ubench/base/error.hpp"
+#include "ubench/base/map_to_vector.hpp"
 #include "ubench/base/parse.hpp"
 
 namespace ubench {
@@ -75,10 +76,9 @@ NvccOption parse_nvcc_option(std::string_view given) {
   const KnownOption* known = known_option(parsed.name);
   if (known != nullptr && (has_value ? suits(known->value, parsed.value) : known->value == OptionValue::none))
     return parsed;
-  std::vector<std::string> names;
-  names.reserve(kKnownOptions.size());
-  for (const KnownOption& each : kKnownOptions)
-    names.push_back(fmt::format("{}{}", each.name, each.value == OptionValue::none ? "" : "="));
+  std::vector<std::string> names = map_to_vector(kKnownOptions, [&](const KnownOption& each) {
+    return fmt::format("{}{}", each.name, each.value == OptionValue::none ? "" : "=");
+  });
   throw InputError(fmt::format("--nvcc '{}': the options passed on are {}", given, join(names)));
 }
 

@@ -4,6 +4,7 @@
 #include <exception>
 #include <map>
 
+#include "ubench/base/map_to_vector.hpp"
 #include "ubench/base/stopwatch.hpp"
 #include "ubench/gpu/cuda.hpp"
 #include "ubench/gpu/cupti_range.hpp"
@@ -33,8 +34,7 @@ KnownChip& known_chip() {
 }
 
 const MetricSchedule& schedule_for(std::span<const Metric> metrics) {
-  std::vector<std::string> names(metrics.size());
-  std::ranges::transform(metrics, names.begin(), &Metric::name);
+  const std::vector<std::string> names = map_to_vector(metrics, &Metric::name);
   KnownChip& known = known_chip();
   return known.schedules.try_emplace(std::move(names), known.chip, metrics).first->second;
 }

@@ -16,6 +16,10 @@ constexpr std::size_t kMostConfigs = 250'000;
 
 }  // namespace
 
+std::string shape_filter_of(const KernelJob& job) {
+  return job.shapes.value_or(compiles_each_block(job) ? "pow2" : "all");
+}
+
 bool suits_block_macros(const KernelJob& job, Shape block) {
   const std::vector<std::string>& names = job.block_macros;
   for (int axis = 0; axis < std::min(static_cast<int>(names.size()), 3); ++axis) {
@@ -26,9 +30,7 @@ bool suits_block_macros(const KernelJob& job, Shape block) {
 }
 
 std::vector<Config> job_configs(const KernelJob& job, const DeviceLimits& limits) {
-  // Where each shape needs a compilation of its own, all of them would take too long.
-  const std::string filter = job.shapes.value_or(compiles_each_block(job) ? "pow2" : "all");
-  std::vector<Shape> shapes = select_shapes(filter, limits, job.block_rank());
+  std::vector<Shape> shapes = select_shapes(shape_filter_of(job), limits, job.block_rank());
   std::erase_if(shapes, [&](Shape block) { return !suits_block_macros(job, block); });
   std::vector<Config> configs = configs_of(shapes);
   for (const Tunable& parameter : job.parameters) {

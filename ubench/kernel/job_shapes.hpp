@@ -1,11 +1,15 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "geometry/limits.hpp"
 #include "ubench/kernel/job.hpp"
 
 namespace ubench {
+
+/// The job's `shapes`, or else "all", or "pow2" if each shape needs a compilation of its own.
+std::string shape_filter_of(const KernelJob& job);
 
 /// The shapes that the job's filter, conditions and block macros allow, ascending. They may be illegal for
 /// the kernel. Throws InputError if there is none.

@@ -40,19 +40,21 @@ Grid grid_of(const LaunchRule& rule, const Extent& extent, const Config& config)
   return {sides[0], sides[1], sides[2]};
 }
 
+std::vector<Argument> arguments_at(const Kernel& kernel, const Config& config) {
+  std::vector<Argument> arguments = kernel.arguments;
+  const Variables variables = launch_variables(kernel.extent, config, kernel.rule.sms);
+  for (const auto& [position, spec] : kernel.rule.arguments) {
+    if (position >= arguments.size()) throw InputError("the launch rule names an argument that is not there");
+    arguments[position] = parse_argument(substituted(spec, variables));
+  }
+  return arguments;
+}
+
 Launch resolve(const Kernel& kernel, const Config& config) {
   const LaunchRule& rule = kernel.rule;
   Launch launch{&kernel, grid_of(rule, kernel.extent, config), config.block,
                 kernel.resources.dynamic_shared_for(config.kernel_block())};
-  if (!rule.arguments.empty()) {
-    const Variables variables = launch_variables(kernel.extent, config, rule.sms);
-    launch.own_arguments = kernel.arguments;
-    for (const auto& [position, spec] : rule.arguments) {
-      if (position >= kernel.arguments.size())
-        throw InputError("the launch rule names an argument that is not there");
-      launch.own_arguments[position] = parse_argument(substituted(spec, variables));
-    }
-  }
+  if (!rule.arguments.empty()) launch.own_arguments = arguments_at(kernel, config);
   if (!rule.shared_bytes.empty()) {
     const Variables variables = launch_variables(kernel.extent, config, rule.sms);
     const std::int64_t bytes = evaluate_with(rule.shared_bytes, "--shared-bytes", variables);

@@ -29,6 +29,9 @@ struct Launch {
 /// config with a variant needs the kernel that `VariantSpace` builds for it.
 Launch resolve(const Kernel& kernel, const Config& config);
 
+/// The arguments of that launch.
+std::vector<Argument> arguments_at(const Kernel& kernel, const Config& config);
+
 /// The `kernel_grid` of that launch, where only the rule and the extent are at hand.
 Grid grid_of(const LaunchRule& rule, const Extent& extent, const Config& config);
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "ubench/base/map_to_vector.hpp"
 #include "ubench/base/parse.hpp"
 #include "ubench/compile/kernel_name.hpp"
 #include "ubench/kernel/formal.hpp"
@@ -94,8 +95,7 @@ std::string remedy(const Formal& parameter) {
 
 Fit fit_of(const PtxFunction& entry, const std::vector<Argument>& arguments) {
   const std::vector<Formal> parameters = formals_of(entry);
-  std::vector<std::string> spellings(parameters.size());
-  std::ranges::transform(parameters, spellings.begin(), &Formal::spelling);
+  const std::vector<std::string> spellings = map_to_vector(parameters, &Formal::spelling);
   const std::string signature = fmt::format("{}({})", demangle_kernel(entry.name).qualified, join(spellings));
   if (arguments.size() != parameters.size()) {
     return {

@@ -10,6 +10,7 @@
 #include <set>
 
 #include "ubench/base/error.hpp"
+#include "ubench/base/map_to_vector.hpp"
 #include "ubench/base/parse.hpp"
 #include "ubench/compile/kernel_name.hpp"
 
@@ -29,9 +30,8 @@ void collect_names(const PtxModule& module, const PtxFunction& function, std::se
 }
 
 std::string names_of(const std::vector<const PtxVariable*>& variables) {
-  std::vector<std::string> names;
-  names.reserve(variables.size());
-  for (const PtxVariable* variable : variables) names.push_back(demangle_kernel(variable->name).qualified);
+  std::vector<std::string> names = map_to_vector(
+      variables, [&](const PtxVariable* variable) { return demangle_kernel(variable->name).qualified; });
   return join(names);
 }
 

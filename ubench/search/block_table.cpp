@@ -8,6 +8,7 @@
 #include <limits>
 
 #include "ubench/base/error.hpp"
+#include "ubench/base/map_to_vector.hpp"
 #include "ubench/base/parse.hpp"
 #include "ubench/kernel/expression.hpp"
 #include "ubench/kernel/job_launch.hpp"
@@ -33,10 +34,8 @@ struct RankedBlocks {
 /// Where the user named no block and all do the same, the usual one stands for theirs.
 Config shipped_in(const Problem& problem) {
   if (problem.reference || problem.assumed_reference) return problem.judged_by();
-  std::vector<Config> right;
-  right.reserve(problem.proved.size());
-  for (const auto& [config, proof] : problem.proved) right.push_back(config);
-  return nearest_to_usual(right, problem.kernel().block_rank());
+  return nearest_to_usual(map_to_vector(problem.proved, [](const auto& entry) { return entry.first; }),
+                          problem.kernel().block_rank());
 }
 
 bool is_shipped(const RankedBlocks& ranked, Shape block) {
@@ -236,8 +235,7 @@ void add_extent(BlockTable& table, const std::vector<Question>& questions) {
   const Answer choice = choose_with_any_grid(questions, models);
   adopt_rule(table, questions.front(), choice);
   for (std::size_t device = 0; const DeviceAnswer& answer : choice.devices) {
-    std::vector<Config> ranked(answer.ranking.size());
-    std::ranges::transform(answer.ranking, ranked.begin(), config_of);
+    const std::vector<Config> ranked = map_to_vector(answer.ranking, config_of);
     const Problem& problem = *answer.problem;
     record(table, table.devices.at(device++),
            blocks_with(table, ranked, problem, std::bind_front(&Problem::verdict, &problem)));

@@ -1,4 +1,4 @@
-#include "ubench/search/findings.hpp"
+#include "ubench/search/search.hpp"
 
 #include <algorithm>
 #include <set>

@@ -1,5 +1,6 @@
 #include "ubench/search/launch_predictor.hpp"
 
+#include "ubench/base/map_to_vector.hpp"
 #include "ubench/base/parallel.hpp"
 
 namespace ubench {
@@ -29,9 +30,7 @@ std::vector<Prediction> LaunchPredictor::predict(std::span<const Config> configs
   parallel_for(by_build.size(), [&](std::size_t build) {
     const std::vector<std::size_t>& places =
         std::next(by_build.begin(), static_cast<std::ptrdiff_t>(build))->second;
-    std::vector<Config> own;
-    own.reserve(places.size());
-    for (const std::size_t at : places) own.push_back(configs[at]);
+    std::vector<Config> own = map_to_vector(places, [&](const std::size_t at) { return configs[at]; });
     for (std::size_t next = 0; Prediction & prediction : traced_at(own.front())->predict(own))
       predictions[places[next++]] = std::move(prediction);
   });

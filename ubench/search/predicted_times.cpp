@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "ubench/base/map_to_vector.hpp"
 #include "ubench/messages/cause.hpp"
 #include "ubench/messages/job_note.hpp"
 #include "ubench/messages/unproved.hpp"
@@ -139,10 +140,9 @@ bool PredictedTimes::prove_promising(const Assessment& assessment) {
   std::ranges::sort(promising, {}, [](const Prediction& one) {
     return std::pair(!is_power_of_two(one.block), one.time_us);
   });
-  std::vector<Config> configs(std::min(promising.size(), kMostSecondTries));
-  std::ranges::transform(std::span(promising).first(configs.size()), configs.begin(), config_of);
-  if (!configs.empty()) revise_verdicts(*problem_, configs);
-  return !configs.empty();
+  promising.resize(std::min(promising.size(), kMostSecondTries));
+  if (!promising.empty()) revise_verdicts(*problem_, map_to_vector(promising, config_of));
+  return !promising.empty();
 }
 
 LaunchResult PredictedTimes::result_of(const Prediction& prediction) const {
@@ -173,8 +173,7 @@ DeviceAnswer PredictedTimes::rank() {
   own.refused = std::move(all.refused);
   std::ranges::sort(all.offered, is_faster);
   std::ranges::sort(all.unproven, is_faster);
-  own.ranking.reserve(all.offered.size());
-  for (const Prediction& one : all.offered) own.ranking.push_back(result_of(one));
+  own.ranking = map_to_vector(all.offered, [&](const Prediction& one) { return result_of(one); });
   for (const Prediction& one : all.unproven) {
     if (one.time_us * (1 + kTieMargin) < own.best().time_us) own.worth_tuning.push_back(result_of(one));
   }

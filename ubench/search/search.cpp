@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "ubench/base/map_to_vector.hpp"
 #include "ubench/kernel/problem.hpp"
-#include "ubench/search/findings.hpp"
 
 namespace ubench {
 namespace {
@@ -109,10 +109,9 @@ class CandidateTable {
   }
 
   Candidate explained(const Config& config) const {
-    std::vector<LaunchResult> on;
-    on.reserve(sources_.size());
-    for (const TimeSource* source : sources_)
-      on.push_back(source->compare(config, answer_->devices[on.size()]));
+    std::vector<LaunchResult> on = map_to_vector(sources_, [&](const TimeSource* source) {
+      return source->compare(config, answer_->devices[on.size()]);
+    });
     return row_of(std::move(on));
   }
 

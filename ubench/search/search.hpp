@@ -29,4 +29,7 @@ std::vector<Baseline> baselines_of(const KernelJob& job, std::span<const Shape> 
 /// What `recommend` and `tune` run. Throws InputError if the devices have no launch in common.
 Answer search(const KernelJob& job, std::span<TimeSource* const> sources);
 
+/// Which block was taken to be right, and whether only the best's is.
+std::vector<Diagnostic> findings_of(const DeviceAnswer& answer);
+
 }  // namespace ubench

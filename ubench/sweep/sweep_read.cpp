@@ -7,6 +7,7 @@
 
 #include "ubench/base/document.hpp"
 #include "ubench/base/files.hpp"
+#include "ubench/base/map_to_vector.hpp"
 #include "ubench/sweep/kernel_json.hpp"
 #include "ubench/sweep/record_json.hpp"
 #include "ubench/sweep/sweep_file.hpp"
@@ -28,10 +29,7 @@ std::vector<Shape> read_rows(const Field& field, const ShapeTable& table) {
   if (const auto wrong = std::ranges::adjacent_find(rows, std::greater_equal{}); wrong != rows.end()) {
     field.reject(fmt::format("must ascend, and does not after {}", *wrong));
   }
-  std::vector<Shape> shapes;
-  shapes.reserve(rows.size());
-  for (const double row : rows) shapes.push_back(table[static_cast<std::size_t>(row)]);
-  return shapes;
+  return map_to_vector(rows, [&](const double row) { return table[static_cast<std::size_t>(row)]; });
 }
 
 double max_ticks(int tick_ns) { return std::floor(kMaxTimeUs * 1000 / tick_ns); }

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "ubench/base/error.hpp"
+#include "ubench/base/map_to_vector.hpp"
 #include "ubench/compile/kernel_name.hpp"
 #include "ubench/kernel/variables.hpp"
 #include "ubench/ptx/spelling.hpp"
@@ -48,16 +49,15 @@ std::uint64_t AddressSpace::add(Region region) {
 }
 
 std::vector<std::uint64_t> AddressSpace::place(const MemoryImage& image) {
-  std::vector<std::uint64_t> bases;
-  bases.reserve(image.allocations.size());
-  for (const Allocation& allocation : image.allocations)
-    bases.push_back(add({allocation.name,
-                         Space::global,
-                         allocation.buffer.bytes(),
-                         std::make_shared<Buffer>(allocation.buffer),
-                         allocation.seed,
-                         {},
-                         allocation.argument}));
+  std::vector<std::uint64_t> bases = map_to_vector(image.allocations, [&](const Allocation& allocation) {
+    return add({allocation.name,
+                Space::global,
+                allocation.buffer.bytes(),
+                std::make_shared<Buffer>(allocation.buffer),
+                allocation.seed,
+                {},
+                allocation.argument});
+  });
   for (std::size_t number = 0; const Allocation& allocation : image.allocations) {
     Region& region = regions_[region_of(bases[number++])];
     if (!allocation.relocations.empty())
@@ -72,15 +72,13 @@ std::vector<std::uint64_t> AddressSpace::place(const MemoryImage& image) {
     region->contents.resize(std::max(region->contents.size(), given.size()));
     std::ranges::copy(given, region->contents.begin());
   }
-  std::vector<std::uint64_t> addresses;
-  addresses.reserve(image.parameters.size());
-  for (const Datum& parameter : image.parameters)
-    addresses.push_back(add({.name = parameter.name,
-                             .space = Space::constant,
-                             .bytes = std::ssize(parameter.bytes),
-                             .contents = parameter.placed(bases),
-                             .is_parameter = true}));
-  return addresses;
+  return map_to_vector(image.parameters, [&](const Datum& parameter) {
+    return add({.name = parameter.name,
+                .space = Space::constant,
+                .bytes = std::ssize(parameter.bytes),
+                .contents = parameter.placed(bases),
+                .is_parameter = true});
+  });
 }
 
 std::uint64_t AddressSpace::add_variable(const ptx::Variable& variable) {

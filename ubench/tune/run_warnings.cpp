@@ -1,4 +1,4 @@
-#include "ubench/tune/run_warnings.hpp"
+#include "ubench/tune/tuning_run.hpp"
 
 #include <fmt/core.h>
 

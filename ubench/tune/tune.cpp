@@ -9,8 +9,8 @@
 #include "ubench/search/causes.hpp"
 #include "ubench/search/search.hpp"
 #include "ubench/search/stages.hpp"
-#include "ubench/tune/run_warnings.hpp"
-#include "ubench/tune/variant_search.hpp"
+#include "ubench/tune/tuning_run.hpp"
+#include "ubench/tune/variant_trials.hpp"
 
 namespace ubench {
 namespace {

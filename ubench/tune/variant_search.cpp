@@ -1,4 +1,4 @@
-#include "ubench/tune/variant_search.hpp"
+#include "ubench/tune/variant_trials.hpp"
 
 #include "ubench/tune/variant_guide.hpp"
 

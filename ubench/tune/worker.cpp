@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "ubench/base/map_to_vector.hpp"
 #include "ubench/base/mapped_file.hpp"
 #include "ubench/gpu/cuda.hpp"
 #include "ubench/sweep/kernel_json.hpp"
@@ -43,13 +44,6 @@ Json to_array(const Items& items, const Convert& convert) {
   Json array = Json::array();
   for (const auto& item : items) array.push_back(convert(item));
   return array;
-}
-
-template <class Convert>
-auto from_array(const Json& array, const Convert& convert) {
-  std::vector<decltype(convert(array))> items;
-  for (const Json& item : array) items.push_back(convert(item));
-  return items;
 }
 
 Json config_json(const Config& config) {
@@ -154,7 +148,7 @@ void answer(KernelRunner& runner, const Json& request, const Channel& channel) {
       return runner.start();  // If it fails, that is the reply to the next request.
     case Request::adopt:
       runner.adopt(read_kernel(Field(request[1], "the kernel")));
-      runner.watch(from_array(request[2], [](const Json& parts) {
+      runner.watch(map_to_vector(request[2], [](const Json& parts) {
         return DeviceVariable{parts[0].get<std::string>(), parts[1].get<ScalarType>()};
       }));
       return done({});
@@ -162,10 +156,10 @@ void answer(KernelRunner& runner, const Json& request, const Channel& channel) {
       runner.spare_unchanged_buffers();
       return done({});
     case Request::add:
-      runner.add(from_array(request[1], read_binary));
+      runner.add(map_to_vector(request[1], read_binary));
       return done({});
     case Request::load:
-      runner.load(from_array(request[1], read_binary));
+      runner.load(map_to_vector(request[1], read_binary));
       return done({});
     case Request::study:
       return done(to_array(
@@ -179,7 +173,7 @@ void answer(KernelRunner& runner, const Json& request, const Channel& channel) {
       }
       return;
     case Request::time: {
-      const TimedBatch batch = runner.time_configs(from_array(request[1], read_config),
+      const TimedBatch batch = runner.time_configs(map_to_vector(request[1], read_config),
                                                    {request[2].get<bool>(), request[3].get<int>()});
       const auto sample_json = [](const Sample& sample) {
         return Json::array({sample.time_us, failure_json(sample.failure)});
@@ -189,8 +183,8 @@ void answer(KernelRunner& runner, const Json& request, const Channel& channel) {
     case Request::prepare_counters:
       return done(to_array(runner.prepare_counters(request[1].get<std::vector<std::string>>()), metric_json));
     case Request::count: {
-      const CounterBatch batch =
-          runner.count_configs(from_array(request[1], read_config), from_array(request[2], read_metric));
+      const CounterBatch batch = runner.count_configs(map_to_vector(request[1], read_config),
+                                                      map_to_vector(request[2], read_metric));
       return done(Json::array({batch.values, batch.passes, batch.wall_s}));
     }
     case Request::release:
@@ -318,11 +312,11 @@ void Worker::add(const std::vector<Binary>& binaries) {
 }
 
 std::vector<BufferUse> Worker::study(const Config& reference, bool may_poison, double deadline_s) {
-  return from_array(talk_->ask(deadline_s, Request::study, config_json(reference), may_poison),
-                    [](const Json& parts) {
-                      return BufferUse{parts[0].get<std::size_t>(), parts[1].get<BufferRole>(),
-                                       read_code(parts[2]), parts[3].get<std::string>()};
-                    });
+  return map_to_vector(talk_->ask(deadline_s, Request::study, config_json(reference), may_poison),
+                       [](const Json& parts) {
+                         return BufferUse{parts[0].get<std::size_t>(), parts[1].get<BufferRole>(),
+                                          read_code(parts[2]), parts[3].get<std::string>()};
+                       });
 }
 
 void Worker::verify_configs(std::span<const Config> configs, double deadline_s,
@@ -340,11 +334,11 @@ TimedBatch Worker::time_configs(std::span<const Config> configs, TimingMode mode
   const auto read_sample = [](const Json& parts) {
     return Sample{parts[0].get<double>(), read_failure(parts[1])};
   };
-  return {from_array(batch[0], read_sample), batch[1].get<double>(), batch[2].get<double>()};
+  return {map_to_vector(batch[0], read_sample), batch[1].get<double>(), batch[2].get<double>()};
 }
 
 std::vector<Metric> Worker::prepare_counters(const std::vector<std::string>& extra) {
-  return from_array(talk_->ask(kSetUpPatienceS, Request::prepare_counters, extra), read_metric);
+  return map_to_vector(talk_->ask(kSetUpPatienceS, Request::prepare_counters, extra), read_metric);
 }
 
 CounterBatch Worker::count_configs(std::span<const Config> configs, std::span<const Metric> metrics,

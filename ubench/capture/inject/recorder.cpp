@@ -7,6 +7,7 @@
 #include <thread>
 #include "geometry/legality.hpp"
 #include "ubench/base/error.hpp"
+#include "ubench/base/map_to_vector.hpp"
 #include "ubench/base/stopwatch.hpp"
 #include "ubench/capture/room.hpp"
 #include "ubench/compile/kernel_name.hpp"
@@ -276,10 +277,9 @@ void Recorder::before_graph(const ApiCall& call) {
 
 /// Splits a graph's time by its kernels' times outside graphs if all have one, and otherwise evenly.
 void Recorder::credit_graph(const std::vector<GraphNode>& nodes, double time_us) {
-  std::vector<double> weights;
-  weights.reserve(nodes.size());
-  for (const GraphNode& node : nodes)
-    weights.push_back(tallies_[node.group].direct_us / std::max(tallies_[node.group].direct_launches, 1));
+  std::vector<double> weights = map_to_vector(nodes, [&](const GraphNode& node) {
+    return tallies_[node.group].direct_us / std::max(tallies_[node.group].direct_launches, 1);
+  });
   if (std::ranges::count(weights, 0) > 0) std::ranges::fill(weights, 1);
   const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
   for (std::size_t at = 0; const GraphNode& node : nodes) {
