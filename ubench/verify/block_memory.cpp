@@ -149,15 +149,14 @@ std::uint64_t BlockMemory::load(std::uint64_t address, int bytes, std::uint32_t 
   check_read(region, cell, thread, use);
   if ((sizes_stored_[region] & ~bytes) == 0)
     return cell.order != 0 ? cell.bits : initial(region, address, bytes, use);
-  const Cell own = cell;
   bool is_overlaid = false;
   for (std::uint64_t at = key & ~std::uint64_t{7}; at < key + bytes && !is_overlaid; ++at) {
     const Cell* other = find(region, at);
-    is_overlaid = other != nullptr && other->order > own.order && at + other->bytes > key;
+    is_overlaid = other != nullptr && other->order > cell.order && at + other->bytes > key;
   }
-  if (is_overlaid || (own.order != 0 && own.bytes != bytes))
+  if (is_overlaid || (cell.order != 0 && cell.bytes != bytes))
     return from_pieces(region, key, bytes, thread, use);
-  return own.order != 0 ? own.bits : initial(region, address, bytes, use);
+  return cell.order != 0 ? cell.bits : initial(region, address, bytes, use);
 }
 
 void BlockMemory::store(std::uint64_t address, int bytes, std::uint32_t thread, std::uint64_t stored,

@@ -30,12 +30,8 @@ bool do_blocks_correspond(const Layout& layout, const Grid& one, const Grid& oth
 }  // namespace
 
 CounterexampleSearch::CounterexampleSearch(const Problem& problem, const Config& reference)
-    : problem_(&problem), layout_(&problem.layout) {
+    : problem_(&problem) {
   reference_ = subject(reference);
-  study_reference();
-}
-
-void CounterexampleSearch::study_reference() {
   const Grid& grid = reference_.grid;
   std::vector<Index> neighbours{Index{}};
   for (int axis = 0; axis < 3; ++axis) {
@@ -61,8 +57,8 @@ Subject CounterexampleSearch::subject(const Config& config) const {
   return {config,
           is_same_code ? reference_.exact
                        : std::make_shared<ExactProgram>(*launch.kernel, launch.arguments(),
-                                                        ThreadAxes{.is_folded = layout_->is_folded}),
-          layout_->unfolded(launch.grid, config), launch.shared_bytes};
+                                                        ThreadAxes{.is_folded = problem_->layout.is_folded}),
+          problem_->layout.unfolded(launch.grid, config), launch.shared_bytes};
 }
 
 std::shared_ptr<const Effects> CounterexampleSearch::reference_effects(const BlockBox& box,
@@ -97,14 +93,15 @@ double CounterexampleSearch::cost_of(std::span<const SharedWindow> windows) cons
 }
 
 std::vector<SharedWindow> CounterexampleSearch::windows_for(const Subject& tried, double budget) const {
-  std::vector<SharedWindow> windows = shared_windows(*layout_, reference_, tried, 0);
+  std::vector<SharedWindow> windows = shared_windows(problem_->layout, reference_, tried, 0);
   if (cost_of(windows) > kDearCheck && windows.size() > 2) windows.erase(windows.begin());
   // Where block stands for block, one is as good as another.
   if (cost_of(windows) > budget / 2 && tried.grid == reference_.grid &&
       std::ranges::all_of(windows,
                           [](const SharedWindow& window) { return window.reference == window.tried; }))
     windows.resize(1);
-  if (cost_of(windows) < kCheapCheck) windows = shared_windows(*layout_, reference_, tried, kFurtherWindows);
+  if (cost_of(windows) < kCheapCheck)
+    windows = shared_windows(problem_->layout, reference_, tried, kFurtherWindows);
   return windows;
 }
 
@@ -114,9 +111,9 @@ Judgement CounterexampleSearch::run(const Config& config, double budget) const {
   Judgement result{.cost = tried.exact == reference_.exact
                                ? 0
                                : kDecodingCost * static_cast<double>(tried.exact->forms.size())};
-  if (layout_->is_folded && tried.grid.blocks() != resolve(*problem_, config).grid.blocks())
+  if (problem_->layout.is_folded && tried.grid.blocks() != resolve(*problem_, config).grid.blocks())
     return {Unproved::not_checked};
-  const bool blocks_correspond = do_blocks_correspond(*layout_, reference_.grid, tried.grid);
+  const bool blocks_correspond = do_blocks_correspond(problem_->layout, reference_.grid, tried.grid);
   const std::vector<SharedWindow> windows = windows_for(tried, budget);
   // The start of one block often shows a fault, for far less than a window costs.
   if (cost_of(windows) > kCheapCheck || !blocks_correspond) {
@@ -126,22 +123,16 @@ Judgement CounterexampleSearch::run(const Config& config, double budget) const {
       return {first.stopped, result.cost};
     if (cost_of(windows) > budget || !blocks_correspond) return {Unproved::too_long_to_check, result.cost};
   }
-  return compare_windows(tried, windows, result.cost, budget);
-}
-
-Judgement CounterexampleSearch::compare_windows(const Subject& tried, std::span<const SharedWindow> windows,
-                                                double spent, double budget) const {
-  Judgement result{.cost = spent};
   Faults tolerated = faults_;
   for (const SharedWindow& window : windows) {
     const std::shared_ptr<const Effects> expected = reference_effects(window.reference, budget);
-    const Effects& wanted = *expected;
-    add_faults(tolerated, wanted.faults);
+    add_faults(tolerated, expected->faults);
     const BlockRun run = tried.run_of(window.tried.blocks(), budget - result.cost, &tolerated);
-    const Effects found = wanted.stopped ? Effects{} : run_blocks(*tried.exact, run);
+    const Effects found = expected->stopped ? Effects{} : run_blocks(*tried.exact, run);
     // Whether or not it was remembered, so that a verdict does not depend on the order of the threads.
-    result.cost += found.cost + std::min(wanted.cost, found.cost) / 2 + (wanted.stopped ? wanted.cost : 0);
-    result.cause = compare(wanted, found);
+    result.cost +=
+        found.cost + std::min(expected->cost, found.cost) / 2 + (expected->stopped ? expected->cost : 0);
+    result.cause = compare(*expected, found);
     if (result.cause) break;
   }
   return result;

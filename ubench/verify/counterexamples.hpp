@@ -9,13 +9,17 @@
 
 namespace ubench {
 
+/// What a check found, and what it took in operations on single lanes.
+struct Judgement {
+  std::optional<Diagnostic> cause;  ///< Nothing if the blocks that were run agree.
+  double cost = 0;
+};
+
 /// Runs some blocks of two launches on the job's data. That can show that a launch is wrong, and why, and
 /// never that it is right. The problem must outlive it, and have its layout. Any thread may call `run`.
 class CounterexampleSearch {
  public:
   CounterexampleSearch(const Problem& problem, const Config& reference);
-  CounterexampleSearch(const CounterexampleSearch&) = delete;
-  CounterexampleSearch& operator=(const CounterexampleSearch&) = delete;
 
   /// What the reference itself does that it should not.
   const Faults& faults() const { return faults_; }
@@ -26,16 +30,12 @@ class CounterexampleSearch {
 
  private:
   Subject subject(const Config& config) const;
-  void study_reference();
-  Judgement compare_windows(const Subject& tried, std::span<const SharedWindow> windows, double spent,
-                            double budget) const;
   double cost_of(std::span<const SharedWindow> windows) const;
   std::vector<SharedWindow> windows_for(const Subject& tried, double budget) const;
   std::shared_ptr<const Effects> reference_effects(const BlockBox& box, double budget) const;
   std::optional<Diagnostic> compare(const Effects& expected, const Effects& found) const;
 
   const Problem* problem_;
-  const Layout* layout_;
   Subject reference_;
   Faults faults_;
   std::optional<Diagnostic> obstacle_;  ///< Why the reference cannot be run.

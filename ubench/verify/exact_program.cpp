@@ -3,21 +3,18 @@
 #include <algorithm>
 #include <span>
 
+#include "ubench/base/map_to_vector.hpp"
 #include "ubench/messages/trace_note.hpp"
 
 namespace ubench {
 namespace {
-
-bool calls(const Step& step, const char* name) {
-  return step.warning == Diagnostic(TraceNote::call_not_followed, name);
-}
 
 Form form_of_opaque(const Step& step) {
   using enum ptx::Opcode;
   const ptx::Instruction& source = *step.source;
   if (source.is({shfl, vote, match, redux, activemask})) return Form::warp_wide;
   if (source.is({mma, wmma_load, wmma_store, wmma_mma, ldmatrix, stmatrix})) return Form::matrix;
-  if (calls(step, "__assertfail")) return Form::trap;
+  if (step.warning == Diagnostic(TraceNote::call_not_followed, "__assertfail")) return Form::trap;
   if (source.is({fence, nanosleep, griddepcontrol, prefetch, pragma, cp_async_commit, cp_async_wait}))
     return Form::nothing;
   return source.kind() == ptx::OpcodeClass::pure || source.is({tex, tld4, txq, suq}) ? Form::not_computed
@@ -130,10 +127,10 @@ void find_releases(ExactProgram& exact) {
   }
 }
 
-/// What a register may hold.
+/// The region that a register may point into.
 struct PointerOrigin {
   static constexpr int kMany = -2;
-  int region = kNone;  ///< That it points into.
+  int region = kNone;
 
   void add(PointerOrigin other) {
     if (other.region != kNone) region = region == kNone || region == other.region ? other.region : kMany;
@@ -169,14 +166,14 @@ std::vector<PointerOrigin> provenances(const Program& program) {
   return all;
 }
 
-/// The registers that `add_seeds` names for some step, and all that they are computed from.
-template <class Seeds>
-std::vector<bool> sources_of(const Program& program, Seeds add_seeds, bool through_selects) {
+/// The registers that reach memory, a branch or another thread, and all that they are computed from.
+std::vector<bool> used_registers(const Program& program, bool through_selects) {
   std::vector<std::vector<const Step*>> writers(program.registers);
   std::vector<int> open;
   for (const Step& step : program.steps) {
     for (const int result : step.results) writers[result].push_back(&step);
-    add_seeds(step, open);
+    if (step.op >= Op::load) open.insert(open.end(), step.inputs.begin(), step.inputs.end());
+    if (step.guard != kNone) open.push_back(step.guard);
   }
   std::vector<bool> found(program.registers);
   while (!open.empty()) {
@@ -195,26 +192,14 @@ std::vector<bool> sources_of(const Program& program, Seeds add_seeds, bool throu
   return found;
 }
 
-void find_uses(ExactProgram& exact) {
-  const Program& program = exact.program;
-  const auto add_uses = [](const Step& step, std::vector<int>& seeds) {
-    if (step.op >= Op::load) seeds.insert(seeds.end(), step.inputs.begin(), step.inputs.end());
-    if (step.guard != kNone) seeds.push_back(step.guard);
-  };
-  exact.is_used = sources_of(program, add_uses, true);
-  exact.is_surely_used = sources_of(program, add_uses, false);
-}
-
 void find_stored_buffers(ExactProgram& exact, std::span<const PointerOrigin> held) {
   const Program& program = exact.program;
   exact.may_write.assign(program.memory.regions(), false);
   exact.may_write[AddressSpace::kShared] = exact.may_write[AddressSpace::kLocal] = true;
   for (const Step& step : program.steps) {
-    if (!step.is_access()) continue;
+    if (!step.is_access() || step.op == Op::load || step.space == Space::shared || step.space == Space::local)
+      continue;
     const int region = held[step.inputs[0]].region;
-    exact.threads_cooperate =
-        exact.threads_cooperate || step.space == Space::shared || region == AddressSpace::kShared;
-    if (step.op == Op::load || step.space == Space::shared || step.space == Space::local) continue;
     for (int other = 0; other < program.memory.regions(); ++other) {
       if (other == region || (region < 0 && program.memory[other].space == Space::global))
         exact.may_write[other] = true;
@@ -229,17 +214,13 @@ ExactProgram::ExactProgram(const Kernel& kernel, const std::vector<Argument>& ar
   Kernel launched = kernel;
   launched.arguments = arguments;
   program = compile_program(launched, {}, axes);
-  for (const Step& step : program.steps) {
-    const Form form = forms.emplace_back(form_of(step));
-    threads_cooperate = threads_cooperate || form == Form::block_barrier || form == Form::warp_wide ||
-                        form == Form::matrix || (form == Form::unsupported && !calls(step, "vprintf")) ||
-                        form == Form::special_register || step.space == Space::shared;
-  }
+  forms = map_to_vector(program.steps, form_of);
   released.resize(forms.size());
   SegmentBuilder(*this).build();
   find_releases(*this);
   find_stored_buffers(*this, provenances(program));
-  find_uses(*this);
+  is_used = used_registers(program, true);
+  is_surely_used = used_registers(program, false);
   for (int region = 0; region < program.memory.regions(); ++region) {
     if (program.memory[region].buffer && kernel.rule.arguments.contains(program.memory[region].argument))
       per_block.insert(region);

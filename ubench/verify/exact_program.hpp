@@ -43,7 +43,6 @@ struct ExactProgram {
   std::vector<bool> is_surely_used;        ///< By register: it does so, and no select can drop it on the way.
   std::vector<bool> may_write;             ///< By region.
   std::set<int> per_block;                 ///< Regions whose size follows the launch.
-  bool threads_cooperate = false;          ///< Through shared memory, barriers or warp-wide instructions.
 };
 
 }  // namespace ubench

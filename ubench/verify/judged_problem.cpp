@@ -1,10 +1,11 @@
 #include "ubench/verify/judged_problem.hpp"
 
 #include <bit>
-
 #include <utility>
+
 #include "geometry/baselines.hpp"
 #include "ubench/base/error.hpp"
+#include "ubench/base/map_to_vector.hpp"
 #include "ubench/kernel/job_launch.hpp"
 #include "ubench/messages/job_note.hpp"
 #include "ubench/messages/wrong.hpp"
@@ -45,8 +46,7 @@ std::vector<Config> likely_references(const Problem& problem, std::vector<Config
     }
     return std::tuple(oddities, -room, distance(usual_block(rank), block), config);
   };
-  std::vector<decltype(unlikelihood(usual))> keyed;
-  std::ranges::transform(legal, std::back_inserter(keyed), unlikelihood);
+  auto keyed = map_to_vector(legal, unlikelihood);
   legal.resize(std::min(legal.size(), kMostAssumed));
   std::ranges::partial_sort(keyed, keyed.begin() + std::ssize(legal));
   for (std::size_t at = 0; at < legal.size(); ++at) legal[at] = std::get<Config>(keyed[at]);
@@ -65,9 +65,9 @@ int fault_severity(const Faults& faults) {
 
 bool assume_reference(Problem& problem, const DeviceLimits& limits) {
   // A narrow choice of shapes is no sign of what the kernel was written for.
-  std::vector<Config> pool;
-  for (const Shape block : all_shapes(limits, problem.kernel().block_rank()))
-    pool.emplace_back(block, Settings{problem.shipped_parameters});
+  std::vector<Config> pool =
+      map_to_vector(all_shapes(limits, problem.kernel().block_rank()),
+                    [&](Shape block) { return Config(block, Settings{problem.shipped_parameters}); });
   pool = split_launchable(limits, problem, pool).legal;
   if (pool.empty()) return false;
   const std::vector<Config> likely = likely_references(problem, pool);
@@ -168,7 +168,6 @@ void judge_problem(Problem& problem, const KernelJob* job, const DeviceLimits& l
   }
   if (!find_rule(problem, job, limits)) return;
   std::vector<Config> others;
-  others.reserve(problem.asked.size());
   for (const Shape block : problem.asked) others.push_back(problem.config_for(block));
   for (const Shape block : extra) others.push_back(problem.config_for(block));
   for (const Baseline& baseline :

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "ubench/base/error.hpp"
+#include "ubench/base/map_to_vector.hpp"
 #include "ubench/base/parallel.hpp"
 #include "ubench/messages/job_note.hpp"
 #include "ubench/messages/unproved.hpp"
@@ -26,7 +27,7 @@ constexpr std::size_t kMostSampled = 48;
 constexpr std::size_t kWideSpace = 64;
 
 /// What was asked about, then round blocks, and in each class those that line up with the reference soonest.
-std::vector<Config> in_order_of_promise(const Problem& problem, std::vector<Config> configs,
+std::vector<Config> in_order_of_promise(const Problem& problem, std::span<const Config> configs,
                                         const std::set<Config>& wanted) {
   const Config& reference = problem.judged_by();
   const auto promise = [&](const Config& config) {
@@ -40,14 +41,9 @@ std::vector<Config> in_order_of_promise(const Problem& problem, std::vector<Conf
       window *= static_cast<double>(std::lcm(axis.span(config), axis.span(reference)));
     return std::tuple(kind, window, distance(block, reference.block));
   };
-  std::vector<std::pair<decltype(promise(reference)), std::size_t>> keyed;
-  keyed.reserve(configs.size());
-  for (const Config& config : configs) keyed.emplace_back(promise(config), keyed.size());
-  std::ranges::sort(keyed);
-  std::vector<Config> ordered;
-  ordered.reserve(configs.size());
-  for (const auto& [key, at] : keyed) ordered.push_back(std::move(configs[at]));
-  return ordered;
+  std::multimap<decltype(promise(reference)), const Config*> ordered;
+  for (const Config& config : configs) ordered.emplace(promise(config), &config);
+  return map_to_vector(ordered, [](const auto& entry) { return *entry.second; });
 }
 
 void report_faults(Problem& problem, const Faults& faults) {
@@ -72,9 +68,6 @@ struct OpenLaunch {
   bool may_be_right = false;
 };
 
-/// The interpreter runs a warp's threads in step, so it cannot tell what splitting them does.
-bool is_worth_sampling(const OpenLaunch& one) { return one.cause.code != Unproved::splits_warps; }
-
 void take_sample(OpenLaunch& one, const Judgement& found) {
   if (found.cause &&
       (found.cause->code == Unproved::too_long_to_check || found.cause->code == Unproved::not_checked)) {
@@ -90,7 +83,9 @@ void seek_counterexamples(const Problem& problem, const CounterexampleSearch& se
   constexpr std::size_t kBatch = 4;
   std::vector<OpenLaunch*> open;
   for (OpenLaunch& one : all) {
-    if (is_worth_sampling(one) && open.size() < kMostSampled + problem.asked.size()) open.push_back(&one);
+    // The interpreter runs a warp's threads in step, so it cannot tell what splitting them does.
+    if (one.cause.code != Unproved::splits_warps && open.size() < kMostSampled + problem.asked.size())
+      open.push_back(&one);
   }
   double left = kSamplingBudget;
   for (std::size_t first = 0; first < open.size(); first += kBatch) {

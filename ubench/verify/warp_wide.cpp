@@ -5,6 +5,7 @@
 #include "ubench/messages/unproved.hpp"
 #include "ubench/messages/wrong.hpp"
 #include "ubench/verify/block_state.hpp"
+#include "ubench/verify/symbolic/arithmetic.hpp"
 
 namespace ubench {
 namespace {
@@ -57,28 +58,16 @@ class WarpStep {
     }
   }
 
-  /// As the PTX manual defines it: the lane to read, and whether that is in range.
-  std::pair<int, bool> source_of(int own, std::uint64_t operand, std::uint64_t packed) const {
-    const int by = static_cast<int>(operand & 31);
-    const int segment = static_cast<int>(packed >> 8 & 31);
-    const int bound = (own & segment) | (static_cast<int>(packed & 31) & ~segment);
-    const int wanted = source_->has(ptx::Modifier::up)     ? own - by
-                       : source_->has(ptx::Modifier::down) ? own + by
-                       : source_->has(ptx::Modifier::bfly) ? own ^ by
-                                                           : (own & segment) | (by & ~segment);
-    const bool in_range = source_->has(ptx::Modifier::up) ? wanted >= bound : wanted <= bound;
-    return {in_range ? wanted : own, in_range};
-  }
-
   void shuffle() {
     const LaneReader moved = block_->input(*step_, 0);
     const LaneReader operand = block_->input(*step_, 1);
     const LaneReader packed = block_->input(*step_, 2);
     std::vector<bool> in_range(block_->threads);
     for (const std::uint32_t lane : *lanes_) {
-      const auto [source, is_valid] =
-          source_of(static_cast<int>(lane % kWarpSize), operand[lane], packed[lane]);
-      in_range[lane] = is_valid;
+      const auto own = static_cast<int>(lane % kWarpSize);
+      const std::optional<int> wanted = symbolic::shuffle_source(*source_, own, operand[lane], packed[lane]);
+      const int source = wanted.value_or(own);
+      in_range[lane] = wanted.has_value();
       block_->results[lane] = (active_[lane / kWarpSize] >> source & 1) != 0
                                   ? moved[lane / kWarpSize * kWarpSize + static_cast<std::uint32_t>(source)]
                                   : 0;

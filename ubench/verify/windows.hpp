@@ -1,8 +1,24 @@
 #pragma once
 
-#include "ubench/verify/subject.hpp"
+#include <memory>
+
+#include "ubench/kernel/launch.hpp"
+#include "ubench/kernel/layout.hpp"
+#include "ubench/verify/run_blocks.hpp"
 
 namespace ubench {
+
+/// A launch that is being judged, or that others are judged by.
+struct Subject {
+  Config config;
+  std::shared_ptr<const ExactProgram> exact;
+  Grid grid;  ///< Unfolded.
+  std::int64_t shared_bytes = 0;
+
+  BlockRun run_of(std::vector<Index> blocks, double budget, const Faults* tolerated = nullptr) const {
+    return {config.block, grid, shared_bytes, std::move(blocks), budget, tolerated};
+  }
+};
 
 /// A box of a grid's blocks.
 struct BlockBox {

@@ -425,6 +425,19 @@ int uninterpreted(Terms& terms, const ptx::Instruction& instruction, int result,
                         is_summed ? float_sum(terms, instruction.type) : -1});
 }
 
+std::optional<int> shuffle_source(const ptx::Instruction& shuffle, int lane, std::uint64_t operand,
+                                  std::uint64_t control) {
+  const int by = static_cast<int>(operand & 31);
+  const int segment = static_cast<int>(control >> 8 & 31);
+  const int limit = (lane & segment) | (static_cast<int>(control & 31) & ~segment);
+  const int source = shuffle.has(Modifier::up)     ? lane - by
+                     : shuffle.has(Modifier::down) ? lane + by
+                     : shuffle.has(Modifier::bfly) ? lane ^ by
+                                                   : (lane & segment) | (by & ~segment);
+  return (shuffle.has(Modifier::up) ? source >= limit : source <= limit) ? std::optional(source)
+                                                                         : std::nullopt;
+}
+
 std::optional<int> reduction_by(Terms& terms, ptx::Operation operation, ptx::Type type) {
   using enum ptx::Operation;
   if (!ptx::is_integer(type))

@@ -13,6 +13,10 @@ std::optional<Term> interpreted(Terms& terms, const LaunchSymbols& launch,
 /// The tag of the function that gives this one of an instruction's results, and that is known by name alone.
 int uninterpreted(Terms& terms, const ptx::Instruction& instruction, int result, int bits, Traits traits = 0);
 
+/// The lane that a `shfl` reads, as the PTX manual defines it. Nothing if that is out of range.
+std::optional<int> shuffle_source(const ptx::Instruction& shuffle, int lane, std::uint64_t operand,
+                                  std::uint64_t control);
+
 /// The tag of the commutative operation that an atomic or a warp's reduction applies, if it is one.
 std::optional<int> reduction_by(Terms& terms, ptx::Operation operation, ptx::Type type);
 

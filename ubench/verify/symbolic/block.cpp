@@ -8,22 +8,6 @@
 namespace ubench::symbolic {
 namespace {
 
-using ptx::Modifier;
-
-/// The lane that a `shfl` reads, as the PTX manual defines it. Nothing if that is out of range.
-std::optional<int> shuffle_source(const ptx::Instruction& shuffle, int lane, std::int64_t operand,
-                                  std::int64_t control) {
-  const int by = static_cast<int>(operand & 31);
-  const int segment = static_cast<int>(control >> 8 & 31);
-  const int limit = (lane & segment) | (static_cast<int>(control & 31) & ~segment);
-  const int source = shuffle.has(Modifier::up)     ? lane - by
-                     : shuffle.has(Modifier::down) ? lane + by
-                     : shuffle.has(Modifier::bfly) ? lane ^ by
-                                                   : (lane & segment) | (by & ~segment);
-  return (shuffle.has(Modifier::up) ? source >= limit : source <= limit) ? std::optional(source)
-                                                                         : std::nullopt;
-}
-
 /// The low bits of a sum are the sum of the low bits, but those of a maximum are no maximum.
 bool is_cut_extreme(const Operation& reduction, Range range, int bits) {
   return (reduction.algebra == Algebra::integer_minimum || reduction.algebra == Algebra::integer_maximum) &&
@@ -103,7 +87,7 @@ std::vector<Term> Block::exchange(const ptx::Instruction& instruction, std::span
     values[lane] = (named >> from & 1) != 0 ? lanes_.in_lane(value, first + from) : unset_value(*terms_);
   }
   const Term table = lanes_.table(std::move(values), path);
-  if (instruction.has(Modifier::bfly)) lanes_.note_swap(table);
+  if (instruction.has(ptx::Modifier::bfly)) lanes_.note_swap(table);
   return {table, terms_->negated(terms_->is_zero(lanes_.table(std::move(in_range), path)))};
 }
 
