@@ -1,6 +1,7 @@
 #pragma once
 
-// Guesses at how a kernel numbers its threads. A wrong one proves nothing, and does no harm.
+// Chooses what one proof is to cover: how the kernel numbers its threads, which launches, and which sizes.
+// These are guesses. A wrong one proves nothing, and does no harm.
 
 #include "ubench/kernel/problem.hpp"
 #include "ubench/messages/unproved.hpp"
@@ -39,6 +40,13 @@ Family family_of(Scheme scheme, Shape unit, std::span<Candidate* const> members,
 /// The part of a family that has this block. Its grid keeps room past the problem's end, so that the code's
 /// guards stay the same whether or not the block divides the problem.
 Family family_of_block(Family family, Shape block);
+
+/// The integers that a proof may assume something of, with their values: those that an address is made with,
+/// and those that bound an index or a loop. A seed or a mode is neither, and stays free.
+std::map<ArgumentField, Wide> find_sizes(const Terms& terms, const FamilyRun& run);
+
+/// Each from 1, or from 0 if it is 0, to `growth` times its value. With no growth, each is its value.
+SizeRanges size_ranges(const std::map<ArgumentField, Wide>& sizes, std::optional<std::int64_t> growth);
 
 /// As far as the problem's indices stay within 32 bits.
 ExtentRange extent_range(const Problem& problem);

@@ -3,11 +3,20 @@
 // proof/: from what a thread does to whether two launches do the same.
 
 #include "ubench/verify/proof/indexing.hpp"
-#include "ubench/verify/proof/ranks.hpp"
 #include "ubench/verify/symbolic/solver.hpp"
 #include "ubench/verify/symbolic/summary.hpp"
 
 namespace ubench::symbolic {
+
+/// An access's place among those of its item to one buffer.
+struct Rank {
+  int phase = 0;
+  int writes = 0;  ///< Before it. For a commutative atomic, how often the kind of access has changed.
+  /// How many of the item's own loops it shares with the last write and, if it writes, with each load since.
+  std::vector<int> shared_loops{};
+
+  friend auto operator<=>(const Rank&, const Rank&) = default;
+};
 
 /// An event as it is done for an item, in terms that say nothing of the launch.
 struct Step {

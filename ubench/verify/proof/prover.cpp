@@ -2,7 +2,6 @@
 
 #include "ubench/messages/unproved.hpp"
 #include "ubench/verify/proof/families.hpp"
-#include "ubench/verify/proof/sizes.hpp"
 
 namespace ubench::symbolic {
 namespace {

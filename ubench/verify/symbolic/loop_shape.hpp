@@ -1,8 +1,16 @@
 #pragma once
 
-#include "ubench/verify/symbolic/trip_count.hpp"
+#include "ubench/verify/symbolic/terms.hpp"
 
 namespace ubench::symbolic {
+
+/// What one of a loop's exits says of its trips, which a counter numbers from 0.
+struct TripCount {
+  Term last = kZero;     ///< The trip in which the loop ends there, unless it ends sooner elsewhere.
+  Wide most = 0;         ///< That `last` can be.
+  Term may_run = kTrue;  ///< That the counter is at most `last`.
+  Term fact = kTrue;     ///< It follows from that, and bounds the index in a way that intervals can use.
+};
 
 /// A register that is live at a loop's header, as a trial of the body shows it.
 struct LoopRegister {
