@@ -32,12 +32,8 @@ LaunchComparison::LaunchComparison(StudiedForm& shipped, Shape shipped_block, Co
       extents_(extents),
       scheme_(&tried.run().family.scheme),
       guards_(scheme_->size()) {
-  const auto sorted = [](std::vector<Step> steps) {
-    std::ranges::sort(steps);
-    return steps;
-  };
   are_alike_ = shipped.form().effects == tried.form().effects &&
-               sorted(shipped.form().shares) == sorted(tried.form().shares) &&
+               std::ranges::is_permutation(shipped.form().shares, tried.form().shares) &&
                shipped.run().summary.combined_parts == tried.run().summary.combined_parts;
   for (int at = 0; at < std::ssize(*scheme_); ++at) {
     const Dimension& dimension = (*scheme_)[at];

@@ -163,8 +163,7 @@ class Coverage {
         if (!width || !terms_->value_of(*width) ||
             terms_->has(node.operands[0], copies_[0].foreign & ~trait::kIndices))
           continue;
-        const Term left = terms_->rewritten(
-            node.operands[0], trait::kIndices, [](Term) { return std::nullopt; }, to_items);
+        const Term left = terms_->with_replacements(node.operands[0], trait::kIndices, to_items);
         for (const Wide less : {terms_->value_of(node.operands[1]).value_or(0), Wide{0}, Wide{1}})
           bounds.push_back(terms_->nonnegative(terms_->offset(left, -less)));
       }
@@ -189,8 +188,7 @@ class Coverage {
       const bool is_guard = (*terms_)[test].kind == Kind::nonnegative && terms_->has(test, trait::kIndices) &&
                             !terms_->has(test, (copy.foreign & ~trait::kIndices) | trait::kMutable);
       if (!is_guard || (!takes_any_guard && !is_linear_in_index(test))) continue;
-      const Term own = terms_->rewritten(
-          terms_->condition(test), trait::kIndices, [](Term) { return std::nullopt; }, to_items);
+      const Term own = terms_->with_replacements(terms_->condition(test), trait::kIndices, to_items);
       condition = terms_->both(condition, holds ? own : terms_->negated(own));
     }
     return condition;

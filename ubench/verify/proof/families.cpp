@@ -34,10 +34,8 @@ constexpr Traits kOfIndex = trait::kThread | trait::kBlock | trait::kCounters | 
 /// Whether a size that goes in is still a size when it comes out.
 bool passes_sizes(const Terms& terms, Term term, bool is_address) {
   const Node& node = terms[term];
-  if (node.kind == Kind::operation) {
-    const Operation& operation = terms.operation(node.tag);
-    return operation.compute != nullptr || (is_address && operation.algebra == Algebra::bit_and);
-  }
+  const Operation& operation = terms.operation_of(term);
+  if (operation.compute != nullptr || (is_address && operation.algebra == Algebra::bit_and)) return true;
   return node.kind == Kind::after || (node.kind >= Kind::sum && node.kind <= Kind::maximum &&
                                       (is_address || node.kind != Kind::remainder));
 }
@@ -97,8 +95,6 @@ std::optional<Shape> warp_of(Shape block) {
   }
   return std::nullopt;
 }
-
-bool is_made_of(Shape block, Shape warp) { return warp_of(block) == warp; }
 
 Family family_of(Scheme scheme, Shape unit, std::span<Candidate* const> members, const Index& growth) {
   std::array block{1, 1, 1};
@@ -195,14 +191,13 @@ ExtentRange extent_range(const Problem& problem) {
   const auto grown = [&](int axis) { return extent[axis] > 1 ? extent[axis] * growth : 1; };
   ExtentRange range{extent, {grown(0), grown(1), grown(2), extent.rank}};
   for (int axis = 0; axis < 3; ++axis) {
+    const GridAxis& use = problem.layout.axes[axis];
     const std::string side(1, "XYZ"[axis]);
-    const std::string usual = fmt::format("cdiv({}, {})", side, problem.layout.axes[axis].span_text());
+    const std::string usual = fmt::format("cdiv({}, {})", side, use.span_text());
     const std::string& rule = axis < std::ssize(kernel.rule.grid) ? kernel.rule.grid[axis] : usual;
-    const bool is_plain = problem.layout.axes[axis].factor == 1 && problem.layout.axes[axis].offset == 0 &&
-                          problem.layout.axes[axis].parameter.empty();
-    range.rule_covers[axis] = kernel.rule.grid.empty()
-                                  ? problem.layout.axes[axis].span_text() == kAxisNames.at(axis)
-                                  : is_plain && rule == usual;
+    const bool is_plain = use.factor == 1 && use.offset == 0 && use.parameter.empty();
+    range.rule_covers[axis] =
+        kernel.rule.grid.empty() ? use.span_text() == kAxisNames.at(axis) : is_plain && rule == usual;
     range.rule_follows[axis] = range.rule_covers[axis] || rule == side ||
                                rule == fmt::format("min({}, waves*sms)", usual) ||
                                (extent[axis] == 1 && rule == usual);

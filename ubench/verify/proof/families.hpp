@@ -32,7 +32,6 @@ std::vector<std::vector<std::int64_t>> likely_tiles(const Layout& layout, const 
 /// The blocks that have the same warps as this one are the multiples of the result, apart from the sides that
 /// are shorter than a warp's, which stay.
 std::optional<Shape> warp_of(Shape block);
-bool is_made_of(Shape block, Shape warp);
 
 /// The least family with these launches, and with room for their grids to grow along each axis.
 Family family_of(Scheme scheme, Shape unit, std::span<Candidate* const> members, const Index& growth);

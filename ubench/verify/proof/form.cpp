@@ -226,26 +226,18 @@ class FormBuilder {
     Traits traits = trait::kData | trait::kTotal | ((*terms_)[all_lanes].traits & trait::kCounters);
     for (const Copies& copies : grouped(terms_of(whole, reduction))) {
       const std::optional<Step> step = step_of(copies);
-      if (!step || (strided_items(*step) & ~of_block) != 0) throw NotProved(Unproved::items_not_covered);
-      traits |= traits_of(*step) & ~(of_block | trait::kCounters | trait::kCarried);
+      if (!step || (step->strided * trait::item(0) & ~of_block) != 0)
+        throw NotProved(Unproved::items_not_covered);
+      traits |= step->traits(*terms_) & ~(of_block | trait::kCounters | trait::kCarried);
       names.push_back(fmt::format("{} if {} in {} along {}", step->value, step->condition,
                                   fmt::join(step->loops, " "), step->strided));
-      if (!is_idempotent(terms_->operation(reduction)) || (traits_of(*step) & of_block) != 0)
+      if (!is_idempotent(terms_->operation(reduction)) || (step->traits(*terms_) & of_block) != 0)
         form_.shares.push_back(*step);
     }
     std::ranges::sort(names);
     note_reduction(reduction);
     form_.moves_items = true;
     return terms_->symbol(fmt::format("total {} of {}", reduction, fmt::join(names, ", ")), {}, traits);
-  }
-
-  static Traits strided_items(const Step& step) { return Traits{step.strided} * trait::item(0); }
-
-  Traits traits_of(const Step& step) const {
-    Traits traits =
-        (*terms_)[step.address].traits | (*terms_)[step.value].traits | (*terms_)[step.condition].traits;
-    for (const Term loop : step.loops) traits |= (*terms_)[loop].traits;
-    return traits;
   }
 
   /// A copy with the loops that go over items picked out. Its `foreign` has `kBlock` alone if that fails.
@@ -311,8 +303,7 @@ class FormBuilder {
     const auto traits = static_cast<Traits>(node.numbers[0]);
     const std::string name = fmt::format("result {} {} {} {} {}{}", source.event.name, source.rank.phase,
                                          source.rank.writes, bits, traits, writes_around(source));
-    return terms_->apply(terms_->declare({.name = name, .bits = bits, .traits = traits}),
-                         std::move(operands));
+    return terms_->apply({.name = name, .bits = bits, .traits = traits}, std::move(operands));
   }
 
   Term for_item(Term term, const Placed& user, const Copy& copy) {
@@ -347,13 +338,12 @@ class FormBuilder {
       const Term own = for_item(test, placed, copy);
       tests[test] = terms_->has(own, copy.foreign) ? test : own;
     }
-    step.condition = terms_->rewritten(
-        event.path, ~Traits{0}, [](Term) { return std::nullopt; }, tests);
+    step.condition = terms_->with_replacements(event.path, ~Traits{0}, tests);
     for (const Around& loop : std::vector(placed.loops.rbegin(), placed.loops.rend())) {
       const Node& definition = (*terms_)[loop.definition];
       if ((copy.foreign & trait::loop(definition.tag)) != 0) continue;
-      const bool needs_all =
-          definition.operands[kIsCounted] != kTrue || (traits_of(step) & trait::carried(definition.tag)) != 0;
+      const bool needs_all = definition.operands[kIsCounted] != kTrue ||
+                             (step.traits(*terms_) & trait::carried(definition.tag)) != 0;
       step.loops.push_back(needs_all ? for_item(loop.definition, placed, copy)
                                      : definition.operands[kCounter]);
     }
@@ -401,24 +391,24 @@ class FormBuilder {
     for (const Copy& copy : copies) {
       Step bare = copy.step;
       bare.condition = kTrue;
-      if (copy.foreign == trait::kBlock || (traits_of(bare) & copy.foreign) != 0) return std::nullopt;
+      if (copy.foreign == trait::kBlock || (bare.traits(*terms_) & copy.foreign) != 0) return std::nullopt;
       foreign |= copy.foreign & (kOfLaunch | trait::kCounts);
     }
     std::optional<Step> step =
         moves(copies) ? covered_step(*terms_, *solver_, *indexing_, copies) : copies[0].step;
-    if (!step || (traits_of(*step) & foreign) != 0) return std::nullopt;
+    if (!step || (step->traits(*terms_) & foreign) != 0) return std::nullopt;
     // A warp's lanes must be at neighbouring items in each trip.
     const auto follows_lane = [&](Term shift) { return terms_->has(shift, trait::kIndices); };
     if (step->kind == Event::Kind::exchange &&
         (copies.size() > 1 || std::ranges::any_of(copies[0].shift, follows_lane)))
       return std::nullopt;
     for (int at = 0; at < indexing_->dimensions(); ++at) {
-      if ((traits_of(*step) & trait::kTotal) != 0 && step->is_strided(at) &&
+      if ((step->traits(*terms_) & trait::kTotal) != 0 && step->is_strided(at) &&
           indexing_->launch(at).first != kZero)
         return std::nullopt;
     }
-    if ((traits_of(*step) & trait::kUnset) != 0) throw NotProved(Unproved::may_read_unset);
-    form_.counts |= traits_of(*step) & trait::kCounts;
+    if ((step->traits(*terms_) & trait::kUnset) != 0) throw NotProved(Unproved::may_read_unset);
+    form_.counts |= step->traits(*terms_) & trait::kCounts;
     form_.moves_items = form_.moves_items || moves(copies);
     has_several_copies_ = has_several_copies_ || copies.size() > 1;
     return step;

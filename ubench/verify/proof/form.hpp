@@ -34,7 +34,13 @@ struct Step {
   unsigned strided = 0;
 
   bool writes() const { return kind == Event::Kind::store || kind == Event::Kind::atomic; }
+  bool is_access() const { return kind == Event::Kind::load || writes(); }
   bool is_strided(int dimension) const { return (strided >> dimension & 1) != 0; }
+  Traits traits(const Terms& terms) const {
+    Traits all = terms[address].traits | terms[value].traits | terms[condition].traits;
+    for (const Term loop : loops) all |= terms[loop].traits;
+    return all;
+  }
   friend auto operator<=>(const Step&, const Step&) = default;
 };
 

@@ -26,8 +26,6 @@ class IdleItems {
   bool has_steps() const { return !conditions_.empty(); }
 
  private:
-  void ask(std::int64_t item);
-
   Terms* terms_;
   Solver* solver_;
   Term item_;

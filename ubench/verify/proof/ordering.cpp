@@ -85,10 +85,6 @@ bool reads_own_stores(Terms& terms, const HostValues& host, const Step& load, st
   return true;
 }
 
-Fusion fusion_of(const Terms& terms, Term term) {
-  return terms[term].kind == Kind::operation ? terms.operation(terms[term].tag).fusion : Fusion::none;
-}
-
 }  // namespace
 
 bool check_atomics_and_waits(Terms& terms, const Summary& summary) {
@@ -187,16 +183,12 @@ void check_local_memory(Terms& terms, Solver& solver, Indexing& indexing, const 
 }
 
 bool may_fuse(const Terms& terms, std::span<const Term> roots) {
-  bool has_sum = false;
-  terms.visit(roots, ~Traits{0}, [&](Term term) {
-    has_sum = has_sum || fusion_of(terms, term) == Fusion::sum;
-    return !has_sum;
-  });
-  return has_sum;
+  const auto is_sum = [&](Term term) { return terms.operation_of(term).fusion == Fusion::sum; };
+  return terms.find_part(roots, ~Traits{0}, is_sum).has_value();
 }
 
 bool has_choice_of_fusion(const Terms& terms, std::span<const Term> roots) {
-  const auto is = [&](Term term, Fusion fusion) { return fusion_of(terms, term) == fusion; };
+  const auto is = [&](Term term, Fusion fusion) { return terms.operation_of(term).fusion == fusion; };
   bool has_choice = false;
   std::map<Term, std::pair<int, bool>> uses;  // Of each product: how many, and whether one is a sum.
   terms.visit(roots, ~Traits{0}, [&](Term term) {

@@ -171,9 +171,8 @@ class Prover {
 
   void prove_family(const Level& level, const Scheme& scheme, Shape unit) {
     Members members = open();
-    std::erase_if(members, [&](const Candidate* one) {
-      return unit != Shape{} && !is_made_of(one->config.block, unit);
-    });
+    std::erase_if(
+        members, [&](const Candidate* one) { return unit != Shape{} && warp_of(one->config.block) != unit; });
     const bool needs_small_grids = std::ranges::any_of(problem_->layout.axes, &GridAxis::may_stride);
     for (const bool is_second : {false, true}) {
       if (members.empty() || terms_.work() > kWorkForFamilies) return;
@@ -213,8 +212,7 @@ class Prover {
       return terms_[columns].range != Range{one->grid.x, one->grid.x} ||
              one->launched != Grid{one->grid.x * one->grid.y, 1, 1};
     };
-    if (!family.columns || has_other_rows(&shipped_))
-      throw NotProved({Unproved::not_followed, "how the grid is folded"});
+    if (!family.columns || has_other_rows(&shipped_)) not_followed("how the grid is folded");
     std::erase_if(members, has_other_rows);
   }
 
@@ -252,15 +250,19 @@ class Prover {
     return shipped;
   }
 
+  void judge_members(LaunchComparison& comparison, const Members& members) {
+    for (Candidate* member : members) {
+      if (member->is_open() && member != &shipped_)
+        note(*member, comparison.judge(member->grid, member->config.block));
+    }
+  }
+
   /// Returns whether another form might prove more, which it can only on the count of threads.
   bool judge_family(const Level& level, StudiedForm& form, const Members& members) {
     has_family_form_ = has_family_form_ || form.form().counts == 0;
     results_.strided_items = std::max(results_.strided_items, form.strided_items());
     LaunchComparison comparison(form, shipped_.config.block, needed_items(form, level), form, level.extents);
-    for (Candidate* member : members) {
-      if (member->is_open() && member != &shipped_)
-        note(*member, comparison.judge(member->grid, member->config.block));
-    }
+    judge_members(comparison, members);
     return std::ranges::any_of(members, [&](const Candidate* one) {
       const auto* cause = std::get_if<Diagnostic>(&one->outcome);
       return one != &shipped_ && cause != nullptr && cause->code != Unproved::splits_warps;
@@ -274,8 +276,7 @@ class Prover {
   }
 
   std::shared_ptr<const FamilyRun> run_single_block(const Level& level, const Scheme& scheme, Method method,
-                                                    const Members& all, const Members& own) {
-    const Candidate& sample = *own.front();
+                                                    const Members& all, const Candidate& sample) {
     const Shape block = sample.config.block;
     Family family = family_of(scheme, warp_of(block).value_or(Shape{}), all, {1, 1, 1});
     if (method.has_numbers) family = family_of_block(std::move(family), block);
@@ -287,20 +288,18 @@ class Prover {
 
   void judge_single_block(const Level& level, const Scheme& scheme, Method method, const Members& all,
                           const Members& own, const Forms& shipped) {
-    for_each_form(run_single_block(level, scheme, method, all, own), own.front()->config, Reading::by_thread,
-                  own, [&](std::unique_ptr<StudiedForm> form) {
-                    for (const std::unique_ptr<StudiedForm>& other : shipped) {
-                      if (other->reading() != form->reading()) continue;
-                      LaunchComparison comparison(*other, shipped_.config.block,
-                                                  other->counts_of(shipped_.grid, shipped_.config.block),
-                                                  *form, std::nullopt);
-                      for (Candidate* member : own) {
-                        if (member->is_open())
-                          note(*member, comparison.judge(member->grid, member->config.block));
-                      }
-                    }
-                    return std::ranges::any_of(own, &Candidate::is_open);
-                  });
+    const auto judge_form = [&](std::unique_ptr<StudiedForm> form) {
+      for (const std::unique_ptr<StudiedForm>& other : shipped) {
+        if (other->reading() != form->reading()) continue;
+        LaunchComparison comparison(*other, shipped_.config.block,
+                                    other->counts_of(shipped_.grid, shipped_.config.block), *form,
+                                    std::nullopt);
+        judge_members(comparison, own);
+      }
+      return std::ranges::any_of(own, &Candidate::is_open);
+    };
+    for_each_form(run_single_block(level, scheme, method, all, *own.front()), own.front()->config,
+                  Reading::by_thread, own, judge_form);
   }
 
   /// The open candidates, with those that differ only in their grid together.
@@ -324,7 +323,7 @@ class Prover {
     Forms shipped;
     shipped_.outcome = Diagnostic(Unproved::not_checked);
     attempt(all, [&] {
-      for_each_form(run_single_block(level, scheme, method, all, {&shipped_}), shipped_.config,
+      for_each_form(run_single_block(level, scheme, method, all, shipped_), shipped_.config,
                     Reading::by_thread, all, [&](std::unique_ptr<StudiedForm> form) {
                       shipped.push_back(std::move(form));
                       return true;

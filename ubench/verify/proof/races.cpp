@@ -9,28 +9,6 @@ namespace {
 
 constexpr Traits kOfOneItem = trait::kItems | trait::kCounters | trait::kCarried | trait::kMutable;
 
-bool touches_memory(const Step& step) { return step.kind == Event::Kind::load || step.writes(); }
-
-/// The same terms for another item.
-class Twin {
- public:
-  Twin(Terms& terms, Traits shared) : terms_(&terms), own_(kOfOneItem & ~shared) {}
-
-  Term operator()(Term term) {
-    const auto fresh = [&](Term part) -> std::optional<Term> {
-      const Node& node = (*terms_)[part];
-      if (node.kind != Kind::symbol && node.kind < Kind::operation) return std::nullopt;
-      return terms_->symbol(fmt::format("twin of {}", part), node.range, node.traits);
-    };
-    return terms_->rewritten(term, own_, fresh, memo_);
-  }
-
- private:
-  Terms* terms_;
-  Traits own_;
-  Terms::Memo memo_;
-};
-
 struct Use {
   bool is_written = false;
   std::optional<ByteRange> reach = ByteRange{INT64_MAX, INT64_MIN};
@@ -44,25 +22,6 @@ struct Use {
   }
   std::optional<ByteRange> bytes() const { return reach && reach->first > reach->end ? ByteRange{} : reach; }
 };
-
-/// Nothing if some access is to no known buffer.
-std::optional<std::map<Term, Use>> uses_of_buffers(Terms& terms, const HostValues& host,
-                                                   const Summary& summary, const Form& form,
-                                                   const Counts& counts) {
-  std::map<Term, Use> uses;
-  for (const auto& [base, reach] : summary.table_reads) uses[base].add(reach);
-  for (const std::vector<Step>* steps : {&form.effects, &form.reads, &form.own_reads}) {
-    for (const Step& step : *steps) {
-      if (!touches_memory(step)) continue;
-      const std::optional<Term> base = host.base_of(step.address);
-      if (!base) return std::nullopt;
-      if (host.storage(*base).space != ptx::StateSpace::global) continue;
-      uses[*base].is_written = uses[*base].is_written || step.writes();
-      uses[*base].add(reach_of(terms, step, *base, counts));
-    }
-  }
-  return uses;
-}
 
 bool may_overlap(const Storage& one, const Use& first, const Storage& other, const Use& second) {
   if (!one.allocation || one.allocation != other.allocation) return false;
@@ -88,16 +47,7 @@ Term overlap(Terms& terms, const Step& store, Term address, int bytes) {
 }
 
 bool touches(const HostValues& host, const Step& step, Term base) {
-  return touches_memory(step) && host.base_of(step.address) == base;
-}
-
-bool has_unknown_reach(const HostValues& host, const Form& form, Term base) {
-  return std::ranges::any_of(form.effects,
-                             [&](const Step& step) { return step.bytes == 0 && touches(host, step, base); });
-}
-
-bool may_race_itself(const Form& form, const Step& one, const Step& other) {
-  return form.spreads_atomics && (one.reduction || other.reduction);
+  return step.is_access() && host.base_of(step.address) == base;
 }
 
 bool commute(const Terms& terms, const Step& one, const Step& other) {
@@ -110,9 +60,19 @@ bool commute(const Terms& terms, const Step& one, const Step& other) {
 
 Finding find_buffers_apart(Terms& terms, const HostValues& host, const Summary& summary, const Form& form,
                            const Counts& counts) {
-  const std::optional<std::map<Term, Use>> found = uses_of_buffers(terms, host, summary, form, counts);
-  if (!found) return Diagnostic(Unproved::items_may_conflict, "a buffer that the data or a mode picks");
-  const std::map<Term, Use>& uses = *found;
+  std::map<Term, Use> uses;
+  for (const auto& [base, reach] : summary.table_reads) uses[base].add(reach);
+  for (const std::vector<Step>* steps : {&form.effects, &form.reads, &form.own_reads}) {
+    for (const Step& step : *steps) {
+      if (!step.is_access()) continue;
+      const std::optional<Term> base = host.base_of(step.address);
+      if (!base) return Diagnostic(Unproved::items_may_conflict, "a buffer that the data or a mode picks");
+      if (host.storage(*base).space != ptx::StateSpace::global) continue;
+      uses[*base].is_written = uses[*base].is_written || step.writes();
+      uses[*base].add(reach_of(terms, step, *base, counts));
+    }
+  }
+
   std::set<Assumption> assumptions;
   for (const auto& [base, use] : uses) {
     const Storage& storage = host.storage(base);
@@ -137,7 +97,14 @@ Finding find_buffers_apart(Terms& terms, const HostValues& host, const Summary& 
 
 std::optional<std::string> find_conflict(Terms& terms, Solver& solver, const HostValues& host,
                                          const Form& form, const Counts& counts, Traits same_block) {
-  Twin twin(terms, same_block);
+  const auto fresh = [&](Term part) -> std::optional<Term> {
+    const Node& node = terms[part];
+    if (node.kind != Kind::symbol && node.kind < Kind::operation) return std::nullopt;
+    return terms.symbol(fmt::format("twin of {}", part), node.range, node.traits);
+  };
+  Terms::Memo twins;
+  // The same term for another item.
+  const auto twin = [&](Term term) { return terms.rewritten(term, kOfOneItem & ~same_block, fresh, twins); };
   Term differ = kFalse;
   for (int at = 0; at < std::ssize(counts); ++at) {
     const Term item = item_symbol(terms, at);
@@ -146,7 +113,10 @@ std::optional<std::string> find_conflict(Terms& terms, Solver& solver, const Hos
   for (auto store = form.effects.begin(); store != form.effects.end(); ++store) {
     const Term base = store->writes() ? host.base_of(store->address).value() : kZero;
     if (base == kZero || host.storage(base).space != ptx::StateSpace::global) continue;
-    if (has_unknown_reach(host, form, base)) return host.storage(base).name;
+    const auto has_unknown_reach = [&](const Step& step) {
+      return step.bytes == 0 && touches(host, step, base);
+    };
+    if (std::ranges::any_of(form.effects, has_unknown_reach)) return host.storage(base).name;
     std::vector<Term> clashes;
     for (auto other = form.effects.begin(); other != form.effects.end(); ++other) {
       const bool was_paired = other->writes() && other < store;
@@ -154,7 +124,8 @@ std::optional<std::string> find_conflict(Terms& terms, Solver& solver, const Hos
       Term clash =
           terms.both(overlap(terms, *store, twin(other->address), other->bytes), twin(other->condition));
       for (const Term bound : bounds_in(terms, form, *other, counts)) clash = terms.both(clash, twin(bound));
-      clashes.push_back(may_race_itself(form, *store, *other) ? clash : terms.both(clash, differ));
+      const bool may_race_itself = form.spreads_atomics && (store->reduction || other->reduction);
+      clashes.push_back(may_race_itself ? clash : terms.both(clash, differ));
     }
     std::vector<Term> all = bounds_in(terms, form, *store, counts);
     all.push_back(store->condition);

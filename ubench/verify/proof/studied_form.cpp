@@ -1,5 +1,6 @@
 #include "ubench/verify/proof/studied_form.hpp"
 
+#include "ubench/base/map_to_vector.hpp"
 #include "ubench/messages/unproved.hpp"
 
 namespace ubench::symbolic {
@@ -41,8 +42,7 @@ std::int64_t StudiedForm::strided_items() const {
     if (!step.is_strided(0)) continue;
     const Term of_indices =
         terms_->without(step.condition, [&](Term test) { return terms_->has(test, trait::kData); });
-    const Term condition = terms_->rewritten(
-        of_indices, trait::kScalar, [](Term) { return std::nullopt; }, given);
+    const Term condition = terms_->with_replacements(of_indices, trait::kScalar, given);
     items = std::max(items, terms_->bounds(item_symbol(*terms_, 0), condition).high + 1);
   }
   return items <= INT64_MAX ? static_cast<std::int64_t>(items) : 0;
@@ -64,10 +64,8 @@ IdleItems& StudiedForm::idle(int dimension, Steps which) {
       if (is_local(step) && (which == Steps::effects || stays_inside(step))) return false;
       if (step.writes() || step.kind == Event::Kind::call) return true;
       // What does not depend on the item, a thread of the other launch does too.
-      Traits traits =
-          (*terms_)[step.address].traits | (*terms_)[step.value].traits | (*terms_)[step.condition].traits;
-      for (const Term loop : step.loops) traits |= (*terms_)[loop].traits;
-      return which != Steps::effects && (traits & (trait::item(dimension) | trait::kMutable)) != 0 &&
+      return which != Steps::effects &&
+             (step.traits(*terms_) & (trait::item(dimension) | trait::kMutable)) != 0 &&
              (which == Steps::all || !readable(step));
     });
   }
@@ -108,9 +106,7 @@ const Finding& StudiedForm::own_reads(const Form& other) {
   if (const auto found = own_reads_.find(&other); found != own_reads_.end()) return found->second;
   std::vector<Step> loads = form_.own_reads;
   std::ranges::set_difference(form_.reads, other.reads, std::back_inserter(loads));
-  std::vector<std::optional<std::set<Assumption>>> each;
-  each.reserve(loads.size() + run_->summary.table_reads.size());
-  for (const Step& load : loads) each.push_back(readable(load));
+  auto each = map_to_vector(loads, [&](const Step& load) { return readable(load); });
   for (const auto& [base, reach] : run_->summary.table_reads) each.push_back(readable(base, reach));
   std::set<Assumption> all;
   for (auto& one : each) {

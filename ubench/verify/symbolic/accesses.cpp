@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "ubench/messages/unproved.hpp"
 #include "ubench/verify/symbolic/arithmetic.hpp"
 #include "ubench/verify/symbolic/thread.hpp"
 
@@ -23,7 +22,7 @@ Term unchanging_load(Terms& terms, Term address, int bytes) {
   const Operation load{.name = fmt::format("load {}", bytes),
                        .bits = bytes == 0 ? 64 : std::min(8 * bytes, 64),
                        .traits = trait::kData};
-  return terms.apply(terms.declare(load), {address});
+  return terms.apply(load, {address});
 }
 
 Event Thread::event_for(Event::Kind kind, std::string_view name) {
@@ -68,9 +67,8 @@ Term Thread::packed(std::span<const Term> values) {
   const int bits = ptx::bits_of(instruction_->type);
   std::vector<Term> parts;
   for (const Term value : values) parts.push_back(terms_->reduced(value, bits));
-  return parts.size() == 1
-             ? parts[0]
-             : terms_->apply(terms_->declare({fmt::format("vector of {}", bits), 64}), std::move(parts));
+  return parts.size() == 1 ? parts[0]
+                           : terms_->apply({fmt::format("vector of {}", bits), 64}, std::move(parts));
 }
 
 Event Thread::atomic_event(Term address, std::span<const Term> values) {
@@ -105,7 +103,7 @@ void Thread::access_shared(std::optional<Term> base, Term address, std::span<con
     return write_parts(result, "shared");
   }
   if (!base || (instruction.kind() == ptx::OpcodeClass::atomic && block_loops > 0))
-    throw NotProved({Unproved::cooperation_not_proved, instruction.line});
+    give_up_at(instruction.line);
   const Term own = instruction.kind() == ptx::OpcodeClass::store ? path_to_communicate(values)
                                                                  : terms_->given(path, in_block_loops);
   const int bytes = ptx::bytes_of(instruction.type);
@@ -154,7 +152,7 @@ void Thread::load_global(std::optional<Term> base, Term address) {
     add(std::move(event));
   }
   for (const int lane : offsets == nullptr ? std::vector<int>{} : block_->lanes().active(path)) {
-    if ((*offsets)[lane] % bytes != 0) throw NotProved({Unproved::cooperation_not_proved, load.line});
+    if ((*offsets)[lane] % bytes != 0) give_up_at(load.line);
     ByteRange& read = summary.table_reads.try_emplace(*base, ByteRange{INT64_MAX, INT64_MIN}).first->second;
     read = {std::min(read.first, (*offsets)[lane]), std::max(read.end, (*offsets)[lane] + bytes)};
   }

@@ -6,8 +6,6 @@
 
 #include <bit>
 
-#include "ubench/messages/unproved.hpp"
-
 namespace ubench::symbolic {
 namespace {
 
@@ -27,7 +25,7 @@ int float_sum(Terms& terms, ptx::Type type) {
 }
 
 Wide nonzero(Wide divisor) {
-  if (divisor == 0) throw NotProved({Unproved::not_followed, "a division by zero"});
+  if (divisor == 0) not_followed("a division by zero");
   return divisor;
 }
 
@@ -117,7 +115,7 @@ class IntegerInstruction {
   }
 
   Term computed(decltype(Operation::compute) compute, std::vector<Term> operands) const {
-    return terms_->apply(terms_->declare({.name = instruction_->spelling, .bits = bits_, .compute = compute}),
+    return terms_->apply({.name = instruction_->spelling, .bits = bits_, .compute = compute},
                          std::move(operands));
   }
 
@@ -215,11 +213,8 @@ class IntegerInstruction {
   Term bits_between(Term term, int low, int high) const {
     Terms& terms = *terms_;
     const auto below = [&](int end) {
-      if (end < bits_) {
-        const bool fits = Range::of_width(end, false).holds(terms.bounds(term, path_));
-        return fits ? term : terms.remainder(term, constant(power_of_two(end)));
-      }
-      return term;
+      const bool fits = end >= bits_ || Range::of_width(end, false).holds(terms.bounds(term, path_));
+      return fits ? term : terms.remainder(term, constant(power_of_two(end)));
     };
     return low == 0
                ? below(high)
@@ -227,9 +222,7 @@ class IntegerInstruction {
   }
 
   bool lies_below(Term small, Term multiple) const {
-    Wide step = power_of_two(bits_);
-    for (const auto& [monomial, coefficient] : terms_->polynomial(multiple))
-      step = common_divisor(step, coefficient);
+    const Wide step = divisor_of(terms_->polynomial(multiple), power_of_two(bits_));
     return Range{0, step - 1}.holds((*terms_)[small].range);
   }
 
@@ -237,16 +230,15 @@ class IntegerInstruction {
     const Opcode opcode = instruction_->opcode;
     const std::size_t known = literal(1, bits_) ? 1 : 0;
     const Term other = inputs_[1 - known];
-    if (const std::optional<Wide> mask = literal(known, bits_)) {
-      const auto word = static_cast<std::uint64_t>(*mask);
-      const int low = std::countr_zero(word);
-      const auto high = static_cast<int>(std::bit_width(word));
-      if (word == 0) return opcode == Opcode::bit_and ? kZero : other;
-      if (opcode == Opcode::bit_and && std::popcount(word) == high - low)
-        return bits_between(other, low, high);
-      if (opcode == Opcode::bit_xor && std::popcount(word) == bits_)
-        return terms_->offset(terms_->scaled(other, -1), -1);
-    }
+    const std::optional<Wide> mask = literal(known, bits_);
+    if (!mask) return std::nullopt;
+    const auto word = static_cast<std::uint64_t>(*mask);
+    const int low = std::countr_zero(word);
+    const auto high = static_cast<int>(std::bit_width(word));
+    if (word == 0) return opcode == Opcode::bit_and ? kZero : other;
+    if (opcode == Opcode::bit_and && std::popcount(word) == high - low) return bits_between(other, low, high);
+    if (opcode == Opcode::bit_xor && std::popcount(word) == bits_)
+      return terms_->offset(terms_->scaled(other, -1), -1);
     return std::nullopt;
   }
 
@@ -269,13 +261,9 @@ class IntegerInstruction {
     const Algebra algebra = opcode == Opcode::bit_and  ? Algebra::bit_and
                             : opcode == Opcode::bit_or ? Algebra::bit_or
                                                        : Algebra::bit_xor;
-    const auto narrowest = [&](std::size_t at) {
-      return Range::of_width(bits_, false).holds((*terms_)[inputs_[at]].range) ? inputs_[at]
-             : at == 0                                                         ? a
-                                                                               : b;
-    };
-    const Term result =
-        terms_->apply(bitwise_operation(*terms_, algebra, bits_), {narrowest(0), narrowest(1)});
+    const auto fits = [&](Term input) { return Range::of_width(bits_, false).holds((*terms_)[input].range); };
+    const Term result = terms_->apply(bitwise_operation(*terms_, algebra, bits_),
+                                      {fits(inputs_[0]) ? inputs_[0] : a, fits(inputs_[1]) ? inputs_[1] : b});
     // nvcc tests the high words of a 64-bit division's operands this way.
     const Range both = terms_->bounds(a, path_).joined(terms_->bounds(b, path_));
     const bool are_words = bits_ == 64 && Range::of_width(32, false).holds(both);
@@ -305,8 +293,7 @@ class IntegerInstruction {
   /// block's first thread in place of its index, that is the global index.
   std::optional<Term> sum_of_indices(Term term) const {
     const Node& node = (*terms_)[term];
-    if (node.kind == Kind::operation && terms_->operation(node.tag).algebra == Algebra::bit_or &&
-        terms_->operation(node.tag).bits >= 32) {
+    if (terms_->operation_of(term).algebra == Algebra::bit_or && terms_->operation_of(term).bits >= 32) {
       const std::optional<Term> a = sum_of_indices(node.operands[0]);
       const std::optional<Term> b = sum_of_indices(node.operands[1]);
       return a && b ? std::optional(terms_->add(*a, *b)) : std::nullopt;

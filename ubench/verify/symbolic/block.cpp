@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "ubench/messages/unproved.hpp"
 #include "ubench/verify/symbolic/arithmetic.hpp"
 
 namespace ubench::symbolic {
@@ -10,8 +9,8 @@ namespace {
 
 /// The low bits of a sum are the sum of the low bits, but those of a maximum are no maximum.
 bool is_cut_extreme(const Operation& reduction, Range range, int bits) {
-  return (reduction.algebra == Algebra::integer_minimum || reduction.algebra == Algebra::integer_maximum) &&
-         !Range::of_width(bits, true).holds(range) && !Range::of_width(bits, false).holds(range);
+  return reduction.is_integer_extreme() && !Range::of_width(bits, true).holds(range) &&
+         !Range::of_width(bits, false).holds(range);
 }
 
 }  // namespace
@@ -36,7 +35,7 @@ std::uint32_t Block::members(Term mask, Term path, int lane, int line) {
                (other < lanes_.count() && conditions[other] == conditions[lane] &&
                 (*masks)[other] == (*masks)[lane]);
   }
-  if (!is_whole) throw NotProved({Unproved::cooperation_not_proved, line});
+  if (!is_whole) give_up_at(line);
   return named;
 }
 
@@ -60,8 +59,7 @@ std::vector<Term> Block::exchange(const ptx::Instruction& instruction, std::span
                                            : std::nullopt;
   const Lanes::Column* operands = is_shuffle ? lanes_.column(inputs[1]) : nullptr;
   const Lanes::Column* controls = is_shuffle ? lanes_.column(inputs[2]) : nullptr;
-  if (!reduction && (operands == nullptr || controls == nullptr))
-    throw NotProved({Unproved::cooperation_not_proved, instruction.line});
+  if (!reduction && (operands == nullptr || controls == nullptr)) give_up_at(instruction.line);
   const bool compares =
       instruction.operation == ptx::Operation::min || instruction.operation == ptx::Operation::max;
   const Term value = lanes_.simplified(
@@ -153,8 +151,7 @@ void Block::add(Event event, Summary& summary) {
   constexpr Traits kFromOthers = trait::kExchanged | trait::kLane | trait::kAllLanes;
   const std::optional<Term> base = event.is_access() ? host_->base_of(event.address) : std::nullopt;
   const bool is_global = base && host_->storage(*base).space == ptx::StateSpace::global;
-  if (event.writes() && (!base || (is_global && !is_written(*base))))
-    throw NotProved({Unproved::cooperation_not_proved, event.line});
+  if (event.writes() && (!base || (is_global && !is_written(*base)))) give_up_at(event.line);
   const bool is_exchanged = terms_->has(event.value, kFromOthers) || terms_->has(event.path, kFromOthers);
   if (is_exchanged && lanes_.active(event.path).empty()) return;
   if (is_exchanged && is_global &&

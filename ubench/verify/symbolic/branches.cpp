@@ -23,10 +23,8 @@ Term when_unset(Terms& terms, Term term, Terms::Memo& memo) {
 
 /// Peeled trips leave a choice among their numbers, which is the remainder that they test.
 std::optional<Term> as_remainder(Terms& terms, Solver& solver, Term choice) {
-  std::optional<Term> rest;
-  terms.visit({terms[choice].operands.data(), 1}, trait::kCounts, [&](Term part) {
-    if (!rest && terms[part].kind == Kind::remainder && terms[part].range == terms[choice].range) rest = part;
-    return !rest;
+  const auto rest = terms.find_part({terms[choice].operands.data(), 1}, trait::kCounts, [&](Term part) {
+    return terms[part].kind == Kind::remainder && terms[part].range == terms[choice].range;
   });
   return rest && !solver.may_hold({}, {terms.negated(terms.is_zero(terms.subtract(choice, *rest)))})
              ? rest
@@ -56,13 +54,10 @@ Term on_path(Terms& terms, Term term, Term path) {
 }
 
 bool divides_by_count(const Terms& terms, Term term) {
-  bool follows = false;
-  terms.visit({&term, 1}, trait::kCounts, [&](Term part) {
-    follows =
-        follows || (terms[part].kind == Kind::quotient && terms.has(terms[part].operands[1], trait::kCounts));
-    return !follows;
-  });
-  return follows;
+  const auto divides = [&](Term part) {
+    return terms[part].kind == Kind::quotient && terms.has(terms[part].operands[1], trait::kCounts);
+  };
+  return terms.find_part({&term, 1}, trait::kCounts, divides).has_value();
 }
 
 bool follows_trip_count(const Terms& terms, Term term) {

@@ -154,9 +154,7 @@ Term Terms::is_zero(Term term) {
   Wide common = 0;
   for (const auto& [one, coefficient] : parts) common = one == kOne ? 0 : common_divisor(common, coefficient);
   if (parts[0].second % common != 0) return kFalse;
-  if (parts.back().second < 0) common = -common;
-  for (auto& [one, coefficient] : parts) coefficient /= common;
-  return condition(make({Kind::zero, 0, {sum(parts)}}));
+  return condition(make({Kind::zero, 0, {sum(over(parts, parts.back().second < 0 ? -common : common))}}));
 }
 
 /// Taking away a multiple of what is not negative leaves a lower bound, and a better one if terms cancel.

@@ -127,8 +127,7 @@ Term HostValues::read(const Storage& holder, Term offset, int bytes) {
   if (!at || *at < 0 || *at + bytes > holder.allocated.end || bytes > 8) {
     const Traits traits = trait::kData | (follows_launch ? trait::kShape : 0);
     const std::string name = fmt::format("read {} of {} {}", bytes, name_of(holder.pointer), traits);
-    return terms_->apply(terms_->declare({.name = name, .bits = std::min(8 * bytes, 64), .traits = traits}),
-                         {offset});
+    return terms_->apply({.name = name, .bits = std::min(8 * bytes, 64), .traits = traits}, {offset});
   }
   ArgumentField field = holder.pointer;
   field.offset = static_cast<int>(*at);

@@ -14,7 +14,9 @@ Wide checked_product(Wide a, Wide b) {
   return product;
 }
 
-Wide divisor_of(const Polynomial& polynomial, Wide start = 0) {
+}  // namespace
+
+Wide divisor_of(const Polynomial& polynomial, Wide start) {
   for (const auto& [monomial, coefficient] : polynomial) start = common_divisor(start, coefficient);
   return start;
 }
@@ -23,8 +25,6 @@ Polynomial over(Polynomial polynomial, Wide divisor) {
   for (auto& [monomial, coefficient] : polynomial) coefficient /= divisor;
   return polynomial;
 }
-
-}  // namespace
 
 Polynomial combined(const Polynomial& a, const Polynomial& b, Wide times_b) {
   if (times_b == 0) return a;

@@ -84,15 +84,12 @@ std::optional<Lanes::Column> Lanes::evaluate(Term term) {
   for (const Term operand : node.operands) {
     if (operands.emplace_back(column(operand)) == nullptr) return std::nullopt;
   }
-  return operands.empty() ? std::nullopt : evaluate_by_lane(term, operands);
-}
-
-std::optional<Lanes::Column> Lanes::evaluate_by_lane(Term term, std::span<const Column* const> operands) {
+  if (operands.empty()) return std::nullopt;
   Column result;
   result.numbers.resize(terms_->has(term, trait::kThread) ? count() : 1);
   terms_->charge(result.numbers.size() / 16);
   for (int lane = 0; lane < std::ssize(result.numbers); ++lane) {
-    std::optional<Wide> number = compute_in_lane((*terms_)[term], operands, lane);
+    std::optional<Wide> number = compute_in_lane(node, operands, lane);
     if (!number) {
       std::vector<Term> known;
       for (const Column* operand : operands) known.push_back(terms_->constant((*operand)[lane]));
@@ -113,12 +110,6 @@ Term Lanes::condition_in_lane(Term condition, int lane) {
   if (test <= kTrue) return in_lane(parts[test == kTrue ? 1 : 2], lane);
   const Term high = in_lane(parts[1], lane);
   return terms_->decide(test, high, in_lane(parts[2], lane));
-}
-
-bool Lanes::combines_pair(const Node& node) const {
-  const Algebra algebra = node.kind == Kind::operation ? terms_->operation(node.tag).algebra : Algebra::none;
-  return (algebra == Algebra::float_sum || algebra == Algebra::float_extreme) &&
-         std::ranges::any_of(node.operands, [&](Term operand) { return swaps_.contains(operand); });
 }
 
 Term Lanes::in_lane(Term term, int lane) {
@@ -145,7 +136,11 @@ Term Lanes::in_lane(Term term, int lane) {
   } else {
     std::vector<Term> operands = node.operands;
     for (Term& operand : operands) operand = in_lane(operand, lane);
-    if (combines_pair(node)) std::ranges::sort(operands);
+    // Both lanes of a swapped pair get the same term.
+    const Algebra algebra = terms_->operation_of(term).algebra;
+    if ((algebra == Algebra::float_sum || algebra == Algebra::float_extreme) &&
+        std::ranges::any_of(node.operands, [&](Term operand) { return swaps_.contains(operand); }))
+      std::ranges::sort(operands);
     result = terms_->with_operands(term, std::move(operands));
   }
   return in_lane_[key] = result;
@@ -179,8 +174,8 @@ Term Lanes::table(std::vector<Term> entries, Term path) {
   for (const int lane : lanes) {
     const Node& entry = (*terms_)[entries[lane]];
     values.insert(entry.kind == Kind::lane ? entry.operands[0] : entries[lane]);
-    range = range.joined((*terms_)[entries[lane]].range);
-    traits |= (*terms_)[entries[lane]].traits & trait::kCounters;
+    range = range.joined(entry.range);
+    traits |= entry.traits & trait::kCounters;
     are_same = are_same && entries[lane] == entries[lanes[0]];
   }
   passes_products = passes_products ||
@@ -215,20 +210,15 @@ Term Lanes::fold(int reduction, Term term) {
 }
 
 Term Lanes::folded(Term term) {
-  return terms_->rewritten(
-      term, trait::kLane,
-      [&](Term part) -> std::optional<Term> {
-        const Node& node = (*terms_)[part];
-        if (node.kind == Kind::lane) return part;
-        const std::optional<int> reduction = reduction_of(*terms_, part);
-        const bool is_product =
-            node.kind == Kind::operation && terms_->operation(node.tag).algebra == Algebra::float_product;
-        if (!reduction || is_product) return std::nullopt;
-        // A part of the lanes keeps its grouping, which may then be the same in every launch.
-        const Term whole = fold(*reduction, part);
-        return whole != part ? std::optional(whole) : std::nullopt;
-      },
-      folded_);
+  const auto fold_whole = [&](Term part) -> std::optional<Term> {
+    if ((*terms_)[part].kind == Kind::lane) return part;
+    const std::optional<int> reduction = reduction_of(*terms_, part);
+    if (!reduction || terms_->operation_of(part).algebra == Algebra::float_product) return std::nullopt;
+    // A part of the lanes keeps its grouping, which may then be the same in every launch.
+    const Term whole = fold(*reduction, part);
+    return whole != part ? std::optional(whole) : std::nullopt;
+  };
+  return terms_->rewritten(term, trait::kLane, fold_whole, folded_);
 }
 
 Term Lanes::moved(Term term, const std::array<Term, 3>& thread_index) {
@@ -237,8 +227,7 @@ Term Lanes::moved(Term term, const std::array<Term, 3>& thread_index) {
     entry->second[launch_->thread_index[side]] = thread_index[side];
   const auto refuse_loads = [&](Term part) -> std::optional<Term> {
     if ((*terms_)[part].kind == Kind::result && thread_index != launch_->thread_index)
-      throw NotProved(
-          {Unproved::not_followed, "a value that one thread loads from an output and another uses"});
+      not_followed("a value that one thread loads from an output and another uses");
     return (*terms_)[part].kind == Kind::all_lanes ? std::optional(part) : std::nullopt;
   };
   return terms_->rewritten(term, trait::kThread, refuse_loads, entry->second);

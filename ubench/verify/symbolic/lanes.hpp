@@ -47,9 +47,7 @@ class Lanes {
 
  private:
   std::optional<Column> evaluate(Term term);
-  std::optional<Column> evaluate_by_lane(Term term, std::span<const Column* const> operands);
   Term condition_in_lane(Term condition, int lane);
-  bool combines_pair(const Node& node) const;
   Term fold(int reduction, Term term);
   Term resolved(Term term, Term path, bool uses_neighbours);
   std::optional<Term> resolved_by_branch(Term choice, Term path);

@@ -112,8 +112,7 @@ LoopShape find_loop_shape(Terms& terms, int height, std::span<const LoopRegister
   Terms::Memo steady;
   const auto in_trip = [&](Term term) {
     Terms::Memo memo = steady;
-    return terms.rewritten(
-        term, trait::carried(height), [](Term) { return std::nullopt; }, memo);
+    return terms.with_replacements(term, trait::carried(height), memo);
   };
   const auto settle = [&](std::size_t at, Term step) {
     const LoopRegister& one = registers[at];

@@ -231,15 +231,13 @@ std::optional<int> reduction_of(Terms& terms, Term term) {
   if (node.kind == Kind::sum) return terms.integer_operation(Algebra::integer_sum);
   if (node.kind == Kind::minimum) return terms.integer_operation(Algebra::integer_minimum);
   if (node.kind == Kind::maximum) return terms.integer_operation(Algebra::integer_maximum);
-  const Algebra algebra = node.kind == Kind::operation ? terms.operation(node.tag).algebra : Algebra::none;
-  if (algebra == Algebra::none || algebra == Algebra::float_widening) return std::nullopt;
-  const int sum = terms.operation(node.tag).sum;
-  return sum >= 0 ? sum : node.tag;
+  const Operation& applied = terms.operation_of(term);
+  if (applied.algebra == Algebra::none || applied.algebra == Algebra::float_widening) return std::nullopt;
+  return applied.sum >= 0 ? applied.sum : node.tag;
 }
 
 std::optional<int> widened_sum(const Terms& terms, int reduction, Term term) {
-  if (terms[term].kind != Kind::operation) return std::nullopt;
-  const Operation& applied = terms.operation(terms[term].tag);
+  const Operation& applied = terms.operation_of(term);
   const Operation& sum = terms.operation(reduction);
   const bool widens = applied.algebra == Algebra::float_widening && sum.algebra == Algebra::float_sum &&
                       sum.bits == applied.bits;

@@ -67,8 +67,7 @@ Term Terms::rewritten(Term term, Traits touched, const Replace& replace, Memo& m
 
 Term Terms::substituted(Term term, Term symbol, Term value) {
   Memo memo{{symbol, value}};
-  return rewritten(
-      term, nodes_[symbol].traits, [](Term) { return std::nullopt; }, memo);
+  return with_replacements(term, nodes_[symbol].traits, memo);
 }
 
 void Terms::visit(std::span<const Term> roots, Traits wanted, const std::function<bool(Term)>& visit) const {

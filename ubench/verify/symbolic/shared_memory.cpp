@@ -2,14 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "ubench/messages/unproved.hpp"
-
 namespace ubench::symbolic {
-namespace {
-
-[[noreturn]] void give_up_at(int line) { throw NotProved({Unproved::cooperation_not_proved, line}); }
-
-}  // namespace
 
 SharedMemory::SharedMemory(Terms& terms, Lanes& lanes, const HostValues& host, std::int64_t dynamic_bytes)
     : terms_(&terms),
@@ -102,12 +95,10 @@ Term SharedMemory::look_up(const Access& access) {
     visit(entry, Use::read, access, kSeveral);
     entries.push_back(read(access, entry, access.path));
   }
-  const Term table =
-      terms_->apply(terms_->declare({fmt::format("table of {}", access.bytes), 64}), std::move(entries));
-  return terms_->apply(terms_->declare({.name = fmt::format("entry of {}", access.bytes),
-                                        .bits = 8 * access.bytes,
-                                        .traits = trait::kData}),
-                       {lanes_->written_out(table), terms_->offset(access.offset, -first)});
+  const Term table = terms_->apply({fmt::format("table of {}", access.bytes), 64}, std::move(entries));
+  return terms_->apply(
+      {.name = fmt::format("entry of {}", access.bytes), .bits = 8 * access.bytes, .traits = trait::kData},
+      {lanes_->written_out(table), terms_->offset(access.offset, -first)});
 }
 
 Term SharedMemory::load(const Access& access) {
@@ -162,14 +153,13 @@ void SharedMemory::reduce(const Access& access, const Event& atomic) {
     array.scattered.emplace_back(atomic).address = access.offset;
     return;
   }
-  const Algebra algebra = terms_->operation(*atomic.reduction).algebra;
-  if (algebra == Algebra::integer_minimum || algebra == Algebra::integer_maximum || !array.scattered.empty())
-    give_up_at(access.line);
+  const Operation& reduction = terms_->operation(*atomic.reduction);
+  if (reduction.is_integer_extreme() || !array.scattered.empty()) give_up_at(access.line);
   // A path that the data decides stays with the value, where it is the same for every lane.
   const Term open =
       terms_->given(terms_->without(access.path, [&](Term test) { return lanes_->column(test) != nullptr; }),
                     barrier_condition_);
-  if (open != kTrue && algebra == Algebra::bit_and) give_up_at(access.line);
+  if (open != kTrue && reduction.algebra == Algebra::bit_and) give_up_at(access.line);
   const Term value = lanes_->simplified(terms_->choice(open, atomic.value, kZero), access.path);
   for (const int lane : lanes_->active(access.path)) {
     if (terms_->given(lanes_->conditions(access.path)[lane], barrier_condition_) !=

@@ -109,18 +109,6 @@ class Translation {
     return open == term ? variable((*terms_)[term].range) : numeral(known) * number(open);
   }
 
-  z3::expr division(const Node& node) {
-    const Term a = node.operands[0];
-    const Term b = node.operands[1];
-    if (node.kind == Kind::remainder) {
-      const z3::expr rest = variable(node.range);
-      const Term multiple = terms_->multiply(b, terms_->quotient(a, b));
-      solver_->add(z3::implies(number(b) >= 1, rest == number(a) - number(multiple)));
-      return rest;
-    }
-    return variable(node.range);
-  }
-
   z3::expr translate_number(Term term) {
     const Node& node = (*terms_)[term];
     if (node.range.is_single()) return numeral(node.range.low);
@@ -132,14 +120,20 @@ class Translation {
         if (const auto found = numbers_.find(term); found != numbers_.end()) return found->second;
         return product(term);
       case Kind::quotient: {
-        numbers_.emplace(term, division(node));
+        numbers_.emplace(term, variable(node.range));
         const z3::expr divisor = number(node.operands[1]);
         const z3::expr rest = number(node.operands[0]) - number(terms_->multiply(node.operands[1], term));
         solver_->add(z3::implies(divisor >= 1, rest >= 0 && rest < divisor));
         return numbers_.at(term);
       }
-      case Kind::remainder:
-        return division(node);
+      case Kind::remainder: {
+        const Term a = node.operands[0];
+        const Term b = node.operands[1];
+        z3::expr rest = variable(node.range);
+        const Term multiple = terms_->multiply(b, terms_->quotient(a, b));
+        solver_->add(z3::implies(number(b) >= 1, rest == number(a) - number(multiple)));
+        return rest;
+      }
       case Kind::wrapped: {
         const Wide period = power_of_two(node.tag);
         const Range inner = (*terms_)[node.operands[0]].range;
@@ -186,10 +180,7 @@ class Translation {
       std::erase_if(multiple, [&](const auto& part) {
         return std::ranges::count(terms_->factors(part.first), size) == 0;
       });
-      Wide common = 0;
-      for (const auto& [monomial, coefficient] : multiple) common = common_divisor(common, coefficient);
-      if (multiple.back().second < 0) common = -common;
-      for (auto& [monomial, coefficient] : multiple) coefficient /= common;
+      multiple = over(multiple, multiple.back().second < 0 ? -divisor_of(multiple) : divisor_of(multiple));
       const Term cofactor = terms_->exact_quotient(terms_->sum(multiple), size).value();
       if (multiples_[size].size() >= kMostMultiples || !noted_.emplace(size, cofactor).second) continue;
       const z3::expr own = number(cofactor);

@@ -4,7 +4,6 @@
 
 #include <fmt/core.h>
 
-#include "ubench/messages/unproved.hpp"
 #include "ubench/verify/symbolic/loop_shape.hpp"
 #include "ubench/verify/symbolic/thread.hpp"
 
@@ -33,10 +32,9 @@ class Walker {
         flow_(&code.control_flow()),
         thread_(terms, solver, code.function(), host, launch, block),
         heights_(flow_->loops.size()) {
-    if (flow_->is_irreducible) throw NotProved({Unproved::not_followed, "a jump into a loop"});
+    if (flow_->is_irreducible) not_followed("a jump into a loop");
     for (int loop = static_cast<int>(heights_.size()) - 1; loop >= 0; --loop) {
-      if (heights_[loop] >= kMostLoopDepth)
-        throw NotProved({Unproved::not_followed, "loops nested so deeply"});
+      if (heights_[loop] >= kMostLoopDepth) not_followed("loops nested so deeply");
       const int parent = flow_->loops[loop].parent;
       if (parent != ptx::kNone) heights_[parent] = std::max(heights_[parent], heights_[loop] + 1);
     }
@@ -214,7 +212,7 @@ class Walker {
     block.shared().forget(stored);
     Edges exits = summarise_loop(loop, entry, shape);
     // The trial cannot tell where a pointer that moves will store.
-    if (thread_.stored_arrays != stored) throw NotProved({Unproved::cooperation_not_proved, line_of(loop)});
+    if (thread_.stored_arrays != stored) give_up_at(line_of(loop));
     thread_.stored_arrays.merge(stored_before);
     block.shared().forget(stored);
     block.lanes().shared_counters ^= trait::counter(heights_[loop]);
@@ -234,8 +232,7 @@ class Walker {
       trip.erase(header);
       for (auto& [target, edges] : trip) std::ranges::move(edges, std::back_inserter(exits[target]));
       const Term goes_on = entry.path == kFalse ? kFalse : terms_->given(entry.path, entered);
-      if (thread_.block()->lanes().column(goes_on) == nullptr)
-        throw NotProved({Unproved::cooperation_not_proved, line_of(loop)});
+      if (thread_.block()->lanes().column(goes_on) == nullptr) give_up_at(line_of(loop));
     }
     thread_.is_unrolling = was_unrolling;
     return exits;
@@ -392,16 +389,12 @@ class Walker {
         ((all_trips.high > INT32_MAX && terms_->has(trips.last, kMayVaryByThread | trait::kBlock)) ||
          (trips.most > INT32_MAX && terms_->has(trips.last, ~(trait::kScalar | trait::kData))));
     if (!shape.trips || may_wrap) {
-      thread_.add({Event::Kind::hazard,
-                   terms_->declare({"loop"}),
-                   entry.path,
-                   kZero,
-                   shape.trips ? trips.last : definition,
-                   0,
-                   {},
-                   thread_.loops,
-                   0,
-                   line_of(loop)});
+      thread_.add({.kind = Event::Kind::hazard,
+                   .name = terms_->declare({"loop"}),
+                   .path = entry.path,
+                   .value = shape.trips ? trips.last : definition,
+                   .loops = thread_.loops,
+                   .line = line_of(loop)});
     }
     leave(summary, entry.path, start.path, exits);
     return exits;
@@ -444,8 +437,7 @@ class Walker {
 Summary summarise(Terms& terms, Solver& solver, const KernelInfo& code, HostValues& host,
                   const LaunchSymbols& launch, const BlockSetting* block) {
   const ptx::Function& function = code.function();
-  if (!function.directives_not_understood.empty())
-    throw NotProved({Unproved::not_followed, function.directives_not_understood[0]});
+  if (!function.directives_not_understood.empty()) not_followed(function.directives_not_understood[0]);
   return Walker(terms, solver, code, host, launch, block).run();
 }
 

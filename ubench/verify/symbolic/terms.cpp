@@ -7,6 +7,9 @@
 
 namespace ubench::symbolic {
 
+void not_followed(std::string_view what) { throw NotProved({Unproved::not_followed, what}); }
+void give_up_at(int line) { throw NotProved({Unproved::cooperation_not_proved, line}); }
+
 Terms::Terms() {
   intern({Kind::truth, 0});
   intern({Kind::truth, 1});
@@ -63,6 +66,11 @@ int Terms::declare(const Operation& operation) {
   return entry->second;
 }
 
+const Operation& Terms::operation_of(Term term) const {
+  static const Operation none;
+  return nodes_[term].kind == Kind::operation ? operations_[nodes_[term].tag] : none;
+}
+
 Term Terms::apply(int operation, std::vector<Term> operands) {
   const Operation& applied = operations_[operation];
   if (applied.compute != nullptr &&
@@ -111,7 +119,7 @@ Term Terms::bitwise(int operation, Term a, Term b) {
 }
 
 Term Terms::after(Term term, Term loop) {
-  if (nodes_[loop].kind != Kind::loop) throw NotProved({Unproved::not_followed, "a loop of another thread"});
+  if (nodes_[loop].kind != Kind::loop) not_followed("a loop of another thread");
   const Traits own = trait::loop(nodes_[loop].tag);
   if (!has(term, own)) return term;
   return make({Kind::after, 0, {term, loop}, {}, nodes_[term].range}, own);
@@ -120,10 +128,8 @@ Term Terms::after(Term term, Term loop) {
 Term Terms::all_lanes(int operation, Term term) {
   constexpr Range kLanes{1, 1024};
   const Operation& reduction = operations_[operation];
-  const bool keeps_range =
-      reduction.algebra == Algebra::integer_minimum || reduction.algebra == Algebra::integer_maximum;
   const Range range = reduction.algebra == Algebra::integer_sum ? nodes_[term].range * kLanes
-                      : keeps_range                             ? nodes_[term].range
+                      : reduction.is_integer_extreme()          ? nodes_[term].range
                                                                 : Range::of_width(reduction.bits, false);
   return make({Kind::all_lanes, operation, {term}, {}, range, trait::kAllLanes}, trait::kThread);
 }

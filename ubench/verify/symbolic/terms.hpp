@@ -35,6 +35,11 @@ struct NotProved : std::exception {
   Diagnostic cause;
 };
 
+/// Throws NotProved for code whose meaning is not known.
+[[noreturn]] void not_followed(std::string_view what);
+/// Throws NotProved for what a block's threads exchange at this line.
+[[noreturn]] void give_up_at(int line);
+
 /// What a term depends on, as bits.
 using Traits = std::uint64_t;
 inline constexpr int kMostDimensions = 6;
@@ -123,6 +128,10 @@ struct Operation {
   Traits traits = 0;
   int sum = -1;  ///< For the last four algebras: the float_sum of its operands' type.
   Wide (*compute)(Wide a, Wide b, int bits) = nullptr;  ///< For one of integers that indices are made with.
+
+  bool is_integer_extreme() const {
+    return algebra == Algebra::integer_minimum || algebra == Algebra::integer_maximum;
+  }
 };
 
 struct Node {
@@ -138,6 +147,9 @@ struct Node {
 /// Coefficients by monomial, ascending, and none of them 0.
 using Polynomial = std::vector<std::pair<Term, Wide>>;
 Polynomial combined(const Polynomial& a, const Polynomial& b, Wide times_b);
+/// The greatest common divisor of its coefficients and `start`.
+Wide divisor_of(const Polynomial& polynomial, Wide start = 0);
+Polynomial over(Polynomial polynomial, Wide divisor);
 
 /// The operands of a `loop`. After these comes each carried value's symbol, first value and next value.
 enum LoopParts : std::uint8_t {
@@ -179,10 +191,15 @@ class Terms {
   }
   int declare(const Operation& operation);
   const Operation& operation(int tag) const { return operations_[tag]; }
+  /// The operation at the term's root. If there is none, one with no algebra and no fusion.
+  const Operation& operation_of(Term term) const;
   int integer_operation(Algebra algebra) {
     return declare({"integers " + std::to_string(static_cast<int>(algebra)), 64, algebra});
   }
   Term apply(int operation, std::vector<Term> operands);
+  Term apply(const Operation& operation, std::vector<Term> operands) {
+    return apply(declare(operation), std::move(operands));
+  }
   /// For the kinds that nothing normalises. The node gets its operands' traits too, other than `bound`.
   Term make(Node node, Traits bound = 0);
   Term after(Term term, Term loop);
@@ -236,10 +253,24 @@ class Terms {
   /// With the parts that `replace` names replaced, and the rest normalised anew. Only parts that have one of
   /// `touched` are looked at.
   Term rewritten(Term term, Traits touched, const Replace& replace, Memo& memo);
+  /// The same, where `memo` already has all the replacements.
+  Term with_replacements(Term term, Traits touched, Memo& memo) {
+    return rewritten(
+        term, touched, [](Term) { return std::nullopt; }, memo);
+  }
   Term substituted(Term term, Term symbol, Term value);
   Term with_operands(Term term, std::vector<Term> operands);
   /// Calls `visit` once with each part that has one of `wanted`, and goes inside if it returns true.
   void visit(std::span<const Term> roots, Traits wanted, const std::function<bool(Term)>& visit) const;
+  /// The first part in that order for which `matches` is true.
+  std::optional<Term> find_part(std::span<const Term> roots, Traits wanted, const auto& matches) const {
+    std::optional<Term> found;
+    visit(roots, wanted, [&](Term part) {
+      if (!found && matches(part)) found = part;
+      return !found;
+    });
+    return found;
+  }
 
  private:
   struct Division {

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "ubench/messages/unproved.hpp"
 #include "ubench/verify/symbolic/arithmetic.hpp"
 
 namespace ubench::symbolic {
@@ -19,8 +18,6 @@ Thread::Thread(Terms& terms, Solver& solver, const ptx::Function& function, Host
   for (const ptx::Type type : function.registers)
     registers.push_back(type == ptx::Type::pred ? terms.condition(value) : value);
 }
-
-void Thread::not_followed(std::string_view what) { throw NotProved({Unproved::not_followed, what}); }
 
 Term Thread::special(const Operand& operand) {
   using enum ptx::Special;
@@ -40,7 +37,7 @@ Term Thread::special(const Operand& operand) {
     case lanemask_lt:
     case lanemask_ge:
     case lanemask_gt:
-      return terms_->apply(terms_->declare({operand.text, kWarpSize}), {launch_->lane});
+      return terms_->apply({operand.text, kWarpSize}, {launch_->lane});
     case envreg:
       not_followed("a grid-wide barrier");
     default:
@@ -111,10 +108,8 @@ void Thread::write_parts(Term whole, std::string_view name) {
     const int bits = instruction_->kind() == OpcodeClass::load
                          ? ptx::bits_of(instruction_->type)
                          : ptx::bits_of(function_->registers[parts[at]->index]);
-    write(
-        *parts[at],
-        terms_->apply(terms_->declare({fmt::format("{} {} of {} bits", name, at, bits), std::min(bits, 64)}),
-                      {whole}));
+    write(*parts[at],
+          terms_->apply({fmt::format("{} {} of {} bits", name, at, bits), std::min(bits, 64)}, {whole}));
   }
 }
 
@@ -173,7 +168,7 @@ Term Thread::path_to_communicate(std::span<const Term> values) {
   // One symbol stands for what each thread carries from trip to trip, so lanes cannot be told apart by it.
   const auto is_carried = [&](Term term) { return terms_->has(term, trait::kCarried); };
   if (is_in_own_loop() || is_carried(path) || std::ranges::any_of(values, is_carried))
-    throw NotProved({Unproved::cooperation_not_proved, instruction_->line});
+    give_up_at(instruction_->line);
   summary.loops_over_barrier = summary.loops_over_barrier || !loops.empty();
   return terms_->given(path, in_block_loops);
 }
@@ -186,7 +181,7 @@ void Thread::synchronise() {
     not_followed("a named or counted barrier");
   summary.loops_over_barrier = summary.loops_over_barrier || !loops.empty();
   ++phase;
-  if (block_ && has_result) throw NotProved({Unproved::cooperation_not_proved, barrier.line});
+  if (block_ && has_result) give_up_at(barrier.line);
   if (block_ && !is_trial) return block_->shared().barrier(path_to_communicate(), barrier.line);
   const bool is_split = terms_->both(path, terms_->negated(passed_barriers)) != kFalse;
   if (!is_trial && terms_->has(path, kMayVaryByThread)) passed_barriers = path;
@@ -210,8 +205,7 @@ void Thread::exchange() {
     const Term own = path_to_communicate(inputs);
     ++phase;
     if (instruction.opcode == Opcode::bar_warp) {
-      if (!block_->names_whole_warps(inputs.at(0), own))
-        throw NotProved({Unproved::cooperation_not_proved, instruction.line});
+      if (!block_->names_whole_warps(inputs.at(0), own)) give_up_at(instruction.line);
       return block_->shared().warp_barrier(own);
     }
     const std::vector<Term> values = block_->exchange(instruction, inputs, own);

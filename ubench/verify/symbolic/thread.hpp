@@ -46,7 +46,6 @@ class Thread {
   void write_parts(Term whole, std::string_view name);
   Term special(const ptx::Operand& operand);
   Term known() { return terms_->both(path, facts); }
-  [[noreturn]] static void not_followed(std::string_view what);
 
   /// The instruction is defined only for some values of this operand. One that follows from the lane alone is
   /// the same in every warp.
