@@ -41,7 +41,7 @@ class BlockMemory {
   struct Cell {
     std::uint64_t key = 0;
     std::uint64_t bits = 0;
-    std::uint32_t order = 0;  ///< Of the store, among all; 0 if there was none.
+    std::uint32_t order = 0;  ///< The sequence number of the last store; 0 if there was none.
     std::uint32_t written_in = 0;
     std::uint32_t read_in = 0;
     std::uint16_t writer = 0;
@@ -76,11 +76,11 @@ class BlockMemory {
   Cells global_{&pool_};
   Cells shared_{&pool_};
   Cells local_{&pool_};
-  std::vector<std::uint8_t> sizes_stored_;  ///< By region, as bits.
+  std::vector<std::uint8_t> sizes_stored_;  ///< By region, the OR of the sizes that were stored.
   std::map<std::tuple<Code, int, int>, std::int64_t*> reported_;
   std::uint32_t stores_ = 0;
   std::uint32_t epoch_ = 0;        ///< Rises with each barrier and each block.
-  std::uint32_t block_epoch_ = 0;  ///< The running block's first.
+  std::uint32_t block_epoch_ = 0;  ///< The first epoch of the running block.
 };
 
 }  // namespace ubench

@@ -19,7 +19,7 @@ void add_faults(Faults& all, const Faults& more) {
   for (const auto& [fault, bytes] : more) all[fault] = std::max(all[fault], bytes);
 }
 
-/// Where a block's items are spread over the whole grid, no few blocks of two launches have the same.
+/// False if a block's items are spread over the grid: a few blocks of each launch then cover different items.
 bool do_blocks_correspond(const Layout& layout, const Grid& one, const Grid& other) {
   return std::ranges::all_of(std::array{0, 1, 2}, [&](int axis) {
     const GridAxis& use = layout.axes[axis];
@@ -95,7 +95,7 @@ double CounterexampleSearch::cost_of(std::span<const SharedWindow> windows) cons
 std::vector<SharedWindow> CounterexampleSearch::windows_for(const Subject& tried, double budget) const {
   std::vector<SharedWindow> windows = shared_windows(problem_->layout, reference_, tried, 0);
   if (cost_of(windows) > kDearCheck && windows.size() > 2) windows.erase(windows.begin());
-  // Where block stands for block, one is as good as another.
+  // If both launches give each block the same items, one window shows as much as several.
   if (cost_of(windows) > budget / 2 && tried.grid == reference_.grid &&
       std::ranges::all_of(windows,
                           [](const SharedWindow& window) { return window.reference == window.tried; }))
@@ -129,7 +129,7 @@ Judgement CounterexampleSearch::run(const Config& config, double budget) const {
     add_faults(tolerated, expected->faults);
     const BlockRun run = tried.run_of(window.tried.blocks(), budget - result.cost, &tolerated);
     const Effects found = expected->stopped ? Effects{} : run_blocks(*tried.exact, run);
-    // Whether or not it was remembered, so that a verdict does not depend on the order of the threads.
+    // The reference's run is charged even if it was cached, so that verdicts do not depend on thread timing.
     result.cost +=
         found.cost + std::min(expected->cost, found.cost) / 2 + (expected->stopped ? expected->cost : 0);
     result.cause = compare(*expected, found);

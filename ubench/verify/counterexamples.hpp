@@ -23,7 +23,7 @@ class CounterexampleSearch {
 
   /// What the reference itself does that it should not.
   const Faults& faults() const { return faults_; }
-  /// Of running one of its blocks, in operations on single lanes.
+  /// The cost of running one of the reference's blocks, in operations on single lanes.
   double block_cost() const { return block_cost_; }
 
   Judgement run(const Config& config, double budget) const;

@@ -27,8 +27,8 @@ struct Effects {
   };
 
   std::vector<Store> stores;  ///< What they left in global memory, by address.
-  std::vector<std::uint64_t>
-      deciding_loads;  ///< Ascending addresses whose contents chose a path or an address.
+  /// Ascending addresses whose contents chose a path or an address.
+  std::vector<std::uint64_t> deciding_loads;
   Faults faults;
   std::optional<Diagnostic> stopped;  ///< Why they did not run to their end.
   bool has_made_up_bits = false;      ///< An instruction was not computed, so values cannot be compared.

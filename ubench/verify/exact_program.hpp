@@ -37,8 +37,8 @@ struct ExactProgram {
   Program program;
   /// Threads always run the first segment that any waits for, so they meet again after a branch or a loop.
   std::vector<Segment> segments;
-  std::vector<Form> forms;                 ///< By step, like the next.
-  std::vector<std::vector<int>> released;  ///< Registers that are never read after it.
+  std::vector<Form> forms;                 ///< By step.
+  std::vector<std::vector<int>> released;  ///< By step: registers that are never read after it.
   std::vector<bool> is_used;               ///< By register: it reaches memory, a branch or another thread.
   std::vector<bool> is_surely_used;        ///< By register: it does so, and no select can drop it on the way.
   std::vector<bool> may_write;             ///< By region.

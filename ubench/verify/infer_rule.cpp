@@ -101,7 +101,8 @@ class RuleWriter {
   }
 
  private:
-  /// A loop that counts its trips first shows its bound only to the proof.
+  /// Tries a grid with one more block. If a loop computes its trip count first, only the proof finds its
+  /// bound.
   bool takes_another_grid() {
     const Config longer(reference_.block, {reference_.settings.parameters, Grid{shipped_.x + 1}});
     const ProofResults proofs = prove_launches(*problem_, {&longer, 1});

@@ -23,7 +23,7 @@ constexpr double kSamplingBudget = 1e8;
 constexpr double kAskedBudget = 1.5e8;
 /// Enough for the round blocks of two axes that are nearest to the reference.
 constexpr std::size_t kMostSampled = 48;
-/// With fewer configs, those that are left say little of which sides are given.
+/// A space with fewer configs is too small to show that the kernel fixes a side of its block.
 constexpr std::size_t kWideSpace = 64;
 
 /// What was asked about, then round blocks, and in each class those that line up with the reference soonest.
@@ -102,7 +102,7 @@ void seek_counterexamples(const Problem& problem, const CounterexampleSearch& se
   }
 }
 
-/// The sides on which all the configs agree that are right, or may well be.
+/// Finds the sides of the block that are the same in all configs that are proved or likely to be right.
 void find_pinned_sides(Problem& problem, std::span<const OpenLaunch> unproved) {
   problem.pinned_sides = {};
   if (problem.space.size() < kWideSpace || problem.proved.empty()) return;

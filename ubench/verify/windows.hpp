@@ -38,8 +38,8 @@ struct SharedWindow {
   friend bool operator==(const SharedWindow&, const SharedWindow&) = default;
 };
 
-/// At the start, in the middle, and wherever the problem or either grid ends. `further` more are spread
-/// about.
+/// Windows at the start, in the middle, and wherever the problem or either grid ends, and `further` more at
+/// pseudo-random places.
 std::vector<SharedWindow> shared_windows(const Layout& layout, const Subject& reference, const Subject& tried,
                                          int further);
 

@@ -15,7 +15,8 @@ struct ExtentRange {
 
 using Outcome = std::variant<std::shared_ptr<const Proof>, Diagnostic>;
 
-/// Holds the launches of one form against the shipped launch, which may have the same. Both must outlive it.
+/// Compares the launches of one form with the shipped launch, whose form may be the same object. Both forms
+/// must outlive it.
 class LaunchComparison {
  public:
   /// `needed` are the items that the shipped launch has.
@@ -23,7 +24,7 @@ class LaunchComparison {
                    std::optional<ExtentRange> extents);
 
   Outcome judge(const Grid& grid, Shape block);
-  /// That of the shipped launch, or null.
+  /// The proof that the shipped launch has no race, or null.
   std::shared_ptr<const Proof> race_freedom();
 
  private:

@@ -99,7 +99,7 @@ class Coverage {
     return condition;
   }
 
-  /// At the item's own condition, the likeliest first.
+  /// Guesses at the condition under which an item is done, the likeliest first.
   std::vector<Term> guesses() {
     const Term first = guess_condition(copies_[0], false);
     Term of_any = kFalse;
@@ -120,7 +120,7 @@ class Coverage {
     return distinct;
   }
 
-  /// That an earlier item lies under a bound says nothing more than that this one does.
+  /// Drops tests that the rest of the condition implies, such as an earlier item's bound.
   Term without_weaker_tests(Term condition) {
     for (const auto& [test, holds] : std::vector(terms_->implied(condition))) {
       if ((*terms_)[test].kind != Kind::nonnegative) continue;

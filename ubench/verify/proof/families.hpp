@@ -29,8 +29,7 @@ Scheme scheme_of_one_launch();
 std::vector<std::vector<std::int64_t>> likely_tiles(const Layout& layout, const Scheme& scheme,
                                                     const Config& config);
 
-/// The blocks that have the same warps as this one are the multiples of the result, apart from the sides that
-/// are shorter than a warp's, which stay.
+/// The shape of a warp in this block, if its warps are boxes. Blocks with equal results have the same warps.
 std::optional<Shape> warp_of(Shape block);
 
 /// The least family with these launches, and with room for their grids to grow along each axis.
@@ -47,7 +46,7 @@ std::map<ArgumentField, Wide> find_sizes(const Terms& terms, const FamilyRun& ru
 /// Each from 1, or from 0 if it is 0, to `growth` times its value. With no growth, each is its value.
 SizeRanges size_ranges(const std::map<ArgumentField, Wide>& sizes, std::optional<std::int64_t> growth);
 
-/// As far as the problem's indices stay within 32 bits.
+/// The extents at which the problem's indices stay within 32 bits.
 ExtentRange extent_range(const Problem& problem);
 
 }  // namespace ubench::symbolic

@@ -112,7 +112,7 @@ class FormBuilder {
     for (const Term test : tests_of(placed.event.path)) {
       if (terms_->has(test, trait::kData)) roots.push_back(test);
     }
-    // A number that is added for certain items has only their test to go by.
+    // If neither address nor value has an index, as in a conditional count, the shift comes from the tests.
     if (std::ranges::none_of(roots, [&](Term root) { return terms_->has(root, trait::kIndices); })) {
       roots = tests_of(placed.event.path);
       std::ranges::stable_partition(roots, [&](Term test) {
@@ -135,7 +135,7 @@ class FormBuilder {
     return tests;
   }
 
-  /// Other than as the block's part. Such a buffer has another size in another launch.
+  /// Whether it may access a buffer that the launch sizes, other than to add the block's own part.
   bool may_reach_buffer_per_block(const Placed& access) const {
     if (!access.base) return host_->has_buffer_per_block();
     const bool is_part = access.event.reduction && access.event.address == access.base &&

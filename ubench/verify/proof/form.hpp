@@ -11,7 +11,7 @@ namespace ubench::symbolic {
 /// An access's place among those of its item to one buffer.
 struct Rank {
   int phase = 0;
-  int writes = 0;  ///< Before it. For a commutative atomic, how often the kind of access has changed.
+  int writes = 0;  ///< Writes before it. For a commutative atomic, how often the kind of access changed.
   /// How many of the item's own loops it shares with the last write and, if it writes, with each load since.
   std::vector<int> shared_loops{};
 
@@ -50,8 +50,8 @@ struct Form {
   std::vector<Step> effects;  ///< With the loads of what they store, in the order of the code.
   std::vector<Step> reads;    ///< Other loads, and hazards. Ascending.
   std::vector<Step> shares;   ///< The terms of reductions over a block.
-  std::vector<Step>
-      own_reads;  ///< Loads that are the launch's own, and no item's. They have a thread's terms.
+  /// Loads that belong to the launch and to no item. They are in terms of the thread's indices.
+  std::vector<Step> own_reads;
   std::vector<std::int64_t> tiles;
   Traits counts = 0;              ///< The counts of threads that the steps depend on,
   std::vector<Term> count_terms;  ///< and each dimension's, with its tile.

@@ -315,7 +315,7 @@ class Prover {
     return groups;
   }
 
-  /// Returns whether that is the end of it: another block was proved, or the shipped one takes too long.
+  /// Returns whether to try no further method: another block was proved, or the shipped one takes too long.
   bool prove_by(const Level& level, const Scheme& scheme, Method method, std::size_t most_work) {
     Members all = open();
     if (all.empty()) return false;

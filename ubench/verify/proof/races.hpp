@@ -7,8 +7,8 @@ namespace ubench::symbolic {
 /// What must be assumed, or why that would not do.
 using Finding = std::variant<std::set<Assumption>, Diagnostic>;
 
-/// That what a form stores to overlaps nothing else that it accesses. The job's own buffers must bear that
-/// out.
+/// The assumptions that what a form stores to overlaps nothing else that it accesses. They must hold for the
+/// job's own buffers.
 Finding find_buffers_apart(Terms& terms, const HostValues& host, const Summary& summary, const Form& form,
                            const Counts& counts);
 

@@ -30,7 +30,8 @@ class StudiedForm {
   Reading reading() const { return reading_; }
   Counts counts_of(const Grid& grid, Shape block) const;
 
-  /// At the given sizes, along the first dimension. 0 if it does not stride, or intervals cannot tell.
+  /// How many items a loop strides over along the first dimension, at the job's sizes. 0 if there is no such
+  /// loop, or intervals cannot tell.
   std::int64_t strided_items() const;
 
   /// Where items change nothing.
@@ -38,11 +39,11 @@ class StudiedForm {
   /// Where they do nothing at all, or nothing but loads that are `readable`.
   IdleItems& without_anything(int dimension) { return idle(dimension, Steps::all); }
   IdleItems& without_risks(int dimension) { return idle(dimension, Steps::risky); }
-  /// That a load lies in its buffer, if the job's buffer bears that out.
+  /// The assumption that a load lies in its buffer. Nothing if the job's buffer is too small for that.
   std::optional<std::set<Assumption>> readable(const Step& load);
-  /// For those of its loads that are.
+  /// The assumptions of all its loads that are `readable`.
   const std::set<Assumption>& all_readable();
-  /// For the loads that no item accounts for, or that the other form lacks.
+  /// The same for the loads that belong to no item, or that the other form lacks. All must be `readable`.
   const Finding& own_reads(const Form& other);
   const Finding& buffers_apart();
   /// The same, and that no two of these items conflict.

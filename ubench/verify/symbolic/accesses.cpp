@@ -34,7 +34,7 @@ Event Thread::event_for(Event::Kind kind, std::string_view name) {
           .line = instruction_->line};
 }
 
-/// Of the event that is added next.
+/// The result of the event that is added next.
 Term Thread::result_of(Term operand, Traits traits) {
   std::vector<Term> operands{operand};
   operands.insert(operands.end(), counters.begin(), counters.end());
@@ -95,7 +95,7 @@ void Thread::access_shared(std::optional<Term> base, Term address, std::span<con
   summary.uses_shared = true;
   if (base && instruction.kind() != ptx::OpcodeClass::load) stored_arrays.insert(*base);
   if (!block_ || is_trial) {
-    // It is kept for what its address says of the sizes.
+    // The event is kept so that `find_sizes` sees its address.
     Event event = event_for(Event::Kind::hazard, "shared");
     event.address = address;
     const Term result = result_of(address, trait::kBlock);

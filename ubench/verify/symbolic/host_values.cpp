@@ -103,7 +103,7 @@ Term HostValues::scalar(const ArgumentField& field, Wide given) {
   return symbol;
 }
 
-/// Only a lone integer's is read. A wrong guess at another makes an assumption that does not hold.
+/// Initial values are parsed as integers. If that is wrong, the result is an assumption that does not hold.
 Wide HostValues::initial_value(const ArgumentField& field) const {
   const auto variable = std::ranges::find(function_->variables, field.variable, &ptx::Variable::name);
   const PtxVariable* declared = variable->declaration;

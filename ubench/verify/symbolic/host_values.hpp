@@ -35,7 +35,7 @@ class HostValues {
   HostValues(Terms& terms, const ptx::Function& function, MemoryImage image,
              std::set<std::size_t> follow_launch, SizeRanges sizes);
 
-  /// Of a variable or a parameter.
+  /// The address of a variable or a parameter.
   Term address_of(const ptx::Operand& named);
   /// What parameter or constant memory holds.
   Term read(const Storage& holder, Term offset, int bytes);

@@ -296,7 +296,7 @@ Term Lanes::resolved(Term term, Term path, bool uses_neighbours) {
         kind == Kind::symbol || kind == Kind::choice || kind == Kind::after || reduction_of(*terms_, part);
     if (!may_be_common || terms_->has(part, (trait::kCounters & ~shared_counters) | trait::kCarried))
       return std::nullopt;
-    // Where one lane is left, what it has of its own is no less a term of any thread's.
+    // A common value must not name a particular lane, as it may when only one is active.
     const std::optional<Term> common = common_value(part, lanes, false);
     if (common && !terms_->has(*common, trait::kLane)) return common;
     if (!uses_neighbours) return std::nullopt;

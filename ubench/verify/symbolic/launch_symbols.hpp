@@ -31,11 +31,11 @@ struct Family {
 
 /// One dimension, as terms.
 struct DimensionTerms {
-  Term block = kZero;   ///< The index of the block. It is 0 exactly when the next is.
+  Term block = kZero;   ///< The index of the block. It is 0 exactly when `first` is.
   Term first = kZero;   ///< The index of the block's first thread.
-  Term local = kZero;   ///< That of the thread in its block.
-  Term threads = kOne;  ///< Of a block.
-  Term count = kOne;    ///< Of the launch.
+  Term local = kZero;   ///< The index of the thread in its block.
+  Term threads = kOne;  ///< The number of threads in a block.
+  Term count = kOne;    ///< The number of threads in the launch.
   Term pivot = kZero;   ///< A symbol that `first + local` has once, and by itself. `kZero` if the index is 0.
 };
 
@@ -64,7 +64,7 @@ struct LaunchSymbols {
   Term linear_block_index(Terms& terms, const Dimension& dimension, Wide most);
   void add_dimension(Terms& terms, const Family& family, int number, Products& products);
 
-  /// Each is a multiple of one symbol, and its sides.
+  /// Sizes that are a multiple of one symbol, each with the block's sides whose product it is.
   std::vector<std::pair<Term, std::vector<int>>> sizes_;
 };
 

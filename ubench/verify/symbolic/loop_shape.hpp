@@ -7,9 +7,9 @@ namespace ubench::symbolic {
 /// What one of a loop's exits says of its trips, which a counter numbers from 0.
 struct TripCount {
   Term last = kZero;     ///< The trip in which the loop ends there, unless it ends sooner elsewhere.
-  Wide most = 0;         ///< That `last` can be.
-  Term may_run = kTrue;  ///< That the counter is at most `last`.
-  Term fact = kTrue;     ///< It follows from that, and bounds the index in a way that intervals can use.
+  Wide most = 0;         ///< The largest value of `last`.
+  Term may_run = kTrue;  ///< Holds if the counter is at most `last`.
+  Term fact = kTrue;     ///< A bound on the index that follows from `may_run`, and that intervals can use.
 };
 
 /// A register that is live at a loop's header, as a trial of the body shows it.

@@ -30,7 +30,7 @@ std::vector<Contribution> contributions_to(Terms& terms, int reduction, Term ter
 /// `around` it.
 void check_counters(const Terms& terms, const Contribution& part, Traits around);
 
-/// Of values that have no condition and no loop.
+/// Combines the parts, which must have no condition and no loop.
 Term reduced_by(Terms& terms, int reduction, std::span<const Contribution> parts);
 
 }  // namespace ubench::symbolic

@@ -32,7 +32,7 @@ class SharedMemory {
   void barrier(Term path, int line);
   /// Their words become as if they had never been written.
   void forget(const std::set<Term>& bases);
-  /// Of whole warps.
+  /// Orders the accesses in each warp whose lanes are all on the path.
   void warp_barrier(Term path);
 
   bool has_histogram() const {
@@ -50,7 +50,7 @@ class SharedMemory {
   /// The accesses of one kind since the last barrier.
   struct Visit {
     int barriers = -1;
-    int lane = 0;  ///< Or kSeveral, as for the next.
+    int lane = 0;  ///< This and `warp` may be kSeveral.
     int warp = 0;
     int warp_barriers = 0;
     bool is_volatile = true;

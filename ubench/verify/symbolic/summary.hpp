@@ -25,7 +25,7 @@ struct Event {
   Term value = kZero;
   int bytes = 0;                   ///< 0 if it is no access, or if how far it reaches is not known.
   std::optional<int> reduction{};  ///< What a commutative atomic applies.
-  std::vector<int> loops{};        ///< Of the summary, outermost first.
+  std::vector<int> loops{};        ///< Indices into `Summary::loops`, outermost first.
   int phase = 0;                   ///< How often threads have communicated before it.
   int line = 0;
 
@@ -42,8 +42,8 @@ struct LoopSummary {
 struct Summary {
   std::vector<Event> events;
   std::vector<LoopSummary> loops;
-  /// Or barriers that give a result, or that threads reach in different places. Unless a block was run, the
-  /// events then prove nothing.
+  /// Also set by barriers that give a result, or that threads reach in different places. If it is set, the
+  /// events prove nothing unless a block was run.
   bool uses_shared = false;
   bool uses_warps = false;
   bool has_fence = false;

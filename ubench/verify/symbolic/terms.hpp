@@ -4,7 +4,7 @@
 //
 // A term is an exact integer or a condition. A register of w bits holds a term that equals its value modulo
 // 2^w, and `wrapped` recovers the value wherever the width matters. Terms are normalised and stored once, so
-// two that are the same number compute the same.
+// two equal `Term`s compute the same value.
 
 #include <array>
 #include <cstdint>
@@ -86,7 +86,7 @@ enum class Kind : std::uint8_t {
   product,  ///< A monomial of several factors.
   symbol,
   quotient,   ///< Rounded down. A divisor under 1 counts as 1.
-  remainder,  ///< Of that.
+  remainder,  ///< What that quotient leaves.
   wrapped,    ///< The congruent value in the node's range, whose size is a power of two.
   choice,     ///< A condition, the value if it holds, and the value if not.
   minimum,
@@ -127,7 +127,7 @@ struct Operation {
   Fusion fusion = Fusion::none;
   Traits traits = 0;
   int sum = -1;  ///< For the last four algebras: the float_sum of its operands' type.
-  Wide (*compute)(Wide a, Wide b, int bits) = nullptr;  ///< For one of integers that indices are made with.
+  Wide (*compute)(Wide a, Wide b, int bits) = nullptr;  ///< If set, it folds constant operands.
 
   bool is_integer_extreme() const {
     return algebra == Algebra::integer_minimum || algebra == Algebra::integer_maximum;
@@ -141,7 +141,7 @@ struct Node {
   std::vector<Wide> numbers{};
   Range range{};
   Traits traits = 0;
-  int depth = 0;  ///< Of its operands, one inside another.
+  int depth = 0;  ///< How deeply its operands are nested.
 };
 
 /// Coefficients by monomial, ascending, and none of them 0.
@@ -244,7 +244,7 @@ class Terms {
   /// What holds if the condition does, for some outcome of the tests that are dropped.
   Term without(Term condition, const std::function<bool(Term test)>& is_dropped);
   const std::vector<Literal>& implied(Term condition);
-  /// Of a term wherever `path` holds.
+  /// The range of a term wherever `path` holds.
   Range bounds(Term term, Term path);
 
   // rewrite.cpp

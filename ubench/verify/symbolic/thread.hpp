@@ -28,10 +28,10 @@ class Thread {
   Term facts = kTrue;      ///< They follow from the path, and bound the loops' indices.
   std::vector<int> loops;  ///< Those that are being summarised.
   std::vector<Term> counters;
-  /// The first so many of them are ones in which a block communicates, and whose trips its threads all make.
+  /// How many of `loops`, from the outermost, are run by the whole block together and communicate.
   std::size_t block_loops = 0;
-  Term in_block_loops = kTrue;   ///< That their counters are in range.
-  std::set<Term> stored_arrays;  ///< Of shared memory.
+  Term in_block_loops = kTrue;   ///< Holds if those loops' counters are in range.
+  std::set<Term> stored_arrays;  ///< The shared arrays that were stored to.
   int phase = 0;                 ///< How often threads have communicated.
   Term passed_barriers = kTrue;  ///< A thread that has missed a barrier must not come to another.
   bool is_unrolling = false;
