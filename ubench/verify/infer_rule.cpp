@@ -101,8 +101,7 @@ class RuleWriter {
   }
 
  private:
-  /// Tries a grid with one more block. If a loop computes its trip count first, only the proof finds its
-  /// bound.
+  /// Tries a grid with one more block. Only a proof finds the bound of a loop that counts its trips first.
   bool takes_another_grid() {
     const Config longer(reference_.block, {reference_.settings.parameters, Grid{shipped_.x + 1}});
     const ProofResults proofs = prove_launches(*problem_, {&longer, 1});

@@ -167,8 +167,8 @@ void judge_problem(Problem& problem, const KernelJob* job, const DeviceLimits& l
     return;
   }
   if (!find_rule(problem, job, limits)) return;
-  std::vector<Config> others;
-  for (const Shape block : problem.asked) others.push_back(problem.config_for(block));
+  std::vector<Config> others =
+      map_to_vector(problem.asked, [&](Shape block) { return problem.config_for(block); });
   for (const Shape block : extra) others.push_back(problem.config_for(block));
   for (const Baseline& baseline :
        baselines_for(limits, problem.kernel().resources, problem.kernel().block_rank()))

@@ -372,8 +372,11 @@ class FormBuilder {
     // Steps that stay with their thread need no proof that they add up to one.
     std::vector<Copies> parted;
     for (Copies& copies : groups) {
-      if (moves(copies)) parted.push_back(copies);
-      for (Copy& copy : moves(copies) ? std::span<Copy>() : copies) parted.push_back({std::move(copy)});
+      if (moves(copies)) {
+        parted.push_back(std::move(copies));
+      } else {
+        for (Copy& copy : copies) parted.push_back({std::move(copy)});
+      }
     }
     std::ranges::stable_sort(parted, {}, [](const Copies& copies) { return copies[0].event; });
     return parted;
@@ -396,19 +399,20 @@ class FormBuilder {
     }
     std::optional<Step> step =
         moves(copies) ? covered_step(*terms_, *solver_, *indexing_, copies) : copies[0].step;
-    if (!step || (step->traits(*terms_) & foreign) != 0) return std::nullopt;
+    if (!step) return std::nullopt;
+    const Traits traits = step->traits(*terms_);
+    if ((traits & foreign) != 0) return std::nullopt;
     // A warp's lanes must be at neighbouring items in each trip.
     const auto follows_lane = [&](Term shift) { return terms_->has(shift, trait::kIndices); };
     if (step->kind == Event::Kind::exchange &&
         (copies.size() > 1 || std::ranges::any_of(copies[0].shift, follows_lane)))
       return std::nullopt;
     for (int at = 0; at < indexing_->dimensions(); ++at) {
-      if ((step->traits(*terms_) & trait::kTotal) != 0 && step->is_strided(at) &&
-          indexing_->launch(at).first != kZero)
+      if ((traits & trait::kTotal) != 0 && step->is_strided(at) && indexing_->launch(at).first != kZero)
         return std::nullopt;
     }
-    if ((step->traits(*terms_) & trait::kUnset) != 0) throw NotProved(Unproved::may_read_unset);
-    form_.counts |= step->traits(*terms_) & trait::kCounts;
+    if ((traits & trait::kUnset) != 0) throw NotProved(Unproved::may_read_unset);
+    form_.counts |= traits & trait::kCounts;
     form_.moves_items = form_.moves_items || moves(copies);
     has_several_copies_ = has_several_copies_ || copies.size() > 1;
     return step;

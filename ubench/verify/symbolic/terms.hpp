@@ -149,6 +149,7 @@ using Polynomial = std::vector<std::pair<Term, Wide>>;
 Polynomial combined(const Polynomial& a, const Polynomial& b, Wide times_b);
 /// The greatest common divisor of its coefficients and `start`.
 Wide divisor_of(const Polynomial& polynomial, Wide start = 0);
+/// With each coefficient divided. The divisor must go into all of them.
 Polynomial over(Polynomial polynomial, Wide divisor);
 
 /// The operands of a `loop`. After these comes each carried value's symbol, first value and next value.
