@@ -101,7 +101,7 @@ class RuleWriter {
   }
 
  private:
-  /// A loop that counts its trips first shows its bound only to the proof.
+  /// Tries a grid with one more block. Only a proof finds the bound of a loop that counts its trips first.
   bool takes_another_grid() {
     const Config longer(reference_.block, {reference_.settings.parameters, Grid{shipped_.x + 1}});
     const ProofResults proofs = prove_launches(*problem_, {&longer, 1});

@@ -29,6 +29,17 @@ Scheme completed(Scheme scheme, bool joins_sides) {
   return scheme;
 }
 
+constexpr Traits kOfIndex = trait::kThread | trait::kBlock | trait::kCounters | trait::kCarried;
+
+/// Whether a size that goes in is still a size when it comes out.
+bool passes_sizes(const Terms& terms, Term term, bool is_address) {
+  const Node& node = terms[term];
+  const Operation& operation = terms.operation_of(term);
+  if (operation.compute != nullptr || (is_address && operation.algebra == Algebra::bit_and)) return true;
+  return node.kind == Kind::after || (node.kind >= Kind::sum && node.kind <= Kind::maximum &&
+                                      (is_address || node.kind != Kind::remainder));
+}
+
 }  // namespace
 
 Scheme scheme_of_one_launch() { return completed({}, false); }
@@ -85,8 +96,6 @@ std::optional<Shape> warp_of(Shape block) {
   return std::nullopt;
 }
 
-bool is_made_of(Shape block, Shape warp) { return warp_of(block) == warp; }
-
 Family family_of(Scheme scheme, Shape unit, std::span<Candidate* const> members, const Index& growth) {
   std::array block{1, 1, 1};
   Index grid{1, 1, 1};
@@ -125,6 +134,47 @@ Family family_of_block(Family family, Shape block) {
   return family;
 }
 
+std::map<ArgumentField, Wide> find_sizes(const Terms& terms, const FamilyRun& run) {
+  std::vector<Term> addresses;
+  std::vector<Term> all;
+  for (const Event& event : run.summary.events) {
+    addresses.push_back(event.address);
+    all.insert(all.end(), {event.path, event.address, event.value});
+  }
+  for (const LoopSummary& loop : run.summary.loops) all.push_back(loop.definition);
+  std::vector<Term> bounds;
+  terms.visit(all, kOfIndex | trait::kScalar, [&](Term term) {
+    const Kind kind = terms[term].kind;
+    if ((kind == Kind::nonnegative && terms.has(term, kOfIndex)) ||
+        (kind == Kind::zero && terms.has(term, trait::kCounters)))
+      bounds.push_back(terms[term].operands[0]);
+    return true;
+  });
+
+  std::map<ArgumentField, Wide> sizes;
+  for (const bool is_address : {true, false}) {
+    terms.visit(is_address ? addresses : bounds, trait::kScalar, [&](Term term) {
+      if (const auto found = run.host.scalars().find(term); found != run.host.scalars().end())
+        sizes[found->second.field] = found->second.given;
+      return passes_sizes(terms, term, is_address);
+    });
+  }
+  return sizes;
+}
+
+SizeRanges size_ranges(const std::map<ArgumentField, Wide>& sizes, std::optional<std::int64_t> growth) {
+  Wide largest = 0;
+  for (const auto& [field, value] : sizes) largest = std::max(largest, value);
+  SizeRanges ranges;
+  for (const auto& [field, value] : sizes) {
+    const Wide most = Range::of_width(8 * field.bytes, true).high;
+    ranges[field] = !growth || value < 0 ? Range{value, value}
+                                         : Range{std::min<Wide>(value, 1),
+                                                 std::min((value > 0 ? value : largest) * *growth, most)};
+  }
+  return ranges;
+}
+
 ExtentRange extent_range(const Problem& problem) {
   // A loop that strides may look some grids ahead.
   const bool may_stride = std::ranges::any_of(problem.layout.axes, &GridAxis::may_stride);
@@ -141,14 +191,13 @@ ExtentRange extent_range(const Problem& problem) {
   const auto grown = [&](int axis) { return extent[axis] > 1 ? extent[axis] * growth : 1; };
   ExtentRange range{extent, {grown(0), grown(1), grown(2), extent.rank}};
   for (int axis = 0; axis < 3; ++axis) {
+    const GridAxis& use = problem.layout.axes[axis];
     const std::string side(1, "XYZ"[axis]);
-    const std::string usual = fmt::format("cdiv({}, {})", side, problem.layout.axes[axis].span_text());
+    const std::string usual = fmt::format("cdiv({}, {})", side, use.span_text());
     const std::string& rule = axis < std::ssize(kernel.rule.grid) ? kernel.rule.grid[axis] : usual;
-    const bool is_plain = problem.layout.axes[axis].factor == 1 && problem.layout.axes[axis].offset == 0 &&
-                          problem.layout.axes[axis].parameter.empty();
-    range.rule_covers[axis] = kernel.rule.grid.empty()
-                                  ? problem.layout.axes[axis].span_text() == kAxisNames.at(axis)
-                                  : is_plain && rule == usual;
+    const bool is_plain = use.factor == 1 && use.offset == 0 && use.parameter.empty();
+    range.rule_covers[axis] =
+        kernel.rule.grid.empty() ? use.span_text() == kAxisNames.at(axis) : is_plain && rule == usual;
     range.rule_follows[axis] = range.rule_covers[axis] || rule == side ||
                                rule == fmt::format("min({}, waves*sms)", usual) ||
                                (extent[axis] == 1 && rule == usual);

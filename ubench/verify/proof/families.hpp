@@ -1,6 +1,7 @@
 #pragma once
 
-// Guesses at how a kernel numbers its threads. A wrong one proves nothing, and does no harm.
+// Chooses what one proof is to cover: how the kernel numbers its threads, which launches, and which sizes.
+// These are guesses. A wrong one proves nothing, and does no harm.
 
 #include "ubench/kernel/problem.hpp"
 #include "ubench/messages/unproved.hpp"
@@ -28,10 +29,8 @@ Scheme scheme_of_one_launch();
 std::vector<std::vector<std::int64_t>> likely_tiles(const Layout& layout, const Scheme& scheme,
                                                     const Config& config);
 
-/// The blocks that have the same warps as this one are the multiples of the result, apart from the sides that
-/// are shorter than a warp's, which stay.
+/// The shape of a warp in this block, if its warps are boxes. Blocks with equal results have the same warps.
 std::optional<Shape> warp_of(Shape block);
-bool is_made_of(Shape block, Shape warp);
 
 /// The least family with these launches, and with room for their grids to grow along each axis.
 Family family_of(Scheme scheme, Shape unit, std::span<Candidate* const> members, const Index& growth);
@@ -40,7 +39,14 @@ Family family_of(Scheme scheme, Shape unit, std::span<Candidate* const> members,
 /// guards stay the same whether or not the block divides the problem.
 Family family_of_block(Family family, Shape block);
 
-/// As far as the problem's indices stay within 32 bits.
+/// The integers that a proof may assume something of, with their values: those that an address is made with,
+/// and those that bound an index or a loop. A seed or a mode is neither, and stays free.
+std::map<ArgumentField, Wide> find_sizes(const Terms& terms, const FamilyRun& run);
+
+/// Each from 1, or from 0 if it is 0, to `growth` times its value. With no growth, each is its value.
+SizeRanges size_ranges(const std::map<ArgumentField, Wide>& sizes, std::optional<std::int64_t> growth);
+
+/// The extents at which the problem's indices stay within 32 bits.
 ExtentRange extent_range(const Problem& problem);
 
 }  // namespace ubench::symbolic

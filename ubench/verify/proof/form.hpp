@@ -3,11 +3,20 @@
 // proof/: from what a thread does to whether two launches do the same.
 
 #include "ubench/verify/proof/indexing.hpp"
-#include "ubench/verify/proof/ranks.hpp"
 #include "ubench/verify/symbolic/solver.hpp"
 #include "ubench/verify/symbolic/summary.hpp"
 
 namespace ubench::symbolic {
+
+/// An access's place among those of its item to one buffer.
+struct Rank {
+  int phase = 0;
+  int writes = 0;  ///< Writes before it. For a commutative atomic, how often the kind of access changed.
+  /// How many of the item's own loops it shares with the last write and, if it writes, with each load since.
+  std::vector<int> shared_loops{};
+
+  friend auto operator<=>(const Rank&, const Rank&) = default;
+};
 
 /// An event as it is done for an item, in terms that say nothing of the launch.
 struct Step {
@@ -25,7 +34,13 @@ struct Step {
   unsigned strided = 0;
 
   bool writes() const { return kind == Event::Kind::store || kind == Event::Kind::atomic; }
+  bool is_access() const { return kind == Event::Kind::load || writes(); }
   bool is_strided(int dimension) const { return (strided >> dimension & 1) != 0; }
+  Traits traits(const Terms& terms) const {
+    Traits all = terms[address].traits | terms[value].traits | terms[condition].traits;
+    for (const Term loop : loops) all |= terms[loop].traits;
+    return all;
+  }
   friend auto operator<=>(const Step&, const Step&) = default;
 };
 
@@ -35,8 +50,8 @@ struct Form {
   std::vector<Step> effects;  ///< With the loads of what they store, in the order of the code.
   std::vector<Step> reads;    ///< Other loads, and hazards. Ascending.
   std::vector<Step> shares;   ///< The terms of reductions over a block.
-  std::vector<Step>
-      own_reads;  ///< Loads that are the launch's own, and no item's. They have a thread's terms.
+  /// Loads that belong to the launch and to no item. They are in terms of the thread's indices.
+  std::vector<Step> own_reads;
   std::vector<std::int64_t> tiles;
   Traits counts = 0;              ///< The counts of threads that the steps depend on,
   std::vector<Term> count_terms;  ///< and each dimension's, with its tile.

@@ -4,7 +4,7 @@
 //
 // A term is an exact integer or a condition. A register of w bits holds a term that equals its value modulo
 // 2^w, and `wrapped` recovers the value wherever the width matters. Terms are normalised and stored once, so
-// two that are the same number compute the same.
+// two equal `Term`s compute the same value.
 
 #include <array>
 #include <cstdint>
@@ -34,6 +34,11 @@ struct NotProved : std::exception {
   explicit NotProved(Diagnostic why) : cause(std::move(why)) {}
   Diagnostic cause;
 };
+
+/// Throws NotProved for code whose meaning is not known.
+[[noreturn]] void not_followed(std::string_view what);
+/// Throws NotProved for what a block's threads exchange at this line.
+[[noreturn]] void give_up_at(int line);
 
 /// What a term depends on, as bits.
 using Traits = std::uint64_t;
@@ -81,7 +86,7 @@ enum class Kind : std::uint8_t {
   product,  ///< A monomial of several factors.
   symbol,
   quotient,   ///< Rounded down. A divisor under 1 counts as 1.
-  remainder,  ///< Of that.
+  remainder,  ///< What that quotient leaves.
   wrapped,    ///< The congruent value in the node's range, whose size is a power of two.
   choice,     ///< A condition, the value if it holds, and the value if not.
   minimum,
@@ -122,7 +127,11 @@ struct Operation {
   Fusion fusion = Fusion::none;
   Traits traits = 0;
   int sum = -1;  ///< For the last four algebras: the float_sum of its operands' type.
-  Wide (*compute)(Wide a, Wide b, int bits) = nullptr;  ///< For one of integers that indices are made with.
+  Wide (*compute)(Wide a, Wide b, int bits) = nullptr;  ///< If set, it folds constant operands.
+
+  bool is_integer_extreme() const {
+    return algebra == Algebra::integer_minimum || algebra == Algebra::integer_maximum;
+  }
 };
 
 struct Node {
@@ -132,12 +141,16 @@ struct Node {
   std::vector<Wide> numbers{};
   Range range{};
   Traits traits = 0;
-  int depth = 0;  ///< Of its operands, one inside another.
+  int depth = 0;  ///< How deeply its operands are nested.
 };
 
 /// Coefficients by monomial, ascending, and none of them 0.
 using Polynomial = std::vector<std::pair<Term, Wide>>;
 Polynomial combined(const Polynomial& a, const Polynomial& b, Wide times_b);
+/// The greatest common divisor of its coefficients and `start`.
+Wide divisor_of(const Polynomial& polynomial, Wide start = 0);
+/// With each coefficient divided. The divisor must go into all of them.
+Polynomial over(Polynomial polynomial, Wide divisor);
 
 /// The operands of a `loop`. After these comes each carried value's symbol, first value and next value.
 enum LoopParts : std::uint8_t {
@@ -179,10 +192,15 @@ class Terms {
   }
   int declare(const Operation& operation);
   const Operation& operation(int tag) const { return operations_[tag]; }
+  /// The operation at the term's root. If there is none, one with no algebra and no fusion.
+  const Operation& operation_of(Term term) const;
   int integer_operation(Algebra algebra) {
     return declare({"integers " + std::to_string(static_cast<int>(algebra)), 64, algebra});
   }
   Term apply(int operation, std::vector<Term> operands);
+  Term apply(const Operation& operation, std::vector<Term> operands) {
+    return apply(declare(operation), std::move(operands));
+  }
   /// For the kinds that nothing normalises. The node gets its operands' traits too, other than `bound`.
   Term make(Node node, Traits bound = 0);
   Term after(Term term, Term loop);
@@ -227,7 +245,7 @@ class Terms {
   /// What holds if the condition does, for some outcome of the tests that are dropped.
   Term without(Term condition, const std::function<bool(Term test)>& is_dropped);
   const std::vector<Literal>& implied(Term condition);
-  /// Of a term wherever `path` holds.
+  /// The range of a term wherever `path` holds.
   Range bounds(Term term, Term path);
 
   // rewrite.cpp
@@ -236,10 +254,24 @@ class Terms {
   /// With the parts that `replace` names replaced, and the rest normalised anew. Only parts that have one of
   /// `touched` are looked at.
   Term rewritten(Term term, Traits touched, const Replace& replace, Memo& memo);
+  /// The same, where `memo` already has all the replacements.
+  Term with_replacements(Term term, Traits touched, Memo& memo) {
+    return rewritten(
+        term, touched, [](Term) { return std::nullopt; }, memo);
+  }
   Term substituted(Term term, Term symbol, Term value);
   Term with_operands(Term term, std::vector<Term> operands);
   /// Calls `visit` once with each part that has one of `wanted`, and goes inside if it returns true.
   void visit(std::span<const Term> roots, Traits wanted, const std::function<bool(Term)>& visit) const;
+  /// The first part in that order for which `matches` is true.
+  std::optional<Term> find_part(std::span<const Term> roots, Traits wanted, const auto& matches) const {
+    std::optional<Term> found;
+    visit(roots, wanted, [&](Term part) {
+      if (!found && matches(part)) found = part;
+      return !found;
+    });
+    return found;
+  }
 
  private:
   struct Division {
