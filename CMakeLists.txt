@@ -70,13 +70,18 @@ foreach(part geometry library inject workloads commands)
   ubench_unity(ubench_${part})
 endforeach()
 # Only neighbouring layers share a unit, so that the `layers` test can tell what each links.
-ubench_unity(ubench_objects messages=base ptx=base analysis=base passes=base compile=base trace=kernel proof=symbolic
-  predict=sweep gpu=sweep ceilings=sweep model=sweep compare=search tune=search)
+ubench_unity(ubench_objects messages=base ptx=base analysis=base passes=base compile=base kernel=base verify=trace predict=trace
+  proof=symbolic gpu=sweep ceilings=sweep model=sweep compare=search tune=search)
 ubench_precompile(ubench_objects <future> <set> <nlohmann/json.hpp> ${PROJECT_SOURCE_DIR}/ubench/kernel/problem.hpp)
 ubench_unity(ubench_reports export=reports page=reports program=reports header=reports answer=reports)
-# These only make text, and take a quarter less time to compile so.
-foreach(part reports commands)
-  target_compile_options(ubench_${part} PRIVATE $<$<CONFIG:Release>:-O1>)
+# Nearly all the time at run time goes to running and predicting threads. The rest compiles a quarter faster so.
+set(cold $<$<CONFIG:Release>:-O1>)
+foreach(part library inject probes reports commands)
+  target_compile_options(ubench_${part} PRIVATE ${cold})
+endforeach()
+foreach(unit base symbolic sweep search capture)
+  set_source_files_properties(${PROJECT_BINARY_DIR}/ubench/CMakeFiles/ubench_objects.dir/Unity/unity_${unit}_cxx.cxx
+    TARGET_DIRECTORY ubench_objects PROPERTIES COMPILE_OPTIONS ${cold})
 endforeach()
 
 # The same names whether ubench is installed or a subdirectory.

@@ -10,7 +10,7 @@ namespace ubench {
 namespace {
 
 /// A smaller predicted gain is too often the model's own error.
-constexpr double kClearGain = 1.02;
+constexpr double kClearPredictedGain = 1.02;
 constexpr std::size_t kAssembledCodes = 4;
 /// The remapped launches to which other changes are added.
 constexpr std::size_t kCombinedRemaps = 4;
@@ -29,7 +29,8 @@ std::vector<Prediction> clear_winners(std::vector<Prediction> variants, const Pr
   constexpr double kMarginPerDoubling = 0.01;
   for (Prediction& one : variants)
     one.time_us *= 1 + kMarginPerDoubling * std::log2(one.settings.variant.factor);
-  std::erase_if(variants, [&](const Prediction& one) { return one.time_us * kClearGain > best.time_us; });
+  std::erase_if(variants,
+                [&](const Prediction& one) { return one.time_us * kClearPredictedGain > best.time_us; });
   std::ranges::stable_sort(variants, {}, &Prediction::time_us);
   return variants;
 }
