@@ -74,15 +74,11 @@ ubench_unity(ubench_objects messages=base ptx=base analysis=base passes=base com
   proof=symbolic gpu=sweep ceilings=sweep model=sweep compare=search tune=search)
 ubench_precompile(ubench_objects <future> <set> <nlohmann/json.hpp> ${PROJECT_SOURCE_DIR}/ubench/kernel/problem.hpp)
 ubench_unity(ubench_reports export=reports page=reports program=reports header=reports answer=reports)
-# Nearly all the time at run time goes to running and predicting threads. The rest compiles a quarter faster so.
-set(cold $<$<CONFIG:Release>:-O1>)
-foreach(part library inject probes reports commands)
-  target_compile_options(ubench_${part} PRIVATE ${cold})
-endforeach()
-foreach(unit base symbolic sweep search capture)
-  set_source_files_properties(${PROJECT_BINARY_DIR}/ubench/CMakeFiles/ubench_objects.dir/Unity/unity_${unit}_cxx.cxx
-    TARGET_DIRECTORY ubench_objects PROPERTIES COMPILE_OPTIONS ${cold})
-endforeach()
+# The presets build at -O1, which takes a quarter less time. These run and predict threads, or are timed themselves.
+set(optimised $<$<CONFIG:Release>:-O2>)
+target_compile_options(ubench_workloads PRIVATE ${optimised})
+set_source_files_properties(${PROJECT_BINARY_DIR}/ubench/CMakeFiles/ubench_objects.dir/Unity/unity_trace_cxx.cxx
+  TARGET_DIRECTORY ubench_objects PROPERTIES COMPILE_OPTIONS ${optimised} SKIP_PRECOMPILE_HEADERS ON)
 
 # The same names whether ubench is installed or a subdirectory.
 set_target_properties(ubench_library PROPERTIES EXPORT_NAME ubench)
