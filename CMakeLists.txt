@@ -39,16 +39,18 @@ pkg_check_modules(Z3 REQUIRED IMPORTED_TARGET z3)
 find_package(TBB REQUIRED)
 find_package(Threads REQUIRED)
 
-add_compile_options(
-  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;-Wshadow;-Wno-missing-field-initializers>"
-  "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers>")
-if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-  # GCC bug 105329: false overlap and overflow warnings inside std::string.
-  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict;-Wno-stringop-overflow;-Wno-array-bounds>")
+if(UBENCH_BUILD_TESTS)
+  add_compile_options(
+    "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;-Wshadow;-Wno-missing-field-initializers>"
+    "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers>")
 endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-  # GCC spends a tenth of its time on collecting its own garbage, to save memory that is there.
-  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:--param=ggc-min-heapsize=1000000>")
+  # With its own threshold, GCC spends 7% of its time on collecting garbage.
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:--param=ggc-min-heapsize=500000>")
+  if(CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+    # GCC bug 105329: false overlap and overflow warnings inside std::string.
+    add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict;-Wno-stringop-overflow;-Wno-array-bounds>")
+  endif()
 endif()
 foreach(gpu IN LISTS UBENCH_MACHINE_CODE)
   add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:--generate-code=arch=compute_75,code=sm_${gpu}>")

@@ -3,8 +3,8 @@ file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
 add_library(ubench_commands OBJECT ${sources})
 target_link_libraries(ubench_commands PUBLIC ubench_reports PRIVATE $<BUILD_INTERFACE:CLI11::CLI11>)
 
-# CLI11 is slow to optimise, and runs once.
-set_source_files_properties(cli/command.cpp PROPERTIES COMPILE_OPTIONS -O0)
+# They are slow to optimise, and run once.
+target_compile_options(ubench_commands PRIVATE -Og)
 
 add_executable(ubench)
 target_link_libraries(ubench PRIVATE ubench_commands ubench_probes)

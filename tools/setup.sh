@@ -118,7 +118,7 @@ configure() {
 
 # Says nothing when the target is up to date.
 build_target() {
-  cmake --build "$build" --target "$1" 2>&1 | sed -uE '/Re-checking globbed|^ninja: no work/d' >&2 ||
+  cmake --build "$build" --target "$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" 2>&1 | sed -uE '/Re-checking globbed|^ninja: no work/d' >&2 ||
     fail "the build failed"
 }
 

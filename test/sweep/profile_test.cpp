@@ -25,7 +25,7 @@ using Names = std::vector<std::string>;
 
 constexpr const char* kSweepName = "fake-gpu-test.sweep.json";
 
-/// Two probes on a noisy fake device, whose n-th launch takes the same time in every rig.
+/// Two probes on a noisy fake device, whose n-th launch takes the same time in every fixture.
 struct ProfileFixture {
   explicit ProfileFixture(const fs::path& folder)
       : request{select_instances({"empty", "empty:carveout=50"}), {.shapes = "pow2"}, true, folder} {
@@ -79,14 +79,14 @@ struct WholeRun {
 const WholeRun& whole_run() {
   static const WholeRun whole = [] {
     const Scratch scratch;
-    ProfileFixture rig(scratch.path());
-    FakeBehaviour& behaviour = rig.device.behaviour;
+    ProfileFixture fixture(scratch.path());
+    FakeBehaviour& behaviour = fixture.device.behaviour;
     std::vector<int> launches;
     behaviour.clock_mhz = [&](int) {
       launches.push_back(behaviour.launches);
       return 1980;
     };
-    const std::string text = measurements(rig.run());
+    const std::string text = measurements(fixture.run());
     launches.push_back(behaviour.launches);
     return WholeRun{text, behaviour.batches, behaviour.counted, launches};
   }();
@@ -102,23 +102,24 @@ Names files_in(const fs::path& folder) {
 
 /// The device goes on from batch `finished`. A batch measured twice or never would shift all the later noise.
 FakeBehaviour check_resumes(const fs::path& folder, int finished) {
-  ProfileFixture rig(folder);
-  rig.device.behaviour.batches = finished;
-  rig.device.behaviour.launches = whole_run().launches_before.at(finished);
-  CHECK(measurements(rig.run()) == whole_run().measurements);
-  CHECK(rig.device.behaviour.batches == whole_run().batches);
-  CHECK(rig.device.behaviour.ceilings_measured == 0);
-  CHECK_THAT(rig.notes, contains("Resuming"));
+  ProfileFixture fixture(folder);
+  fixture.device.behaviour.batches = finished;
+  fixture.device.behaviour.launches = whole_run().launches_before.at(finished);
+  CHECK(measurements(fixture.run()) == whole_run().measurements);
+  CHECK(fixture.device.behaviour.batches == whole_run().batches);
+  CHECK(fixture.device.behaviour.ceilings_measured == 0);
+  CHECK_THAT(fixture.notes, contains("Resuming"));
   CHECK(files_in(folder) == Names{kSweepName});
-  return rig.device.behaviour;
+  return fixture.device.behaviour;
 }
 
-/// Runs the rig in a child process. Returns the signal that killed it, else 1 if it threw `error`, else 0.
-int in_child(ProfileFixture& rig, const std::string& error = {}) {
+/// Runs the fixture in a child process. Returns the signal that killed it, else 1 if it threw `error`, else
+/// 0.
+int in_child(ProfileFixture& fixture, const std::string& error = {}) {
   const pid_t child = fork();
   if (child == 0) {
     try {
-      rig.run();
+      fixture.run();
     } catch (const std::exception& failure) {
       _exit(std::string_view(failure.what()).find(error) != std::string_view::npos ? 1 : 0);
     }
@@ -140,15 +141,15 @@ void limit_files(rlim_t bytes, sighandler_t on_overflow) {
 
 TEST_CASE("A profile saves its sweep, and sets an earlier one aside") {
   const Scratch scratch;
-  ProfileFixture rig(scratch.path() / "new folder");
-  rig.request.options = {
+  ProfileFixture fixture(scratch.path() / "new folder");
+  fixture.request.options = {
       .shapes = "32x8,7x3x5,2048", .extra_metrics = {"extra.sum"}, .cache = CacheState::cold};
-  rig.run();
-  CHECK(files_in(rig.request.folder) == Names{kSweepName});
+  fixture.run();
+  CHECK(files_in(fixture.request.folder) == Names{kSweepName});
 
-  const Sweep saved = load_sweep(rig.request.folder / kSweepName);
-  CHECK(saved.device == rig.device.description);
-  CHECK(saved.run.options == rig.request.options);
+  const Sweep saved = load_sweep(fixture.request.folder / kSweepName);
+  CHECK(saved.device == fixture.device.description);
+  CHECK(saved.run.options == fixture.request.options);
   CHECK(saved.ceilings.figures.size() == 1);
   REQUIRE(saved.kernels.size() == 2);
   const KernelSweep& probe = saved.kernels[1];
@@ -157,12 +158,12 @@ TEST_CASE("A profile saves its sweep, and sets an earlier one aside") {
   CHECK_THAT(to_string(probe.refused.at(0).reason), contains("limit of 1024"));
   CHECK(probe.counters.find(Shape{32, 8, 1}, "extra.sum") == 256);
 
-  const std::string first = read_file(rig.request.folder / kSweepName);
-  write_file(rig.request.folder / "fake-gpu-test.model.json", "{}");
-  rig.run();
-  CHECK(files_in(rig.request.folder) == Names{"earlier", kSweepName});
-  CHECK(files_in(rig.request.folder / "earlier/1") == Names{"fake-gpu-test.model.json", kSweepName});
-  CHECK(read_file(rig.request.folder / "earlier/1" / kSweepName) == first);
+  const std::string first = read_file(fixture.request.folder / kSweepName);
+  write_file(fixture.request.folder / "fake-gpu-test.model.json", "{}");
+  fixture.run();
+  CHECK(files_in(fixture.request.folder) == Names{"earlier", kSweepName});
+  CHECK(files_in(fixture.request.folder / "earlier/1") == Names{"fake-gpu-test.model.json", kSweepName});
+  CHECK(read_file(fixture.request.folder / "earlier/1" / kSweepName) == first);
 }
 
 TEST_CASE("After kill -9 at any batch, a profile resumes and measures nothing twice") {
@@ -170,9 +171,9 @@ TEST_CASE("After kill -9 at any batch, a profile resumes and measures nothing tw
   for (int batch = 0; batch < whole_run().batches; ++batch) {
     CAPTURE(batch);
     const Scratch scratch;
-    ProfileFixture rig(scratch.path());
-    rig.before_batch(batch, [] { die(); });
-    REQUIRE(in_child(rig) == SIGKILL);
+    ProfileFixture fixture(scratch.path());
+    fixture.before_batch(batch, [] { die(); });
+    REQUIRE(in_child(fixture) == SIGKILL);
     check_resumes(scratch.path(), batch);
   }
 }
@@ -189,9 +190,9 @@ TEST_CASE("Counters collected before a kill are kept, even if counters are then 
     CHECK((counted > 0 && counted < whole_run().counted));
   }
   SECTION("refused") {
-    ProfileFixture rig(scratch.path());
-    rig.device.behaviour.on_prepare_counters = [] { throw CountersUnavailable("busy"); };
-    const Sweep sweep = rig.run();
+    ProfileFixture fixture(scratch.path());
+    fixture.device.behaviour.on_prepare_counters = [] { throw CountersUnavailable("busy"); };
+    const Sweep sweep = fixture.run();
     CHECK(sweep.kernels[0].counters.find(Shape{64, 4, 1}, "instructions") == 256);
     CHECK(sweep.kernels[0].counters.missing_reason.empty());
     CHECK(sweep.kernels[1].counters.missing_reason == "busy");
@@ -201,11 +202,11 @@ TEST_CASE("Counters collected before a kill are kept, even if counters are then 
 TEST_CASE("A full disk or a kill while the sweep is saved loses nothing and leaves no part") {
   const bool killed = GENERATE(true, false);
   const Scratch scratch;
-  ProfileFixture rig(scratch.path());
-  rig.progress = [&](std::string_view stage, double) {
+  ProfileFixture fixture(scratch.path());
+  fixture.progress = [&](std::string_view stage, double) {
     if (stage == "counters of empty:carveout=50") limit_files(1000, killed ? die : SIG_IGN);
   };
-  REQUIRE(in_child(rig, kSweepName) == (killed ? SIGKILL : 1));
+  REQUIRE(in_child(fixture, kSweepName) == (killed ? SIGKILL : 1));
   CHECK_FALSE(fs::exists(scratch.path() / kSweepName));
   CHECK(files_in(scratch.path()).size() == (killed ? 2 : 1));
   CHECK(check_resumes(scratch.path(), whole_run().batches).counted == 0);
@@ -214,10 +215,10 @@ TEST_CASE("A full disk or a kill while the sweep is saved loses nothing and leav
 TEST_CASE("A full disk or a kill that tears the journal's last line costs only that batch") {
   const bool killed = GENERATE(true, false);
   const Scratch scratch;
-  ProfileFixture rig(scratch.path());
+  ProfileFixture fixture(scratch.path());
   const auto journal = [&] { return scratch.path() / files_in(scratch.path()).at(0); };
-  rig.before_batch(4, [&] { limit_files(fs::file_size(journal()) + 50, killed ? die : SIG_IGN); });
-  REQUIRE(in_child(rig, "make room") == (killed ? SIGKILL : 1));
+  fixture.before_batch(4, [&] { limit_files(fs::file_size(journal()) + 50, killed ? die : SIG_IGN); });
+  REQUIRE(in_child(fixture, "make room") == (killed ? SIGKILL : 1));
   REQUIRE(read_file(journal()).back() != '\n');
 
   // What the second run appends must not be glued to the torn line.
@@ -248,40 +249,42 @@ TEST_CASE("A lost device ends the profile with the probe's name, and it resumes"
 
 TEST_CASE("Launches that all failed are tried again by the next run") {
   const Scratch scratch;
-  ProfileFixture rig(scratch.path());
-  rig.device.behaviour.sample = [](Shape, int, int) {
+  ProfileFixture fixture(scratch.path());
+  fixture.device.behaviour.sample = [](Shape, int, int) {
     return Sample{0, Diagnostic(NoLaunch::launch_failed, "out of memory")};
   };
-  CHECK_THROWS_WITH(rig.run(), contains("out of memory"));
+  CHECK_THROWS_WITH(fixture.run(), contains("out of memory"));
   check_resumes(scratch.path(), 0);
 }
 
 TEST_CASE("A fault in the ceilings names the way round it") {
   const Scratch scratch;
-  ProfileFixture rig(scratch.path());
-  rig.device.behaviour.on_ceilings = [] { throw CudaError(cudaErrorIllegalInstruction, "finish a launch"); };
-  CHECK_THROWS_WITH(rig.run(), contains("illegal instruction") && contains("--no-ceilings"));
-  rig.request.ceilings = false;
-  rig.run();
+  ProfileFixture fixture(scratch.path());
+  fixture.device.behaviour.on_ceilings = [] {
+    throw CudaError(cudaErrorIllegalInstruction, "finish a launch");
+  };
+  CHECK_THROWS_WITH(fixture.run(), contains("illegal instruction") && contains("--no-ceilings"));
+  fixture.request.ceilings = false;
+  fixture.run();
   CHECK(load_sweep(scratch.path() / kSweepName).kernels[1].timings.size() == 266);
 }
 
 TEST_CASE("A probe without memory is skipped, unless that would lose measurements") {
   const Scratch scratch;
-  ProfileFixture rig(scratch.path());
-  rig.device.behaviour.on_open = [](const Kernel& kernel) {
+  ProfileFixture fixture(scratch.path());
+  fixture.device.behaviour.on_open = [](const Kernel& kernel) {
     if (kernel.name == "empty") throw CudaError(cudaErrorMemoryAllocation, "allocate");
   };
   SECTION("not begun") {
-    rig.run();
+    fixture.run();
     const Sweep saved = load_sweep(scratch.path() / kSweepName);
     CHECK_THAT(saved.kernels[0].skipped_reason, contains("out of memory"));
     CHECK(saved.kernels[1].timings.size() == 266);
-    CHECK_THAT(rig.notes, contains("empty was skipped"));
+    CHECK_THAT(fixture.notes, contains("empty was skipped"));
   }
   SECTION("partly measured") {
     ProfileFixture(scratch.path()).lose_device_at(4);
-    CHECK_THROWS_WITH(rig.run(), contains("out of memory"));
+    CHECK_THROWS_WITH(fixture.run(), contains("out of memory"));
     check_resumes(scratch.path(), 4);
   }
 }
@@ -290,43 +293,43 @@ TEST_CASE("Each CUPTI refusal leaves a profile of timing alone, with the cause a
   const auto status = static_cast<CUptiResult>(GENERATE(35, 26, 39, 43, 45));
   const bool at_trial = GENERATE(true, false);
   const Scratch scratch;
-  ProfileFixture rig(scratch.path());
-  FakeBehaviour& behaviour = rig.device.behaviour;
+  ProfileFixture fixture(scratch.path());
+  FakeBehaviour& behaviour = fixture.device.behaviour;
   (at_trial ? behaviour.on_prepare_counters : behaviour.on_count) = [&] { check_cupti(status, "call"); };
-  rig.run();
+  fixture.run();
   const Sweep saved = load_sweep(scratch.path() / kSweepName);
   for (const KernelSweep& probe : saved.kernels) {
     CHECK(probe.timings.size() == 266);
     CHECK(probe.counters.rows.empty());
     CHECK(probe.counters.missing_reason == explain_cupti(status, "call"));
   }
-  CHECK_THAT(rig.notes, contains(explain_cupti(status, "call")));
+  CHECK_THAT(fixture.notes, contains(explain_cupti(status, "call")));
 }
 
 TEST_CASE("Work of another device or with other options is never mixed in, and is kept") {
   const std::vector<std::function<void(ProfileFixture&)>> changes{
-      [](ProfileFixture& rig) { rig.device.description.uuid = "01"; },
-      [](ProfileFixture& rig) { rig.device.description.driver = "2.0"; },
-      [](ProfileFixture& rig) { rig.request.options.cache = CacheState::cold; },
-      [](ProfileFixture& rig) { rig.request.options.seed = 2; },
-      [](ProfileFixture& rig) { rig.request.options.shapes = "8x8x8"; },
-      [](ProfileFixture& rig) { rig.request.options.counters = CounterScope::none; },
-      [](ProfileFixture& rig) { rig.request.options.extra_metrics = {"extra.sum"}; },
-      [](ProfileFixture& rig) { rig.request.options.quick = true; },
-      [](ProfileFixture& rig) { rig.request.ceilings = false; },
-      [](ProfileFixture& rig) { rig.request.instances.pop_back(); },
+      [](ProfileFixture& fixture) { fixture.device.description.uuid = "01"; },
+      [](ProfileFixture& fixture) { fixture.device.description.driver = "2.0"; },
+      [](ProfileFixture& fixture) { fixture.request.options.cache = CacheState::cold; },
+      [](ProfileFixture& fixture) { fixture.request.options.seed = 2; },
+      [](ProfileFixture& fixture) { fixture.request.options.shapes = "8x8x8"; },
+      [](ProfileFixture& fixture) { fixture.request.options.counters = CounterScope::none; },
+      [](ProfileFixture& fixture) { fixture.request.options.extra_metrics = {"extra.sum"}; },
+      [](ProfileFixture& fixture) { fixture.request.options.quick = true; },
+      [](ProfileFixture& fixture) { fixture.request.ceilings = false; },
+      [](ProfileFixture& fixture) { fixture.request.instances.pop_back(); },
   };
   const Scratch scratch;
   ProfileFixture(scratch.path()).lose_device_at(5);
   for (const auto& change : changes) {
-    ProfileFixture rig(scratch.path());
-    change(rig);
-    rig.device.behaviour.sample = [](Shape, int, int) { return Sample{7000, {}}; };
-    const Sweep sweep = rig.run();
+    ProfileFixture fixture(scratch.path());
+    change(fixture);
+    fixture.device.behaviour.sample = [](Shape, int, int) { return Sample{7000, {}}; };
+    const Sweep sweep = fixture.run();
     CHECK(sweep.kernels[0].stability.reference_us.front() == 7000);
     CHECK(std::ranges::all_of(sweep.kernels[0].timings,
                               [](const Timing& t) { return t.samples_us[0] == 7000; }));
-    CHECK_THAT(rig.notes, contains("is not resumed"));
+    CHECK_THAT(fixture.notes, contains("is not resumed"));
     fs::remove(scratch.path() / kSweepName);
   }
   check_resumes(scratch.path(), 5);
@@ -341,13 +344,13 @@ TEST_CASE("Work of another build is never mixed in", "[other-build]") {
   const Scratch scratch;
   const fs::path other = scratch.write("other", read_file("/proc/self/exe") + ' ');
   fs::permissions(other, fs::perms::owner_all);
-  ProfileFixture rig(scratch.path() / "results");
-  REQUIRE(
-      run_process({"env", "UBENCH_OTHER_BUILD_DIR=" + rig.request.folder.string(), other, "[other-build]"})
-          .status == 0);
-  CHECK(measurements(rig.run()) == whole_run().measurements);
-  CHECK(rig.device.behaviour.batches == whole_run().batches);
-  CHECK_THAT(rig.notes, contains("is not resumed"));
+  ProfileFixture fixture(scratch.path() / "results");
+  REQUIRE(run_process(
+              {"env", "UBENCH_OTHER_BUILD_DIR=" + fixture.request.folder.string(), other, "[other-build]"})
+              .status == 0);
+  CHECK(measurements(fixture.run()) == whole_run().measurements);
+  CHECK(fixture.device.behaviour.batches == whole_run().batches);
+  CHECK_THAT(fixture.notes, contains("is not resumed"));
 }
 
 TEST_CASE("Two profiles cannot share a journal") {
@@ -363,25 +366,25 @@ TEST_CASE("Two profiles cannot share a journal") {
 
 TEST_CASE("What would spoil a profile is found before anything is measured") {
   const Scratch scratch;
-  ProfileFixture rig(scratch.path() / "results");
+  ProfileFixture fixture(scratch.path() / "results");
   SECTION("an unwritable folder") {
-    rig.request.folder = scratch.write("file", "") / "below";
-    CHECK_THAT(input_error([&] { rig.run(); }), contains("file/below"));
+    fixture.request.folder = scratch.write("file", "") / "below";
+    CHECK_THAT(input_error([&] { fixture.run(); }), contains("file/below"));
   }
   SECTION("a probe that computes wrongly") {
-    rig.request.instances = select_instances({"empty", "copy:bytes=4"});
-    CHECK_THROWS_WITH(rig.run(), contains("probe copy:bytes=4 is wrong at block 1x1x1"));
+    fixture.request.instances = select_instances({"empty", "copy:bytes=4"});
+    CHECK_THROWS_WITH(fixture.run(), contains("probe copy:bytes=4 is wrong at block 1x1x1"));
   }
   SECTION("a metric that the chip lacks") {
-    rig.request.options.extra_metrics = {"misspelt"};
-    rig.device.behaviour.on_prepare_counters = [] { throw InputError("no metric"); };
-    CHECK(input_error([&] { rig.run(); }) == "no metric");
+    fixture.request.options.extra_metrics = {"misspelt"};
+    fixture.device.behaviour.on_prepare_counters = [] { throw InputError("no metric"); };
+    CHECK(input_error([&] { fixture.run(); }) == "no metric");
   }
   SECTION("no legal shape") {
-    rig.request.options.shapes = "64x64";
-    CHECK_THAT(input_error([&] { rig.run(); }), contains("64x64x1") && contains("limit of 1024"));
+    fixture.request.options.shapes = "64x64";
+    CHECK_THAT(input_error([&] { fixture.run(); }), contains("64x64x1") && contains("limit of 1024"));
   }
-  CHECK(rig.device.behaviour.launches + rig.device.behaviour.ceilings_measured == 0);
+  CHECK(fixture.device.behaviour.launches + fixture.device.behaviour.ceilings_measured == 0);
 }
 
 }  // namespace

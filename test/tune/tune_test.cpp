@@ -371,13 +371,13 @@ TEST_CASE("A worker's process serves the next kernel too, unless something has f
   const std::filesystem::path file = source_dir() / "test/capture/files/sum_fields.capture";
   const KernelJob job = replay_job(load_capture(file), file);
   SpareProcess spare;
-  const RigFactory rigs = cuda_rigs(job, 4096, CacheState::back_to_back, &spare);
-  Worker(rigs).adopt(uncompiled_kernel(job));
+  const RigFactory runners = cuda_rigs(job, 4096, CacheState::back_to_back, &spare);
+  Worker(runners).adopt(uncompiled_kernel(job));
   const Child* first = spare.get();
   REQUIRE(first != nullptr);
-  Worker(rigs).adopt(uncompiled_kernel(job));
+  Worker(runners).adopt(uncompiled_kernel(job));
   CHECK(spare.get() == first);
-  CHECK_THROWS(Worker(rigs).describe());
+  CHECK_THROWS(Worker(runners).describe());
   CHECK(spare == nullptr);
 }
 

@@ -1,6 +1,7 @@
 #include "ubench/base/parse.hpp"
 
 #include <fmt/format.h>
+#include <regex.h>
 
 #include <algorithm>
 #include <cctype>
@@ -128,6 +129,16 @@ Shape parse_shape(std::string_view text, std::string_view what) {
   // Far above any device's limit, which is checked later with a better message, yet safe in an int.
   const Extent axes = parse_axes(text, what, 1 << 30);
   return {static_cast<int>(axes.x), static_cast<int>(axes.y), static_cast<int>(axes.z)};
+}
+
+bool matches_pattern(const std::string& text, const std::string& pattern) {
+  // std::regex takes seconds to compile.
+  regex_t compiled;
+  if (regcomp(&compiled, ("^(" + pattern + ")$").c_str(), REG_EXTENDED | REG_NOSUB) != 0)
+    throw std::bad_alloc();
+  const bool is_match = regexec(&compiled, text.c_str(), 0, nullptr, 0) == 0;
+  regfree(&compiled);
+  return is_match;
 }
 
 }  // namespace ubench

@@ -36,4 +36,7 @@ double parse_number(std::string_view text, std::string_view what);
 Extent parse_extent(std::string_view text, std::string_view what = "--extent");
 Shape parse_shape(std::string_view text, std::string_view what = "--block");
 
+/// Whether all of it matches this extended regular expression of POSIX.
+bool matches_pattern(const std::string& text, const std::string& pattern);
+
 }  // namespace ubench

@@ -6,7 +6,6 @@
 #include <bit>
 #include <cctype>
 #include <functional>
-#include <regex>
 #include <set>
 
 #include "ubench/base/error.hpp"
@@ -89,9 +88,9 @@ std::string with_stable_name(std::string& ptx, const std::string& symbol, std::s
 
 bool is_compilers_own(const std::string& symbol) {
   // Whole names, since a user's may start as these do. `_ZTV` and the like are the ABI's codes for tables.
-  static const std::regex kNames(
-      R"(\$str(\$\d+)?|__unnamed_\d+|__T\d+|__const_\$.*|__cudart_(i2opi_[fd]|sin_cos_coeffs)|_ZT[VTCIS].*)");
-  return std::regex_match(symbol, kNames);
+  return matches_pattern(
+      symbol,
+      R"(\$str(\$[0-9]+)?|__unnamed_[0-9]+|__T[0-9]+|__const_\$.*|__cudart_(i2opi_[fd]|sin_cos_coeffs)|_ZT[VTCIS].*)");
 }
 
 InitialAddress address_in(std::string_view initial_value) {

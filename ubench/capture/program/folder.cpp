@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
-#include <regex>
 
 #include "ubench/base/error.hpp"
+#include "ubench/base/parse.hpp"
 #include "ubench/capture/capture_file.hpp"
 #include "ubench/capture/plan_file.hpp"
 #include "ubench/capture/private_file.hpp"
@@ -35,8 +35,7 @@ void require_own(const fs::path& file, const std::function<bool(const std::strin
 
 /// The name that the library gives a capture, which a copy of the user's does not have.
 bool is_named_as_capture(const fs::path& name) {
-  static const std::regex kName(R"(\w*-\d+-launch\d+\.capture)");
-  return std::regex_match(name.string(), kName);
+  return matches_pattern(name, R"(\w*-[0-9]+-launch[0-9]+\.capture)");
 }
 
 void remove_files(const fs::path& folder, const std::function<bool(const fs::path&)>& is_unwanted) {
@@ -75,7 +74,6 @@ void require_own_tuning_files(const fs::path& folder, bool has_report) {
 }
 
 std::vector<fs::path> process_folders(const fs::path& folder) {
-  static const std::regex kName(R"(\w*(-rank\d+)?-\d+x*)");
   // It need not parse, so that a damaged log is reported and not passed over.
   const auto is_log = [](const std::string& text) {
     return text.find(fmt::format("\"{}\"", kLogFormat)) != std::string::npos;
@@ -83,7 +81,7 @@ std::vector<fs::path> process_folders(const fs::path& folder) {
   std::vector<fs::path> folders;
   std::error_code ignored;
   for (const auto& entry : fs::directory_iterator(folder, ignored)) {
-    if (!entry.is_symlink() && std::regex_match(entry.path().filename().string(), kName) &&
+    if (!entry.is_symlink() && matches_pattern(entry.path().filename(), R"(\w*(-rank[0-9]+)?-[0-9]+x*)") &&
         holds_text(entry.path() / kLogName, is_log))
       folders.push_back(entry.path());
   }
