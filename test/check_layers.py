@@ -1,4 +1,4 @@
-"""check_layers.py BUILD: fails if a file includes CUDA where it may not, or includes or links a later folder."""
+"""check_layers.py BUILD: fails if a file includes CUDA where it may not, or uses a later folder."""
 
 import json
 import re

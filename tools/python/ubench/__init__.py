@@ -139,7 +139,9 @@ def load_model(model: str | os.PathLike[str]) -> Model:
 
 def compare(*models: ModelName, **options: object) -> Comparison:
     """Set devices side by side. With `kernel="job.json"`, say what porting its launch costs."""
-    return Comparison(_call("compare", options, KernelOptions([("models", _text(one)) for one in models], {})))
+    return Comparison(
+        _call("compare", options, KernelOptions([("models", _text(one)) for one in models], {}))
+    )
 
 
 def load_sweep(sweep: str | os.PathLike[str]) -> dict[str, dict[str, NDArray[Any]]]:
