@@ -384,10 +384,8 @@ class Walker {
     const bool strides =
         divides_by_count(*terms_, trips.last) &&
         std::ranges::any_of(std::span(thread_.summary.events).subspan(events), is_in_each_trip);
-    const bool may_wrap =
-        !strides &&
-        ((all_trips.high > INT32_MAX && terms_->has(trips.last, kMayVaryByThread | trait::kBlock)) ||
-         (trips.most > INT32_MAX && terms_->has(trips.last, ~(trait::kScalar | trait::kData))));
+    const bool varies = terms_->has(trips.last, kMayVaryByThread | trait::kBlock);
+    const bool may_wrap = !strides && (varies ? all_trips.high : trips.most) > INT32_MAX;
     if (!shape.trips || may_wrap) {
       thread_.add({.kind = Event::Kind::hazard,
                    .name = terms_->declare({"loop"}),
