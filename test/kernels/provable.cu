@@ -9,7 +9,7 @@ __global__ void int_to_size(const float* in, float* out, size_t n) {
 
 // The index wraps before it reaches the bound.
 __global__ void short_to_size(float* out, size_t n) {
-  for (short i = INDEX; i < n; i += STRIDE) out[i] = 1;
+  for (short i = INDEX; i < n; i += STRIDE) out[i] = 1;  // NOLINT(bugprone-too-small-loop-variable)
 }
 
 __global__ void blocks_stride(const float* in, float* out, int n) {

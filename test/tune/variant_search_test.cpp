@@ -1,4 +1,5 @@
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "reports/answer.hpp"
 #include "test/support/catch.hpp"

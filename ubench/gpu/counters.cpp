@@ -34,7 +34,7 @@ KnownChip& known_chip() {
 }
 
 const MetricSchedule& schedule_for(std::span<const Metric> metrics) {
-  const std::vector<std::string> names = map_to_vector(metrics, &Metric::name);
+  std::vector<std::string> names = map_to_vector(metrics, &Metric::name);
   KnownChip& known = known_chip();
   return known.schedules.try_emplace(std::move(names), known.chip, metrics).first->second;
 }

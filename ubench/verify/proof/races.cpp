@@ -56,31 +56,49 @@ bool commute(const Terms& terms, const Step& one, const Step& other) {
          one.bytes == other.bytes && !terms.has(one.value, kOfOneItem);
 }
 
-}  // namespace
+bool has_unknown_reach(const HostValues& host, const Form& form, Term base) {
+  return std::ranges::any_of(form.effects,
+                             [&](const Step& step) { return step.bytes == 0 && touches(host, step, base); });
+}
 
-Finding find_buffers_apart(Terms& terms, const HostValues& host, const Summary& summary, const Form& form,
-                           const Counts& counts) {
+std::optional<Term> twin_symbol(Terms& terms, Term part) {
+  const Node& node = terms[part];
+  if (node.kind != Kind::symbol && node.kind < Kind::operation) return std::nullopt;
+  return terms.symbol(fmt::format("twin of {}", part), node.range, node.traits);
+}
+
+/// By buffer. Nothing if the buffer of some access is not known.
+std::optional<std::map<Term, Use>> uses_of(Terms& terms, const HostValues& host, const Summary& summary,
+                                           const Form& form, const Counts& counts) {
   std::map<Term, Use> uses;
   for (const auto& [base, reach] : summary.table_reads) uses[base].add(reach);
   for (const std::vector<Step>* steps : {&form.effects, &form.reads, &form.own_reads}) {
     for (const Step& step : *steps) {
       if (!step.is_access()) continue;
       const std::optional<Term> base = host.base_of(step.address);
-      if (!base) return Diagnostic(Unproved::items_may_conflict, "a buffer that the data or a mode picks");
+      if (!base) return std::nullopt;
       if (host.storage(*base).space != ptx::StateSpace::global) continue;
       uses[*base].is_written = uses[*base].is_written || step.writes();
       uses[*base].add(reach_of(terms, step, *base, counts));
     }
   }
+  return uses;
+}
 
+}  // namespace
+
+Finding find_buffers_apart(Terms& terms, const HostValues& host, const Summary& summary, const Form& form,
+                           const Counts& counts) {
+  const std::optional<std::map<Term, Use>> uses = uses_of(terms, host, summary, form, counts);
+  if (!uses) return Diagnostic(Unproved::items_may_conflict, "a buffer that the data or a mode picks");
   std::set<Assumption> assumptions;
-  for (const auto& [base, use] : uses) {
+  for (const auto& [base, use] : *uses) {
     const Storage& storage = host.storage(base);
     if (!use.is_written) continue;
     if (summary.reads_textures && host.is_seen_by_texture(storage))
       return Diagnostic(Unproved::items_may_conflict, storage.name);
     assume::Apart apart{{storage.pointer, use.bytes()}};
-    for (const auto& [other_base, other_use] : uses) {
+    for (const auto& [other_base, other_use] : *uses) {
       const Storage& other = host.storage(other_base);
       if (other_base == base || (other_use.is_written && other_base < base) ||
           (!storage.allocation && !other.allocation))
@@ -97,11 +115,7 @@ Finding find_buffers_apart(Terms& terms, const HostValues& host, const Summary& 
 
 std::optional<std::string> find_conflict(Terms& terms, Solver& solver, const HostValues& host,
                                          const Form& form, const Counts& counts, Traits same_block) {
-  const auto fresh = [&](Term part) -> std::optional<Term> {
-    const Node& node = terms[part];
-    if (node.kind != Kind::symbol && node.kind < Kind::operation) return std::nullopt;
-    return terms.symbol(fmt::format("twin of {}", part), node.range, node.traits);
-  };
+  const auto fresh = [&](Term part) { return twin_symbol(terms, part); };
   Terms::Memo twins;
   // The same term for another item.
   const auto twin = [&](Term term) { return terms.rewritten(term, kOfOneItem & ~same_block, fresh, twins); };
@@ -113,10 +127,7 @@ std::optional<std::string> find_conflict(Terms& terms, Solver& solver, const Hos
   for (auto store = form.effects.begin(); store != form.effects.end(); ++store) {
     const Term base = store->writes() ? host.base_of(store->address).value() : kZero;
     if (base == kZero || host.storage(base).space != ptx::StateSpace::global) continue;
-    const auto has_unknown_reach = [&](const Step& step) {
-      return step.bytes == 0 && touches(host, step, base);
-    };
-    if (std::ranges::any_of(form.effects, has_unknown_reach)) return host.storage(base).name;
+    if (has_unknown_reach(host, form, base)) return host.storage(base).name;
     std::vector<Term> clashes;
     for (auto other = form.effects.begin(); other != form.effects.end(); ++other) {
       const bool was_paired = other->writes() && other < store;

@@ -159,6 +159,21 @@ void Thread::load_global(std::optional<Term> base, Term address) {
   load.vector_size == 1 ? write(*results().at(0), result) : write_parts(result, "element");
 }
 
+/// From a parameter or a `__constant__` variable.
+void Thread::load_constant(std::optional<Term> base, Term address) {
+  const ptx::Instruction& instruction = *instruction_;
+  if (instruction.kind() != ptx::OpcodeClass::load || (!base && instruction.space == ptx::StateSpace::param))
+    not_followed(instruction.spelling);
+  const int bytes = ptx::bytes_of(instruction.type);
+  const Term offset = terms_->subtract(address, base.value_or(kZero));
+  const Range reach = (*terms_)[offset].range;
+  if (!base || reach.low < 0 || reach.high + instruction.access_bytes() > host_->storage(*base).allocated.end)
+    add_operand_hazard("index", offset);
+  if (!base) return apply_uninterpreted({address}, trait::kData);
+  for (Wide at = 0; const ptx::Operand* result : results())
+    write(*result, host_->read(host_->storage(*base), terms_->offset(offset, bytes * at++), bytes));
+}
+
 void Thread::access() {
   const ptx::Instruction& instruction = *instruction_;
   if (ptx::bits_of(instruction.type) > 64) not_followed(instruction.spelling);
@@ -200,20 +215,7 @@ void Thread::access_at(Term address, std::span<const Term> values) {
     not_followed(instruction.spelling);
   if (space == StateSpace::shared) return access_shared(base, address, values);
 
-  if (space == StateSpace::param || space == StateSpace::constant) {
-    if (instruction.kind() != ptx::OpcodeClass::load || (!base && space == StateSpace::param))
-      not_followed(instruction.spelling);
-    const int bytes = ptx::bytes_of(instruction.type);
-    const Term offset = terms_->subtract(address, base.value_or(kZero));
-    const Range reach = (*terms_)[offset].range;
-    if (!base || reach.low < 0 ||
-        reach.high + instruction.access_bytes() > host_->storage(*base).allocated.end)
-      add_operand_hazard("index", offset);
-    if (!base) return apply_uninterpreted({address}, trait::kData);
-    for (Wide at = 0; const ptx::Operand* result : results())
-      write(*result, host_->read(host_->storage(*base), terms_->offset(offset, bytes * at++), bytes));
-    return;
-  }
+  if (space == StateSpace::param || space == StateSpace::constant) return load_constant(base, address);
   if (instruction.kind() == ptx::OpcodeClass::load) return load_global(base, address);
   if (instruction.kind() == ptx::OpcodeClass::atomic) {
     // It is atomic only among the threads that share a block, or a cluster.

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "ubench/base/map_to_vector.hpp"
 #include "ubench/messages/unproved.hpp"
 
 namespace ubench::symbolic {
@@ -56,6 +57,8 @@ bool may_be_product(const Terms& terms, Term term) {
   return is_product;
 }
 
+Term truth(std::int64_t number) { return number != 0 ? kTrue : kFalse; }
+
 }  // namespace
 
 Lanes::Lanes(Terms& terms, const LaunchSymbols& launch, Shape block)
@@ -91,8 +94,8 @@ std::optional<Lanes::Column> Lanes::evaluate(Term term) {
   for (int lane = 0; lane < std::ssize(result.numbers); ++lane) {
     std::optional<Wide> number = compute_in_lane(node, operands, lane);
     if (!number) {
-      std::vector<Term> known;
-      for (const Column* operand : operands) known.push_back(terms_->constant((*operand)[lane]));
+      std::vector<Term> known =
+          map_to_vector(operands, [&](const Column* one) { return terms_->constant((*one)[lane]); });
       number = terms_->value_of(terms_->with_operands(term, std::move(known)));
     }
     if (!number) return std::nullopt;
@@ -104,9 +107,7 @@ std::optional<Lanes::Column> Lanes::evaluate(Term term) {
 Term Lanes::condition_in_lane(Term condition, int lane) {
   const std::vector<Term>& parts = (*terms_)[condition].operands;
   const Column* known = column(parts[0]);
-  const Term test = known == nullptr      ? terms_->condition(in_lane(parts[0], lane))
-                    : (*known)[lane] != 0 ? kTrue
-                                          : kFalse;
+  const Term test = known == nullptr ? terms_->condition(in_lane(parts[0], lane)) : truth((*known)[lane]);
   if (test <= kTrue) return in_lane(parts[test == kTrue ? 1 : 2], lane);
   const Term high = in_lane(parts[1], lane);
   return terms_->decide(test, high, in_lane(parts[2], lane));
@@ -115,10 +116,10 @@ Term Lanes::condition_in_lane(Term condition, int lane) {
 Term Lanes::in_lane(Term term, int lane) {
   const Node& node = (*terms_)[term];
   if (node.kind == Kind::truth) return term;
-  if (node.kind == Kind::decision) {
-    if (const Column* known = column(term)) return (*known)[lane] != 0 ? kTrue : kFalse;
-  } else if (!terms_->has(term, trait::kExchanged) &&
-             !(terms_->has(term, trait::kLane) && terms_->has(term, trait::kThread))) {
+  const bool is_decision = node.kind == Kind::decision;
+  if (const Column* known = is_decision ? column(term) : nullptr) return truth((*known)[lane]);
+  if (!is_decision && !terms_->has(term, trait::kExchanged) &&
+      !(terms_->has(term, trait::kLane) && terms_->has(term, trait::kThread))) {
     // A sum stays open, since nothing shows which of its terms were one value.
     // So does a loop, which `after` must be able to see.
     const bool stays_open = node.kind == Kind::sum || node.kind == Kind::loop;

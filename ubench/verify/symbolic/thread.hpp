@@ -66,6 +66,7 @@ class Thread {
   void access_at(Term address, std::span<const Term> values);
   bool access_either(Term address, std::span<const Term> values);
   void access_shared(std::optional<Term> base, Term address, std::span<const Term> values);
+  void load_constant(std::optional<Term> base, Term address);
   void load_global(std::optional<Term> base, Term address);
   Event atomic_event(Term address, std::span<const Term> values);
   Term packed(std::span<const Term> values);
