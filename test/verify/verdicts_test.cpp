@@ -219,6 +219,13 @@ TEST_CASE("A poor launch of a kernel that suits others is improved on") {
   CHECK(as_written("verdicts.cu " + line)["keep_reference"] == false);
 }
 
+TEST_CASE("Numba's strided loop, which counts its trips and is unrolled, takes a larger grid") {
+  const std::string array = " null null i64=4194304 i64=4 f32[1<<22] i64=4194304 i64=4";
+  const Json best = as_written("cases/numba_stride.ptx stride" + array + array +
+                               " --reference-grid 64 --reference 256")["best"];
+  CHECK(best["grid"][0].get<int>() * best["block"][0].get<int>() >= 65536);
+}
+
 TEST_CASE("A launch that may change the last bits says so") {
   const std::string line =
       GENERATE("near_misses.cu half_atomic f16[8192] f16[2]=0 i32=X --extent 4096 --reference 64",

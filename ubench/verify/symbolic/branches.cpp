@@ -86,7 +86,9 @@ Term with_trips_settled(Terms& terms, Solver& solver, Term term, Term path) {
         with_trips_settled(terms, solver, node.operands[1], terms.both(path, node.operands[0]));
     const Term if_not = with_trips_settled(terms, solver, node.operands[2],
                                            terms.both(path, terms.negated(node.operands[0])));
-    return terms.choice(node.operands[0], if_so, if_not);
+    // What the settled branches share moves out of the choice, and may leave a choice among remainders.
+    const Term settled = terms.choice(node.operands[0], if_so, if_not);
+    return terms[settled].kind == Kind::choice ? settled : with_trips_settled(terms, solver, settled, path);
   };
   return terms.rewritten(term, trait::kCounts, settle, memo);
 }
