@@ -23,8 +23,6 @@ std::string dim3_text(const auto& axes, int rank) {
 
 }  // namespace
 
-std::string count_of(std::size_t count) { return format_count(static_cast<std::int64_t>(count)); }
-
 std::vector<std::string> grid_rule(const Kernel& kernel) {
   std::vector<std::string> sides = kernel.rule.grid;
   for (int axis = 0; kernel.rule.grid.empty() && axis < kernel.extent.rank; ++axis)

@@ -8,8 +8,6 @@
 
 namespace ubench {
 
-std::string count_of(std::size_t count);
-
 /// "TILE=16", for each of the job's block macros and of the parameters that are macros.
 std::vector<std::string> definitions_at(const KernelJob& job, const Config& config);
 

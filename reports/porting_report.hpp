@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ubench/search/porting.hpp"
+#include "ubench/search/predicted_times.hpp"
 
 namespace ubench {
 

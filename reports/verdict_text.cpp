@@ -45,7 +45,9 @@ std::string phrase_for(const assume::PartsCombined& parts) {
 
 std::vector<std::string> assumptions_of(const LaunchVerdict& verdict) {
   if (verdict.proof == nullptr) return {};
-  return map_to_vector(verdict.proof->assumes, [](const Assumption& one) { return describe(one); });
+  auto texts = map_to_vector(verdict.proof->assumes, [](const Assumption& one) { return describe(one); });
+  texts.erase(std::ranges::unique(texts).begin(), texts.end());  // They may differ in reach alone.
+  return texts;
 }
 
 const char* name_of(LaunchVerdict::Kind kind) {

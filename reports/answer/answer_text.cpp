@@ -30,7 +30,7 @@ std::string warning_lines(const std::vector<std::string>& warnings) {
 std::string left_out_text(const std::vector<Rejection>& rejections, int rank) {
   Table table{{{"left out", Align::right}, {"such as"}, {"verdict"}, {"because"}}};
   for (const auto& [first, shapes, detail] : rejections)
-    table.rows.push_back({count_of(shapes.size()), to_string(config_of(first), rank),
+    table.rows.push_back({format_count(shapes.size()), to_string(config_of(first), rank),
                           std::string(objection_to(first.reason)),
                           to_string(first.reason) + (detail.empty() ? "" : " (" + detail + ")")});
   return rejections.empty() ? "" : '\n' + to_text(table);
@@ -87,7 +87,7 @@ class AnswerPrinter {
     for (const LaunchResult& launch : launches.first(std::min(kListedShapes, launches.size())))
       names.push_back(name_of(launch));
     const std::size_t more = launches.size() - names.size();
-    return join(names) + (more > 0 ? fmt::format(" and {} more", count_of(more)) : "");
+    return join(names) + (more > 0 ? fmt::format(" and {} more", format_count(more)) : "");
   }
 
   std::string best_text() const {
@@ -222,7 +222,7 @@ std::string plan_text(const KernelJob& job, const TunePlan& plan, const DeviceIn
   return kernel_heading(plan.kernel, device) + warning_lines(warnings_of(job, plan)) +
          rule_text(plan.kernel) +
          fmt::format("It compiles, its arguments fit, and {} shapes are legal. Nothing was run.\n",
-                     count_of(plan.legal.size())) +
+                     format_count(plan.legal.size())) +
          left_out_text(rejections_of(plan.refused), plan.kernel.block_rank());
 }
 

@@ -4,6 +4,7 @@
 #include "reports/answer/remarks.hpp"
 #include "reports/launch_text.hpp"
 #include "reports/model_summary.hpp"
+#include "reports/numbers.hpp"
 #include "reports/table.hpp"
 #include "ubench/base/parse.hpp"
 
@@ -27,7 +28,7 @@ std::string confidence(const Answer& answer) {
   if (shown > 0) text += shown == 1 ? "  - of the warning at the top\n" : "  - of the warnings at the top\n";
   for (const std::string& warning : others) text += "  - " + paragraph(warning, 4);
   text += fmt::format("Nothing was run: all times were {}. Launches ranked: {}.\n", provenance_of(answer),
-                      count_of(answer.order.size()));
+                      format_count(answer.order.size()));
   for (const DeviceAnswer& own : answer.devices)
     text += paragraph(fmt::format("Model {}: {}", own.label, predictor_error(predictor_of(*own.model))));
   return text;
@@ -44,9 +45,9 @@ std::string shapes_method(const Measurement& run, int rank) {
       fmt::format("Timed {} of {} legal shapes in {:.1f} s{}. Verified {} against {}, "
                   "among them all that are shown. "
                   "Arguments written: {}.{}",
-                  count_of(run.sweep.kernels.front().timings.size()), count_of(run.legal_shapes),
+                  format_count(run.sweep.kernels.front().timings.size()), format_count(run.legal_shapes),
                   run.sweep.run.wall_s, run.restarts > 0 ? fmt::format(" (restarts: {})", run.restarts) : "",
-                  count_of(run.verified_shapes), to_string(run.reference, rank),
+                  format_count(run.verified_shapes), to_string(run.reference, rank),
                   written.empty() ? "none" : join(written),
                   run.guide.empty() ? "" : " The search was guided by " + run.guide + "."),
       0);
@@ -55,15 +56,16 @@ std::string shapes_method(const Measurement& run, int rank) {
 std::string variants_method(const Measurement& run, bool has_variant, int rank) {
   std::vector<std::string> sentences;
   if (const std::size_t timed = run.sweep.kernels.front().variants.size(); timed > 0)
-    sentences.push_back(fmt::format("Variants timed: {}. {}", count_of(timed),
+    sentences.push_back(fmt::format("Variants timed: {}. {}", format_count(timed),
                                     has_variant ? "The one shown is verified." : "None is clearly faster."));
   if (run.variant_obstacle)
     sentences.push_back("Blocks were not coarsened, as " + to_string(*run.variant_obstacle) + ".");
   if (const std::vector<Refusal>& wrong = run.refused_variants; !wrong.empty())
-    sentences.push_back(fmt::format(
-        "Variants that gave another result: {}, such as {} ({}). The result may depend on the "
-        "order of blocks.",
-        count_of(wrong.size()), to_string(config_of(wrong.front()), rank), to_string(wrong.front().reason)));
+    sentences.push_back(
+        fmt::format("Variants that gave another result: {}, such as {} ({}). The result may depend on the "
+                    "order of blocks.",
+                    format_count(wrong.size()), to_string(config_of(wrong.front()), rank),
+                    to_string(wrong.front().reason)));
   return sentences.empty() ? "" : paragraph(join(sentences, " "), 0);
 }
 

@@ -48,7 +48,7 @@ std::string shape_text(const LaunchShape& shape) {
 
 std::string launch_now_text(const KernelShare& kernel) {
   if (kernel.group.key.entry.empty()) return "-";
-  return kernel.shapes > 1 ? fmt::format("{} shapes", count_of(kernel.shapes))
+  return kernel.shapes > 1 ? fmt::format("{} shapes", format_count(kernel.shapes))
                            : shape_text(kernel.group.key.shape);
 }
 
@@ -185,8 +185,8 @@ std::string unlisted_sentence(const ProgramProfile& profile) {
   double share = 0;
   for (const KernelShare& kernel : rest) share += kernel.share;
   return rest.empty() ? ""
-                      : fmt::format("The JSON lists {} more, with {:.1f}% together.", count_of(rest.size()),
-                                    100 * share);
+                      : fmt::format("The JSON lists {} more, with {:.1f}% together.",
+                                    format_count(rest.size()), 100 * share);
 }
 
 }  // namespace ubench

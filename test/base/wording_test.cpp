@@ -4,7 +4,7 @@
 #include "test/support/paths.hpp"
 #include "ubench/base/files.hpp"
 #include "ubench/messages/job_note.hpp"
-#include "ubench/messages/wrong.hpp"
+#include "ubench/messages/refusal.hpp"
 
 namespace ubench::test {
 namespace {

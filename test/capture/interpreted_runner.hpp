@@ -3,7 +3,7 @@
 #include "test/support/whole_launch.hpp"
 #include "ubench/gpu/cuda.hpp"
 #include "ubench/kernel/load_kernel.hpp"
-#include "ubench/messages/wrong.hpp"
+#include "ubench/messages/refusal.hpp"
 #include "ubench/model/bundled.hpp"
 #include "ubench/passes/rewriter.hpp"
 #include "ubench/tune/kernel_runner.hpp"

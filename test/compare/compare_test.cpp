@@ -14,7 +14,7 @@
 #include "test/support/scratch.hpp"
 #include "ubench/compare/predicted_times.hpp"
 #include "ubench/kernel/problem.hpp"
-#include "ubench/messages/wrong.hpp"
+#include "ubench/messages/refusal.hpp"
 #include "ubench/model/bundled.hpp"
 #include "ubench/model/model_file.hpp"
 #include "ubench/sweep/sweep_file.hpp"

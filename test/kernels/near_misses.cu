@@ -845,3 +845,117 @@ __global__ void neg_product(const __half2* __restrict__ a, __half2* __restrict__
   }
   if (i < 1024) o[b + i] = __hadd2(__hneg2(__hmul2(u, t)), __hmul2(a[b + i], s));
 }
+
+__global__ void ending_producer(const float* in, float* tmp, float* out) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (!(i & 32)) {
+    tmp[i] = sqrtf(in[i]);
+    return;
+  }
+  __syncthreads();
+  out[i] = tmp[i - 32] + 1;
+}
+
+__global__ void ending_reader(int* a, float* out) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (!(i & 32)) {
+    out[i] = a[i + 32];
+    return;
+  }
+  __syncthreads();
+  a[i] = 0;
+}
+
+__global__ void row_change(int* a, const int* f, int* out, int w) {
+  __shared__ int p[1024], q[1024];
+  const int t = threadIdx.x;
+  int* r = a + blockIdx.x * w;
+  int u = 0, v = 0;
+#pragma unroll 1
+  for (int j = t; j < w; j += blockDim.x) {
+    int x = r[j];
+    r[j] = 2 * x;
+    if (f[j] > 0) u += x;
+  }
+#pragma unroll 1
+  for (int j = t; j < w; j += blockDim.x)
+    if (f[j] > 0) v += r[j];
+  p[t] = u;
+  q[t] = v;
+  sum_tree(p);
+  sum_tree(q);
+  if (t == 0) out[blockIdx.x] = (q[0] - p[0]) / (int)blockDim.x;
+}
+
+__global__ void stale_sum(int* a, const int* f, int* total, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  const int s = gridDim.x * blockDim.x;
+  int before = 0, after = 0;
+#pragma unroll 1
+  for (int j = i; j < n; j += s) {
+    int u = a[j];
+    a[j] = u + 1;
+    if (f[j] > 0) before += u;
+  }
+#pragma unroll 1
+  for (int j = i; j < n; j += s)
+    if (f[j] > 0) after += a[j];
+  if (threadIdx.x < 16) atomicAdd(total, before);
+  __threadfence_block();
+  if (threadIdx.x >= 16) atomicAdd(total, after);
+}
+
+__global__ void strided_in_own_loop(volatile int* a, volatile int* b, int* out, int n, int m) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  const int s = gridDim.x * blockDim.x;
+  int before = 0, during = 0;
+  if (i >= n) return;
+#pragma unroll 1
+  for (int r = 0; r < 8; ++r) {
+    before += a[i];
+#pragma unroll 1
+    for (int j = i; j < n; j += s) b[j] = r + m;
+  }
+#pragma unroll 1
+  for (int r = 0; r < 8; ++r) {
+    during += a[i];
+#pragma unroll 1
+    for (int j = i; j < n; j += s) a[j] = r + m;
+  }
+  out[i] = threadIdx.x < 32 ? before : during;
+}
+
+__global__ void trip_order(const int* in, int* out, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  const int s = gridDim.x * blockDim.x;
+  const int t = threadIdx.x / 16;
+#pragma unroll 1
+  for (int j = i; j < n; j += s)
+#pragma unroll 1
+    for (int k = 0; k < 8; ++k)
+      if (k >= t) out[j] = in[j * 8 + k];
+#pragma unroll 1
+  for (int j = i; j < n; j += s)
+#pragma unroll 1
+    for (int k = 0; k < 8; ++k)
+      if (k < t) out[j] = in[j * 8 + k];
+}
+
+__global__ void part_twice(const int* in, int* parts, int n) {
+  __shared__ int p[1024], q[1024];
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  const int s = gridDim.x * blockDim.x;
+  int low = 0, high = 0;
+#pragma unroll 1
+  for (int j = i; j < n; j += s)
+    if (threadIdx.x < 16) low += in[j];
+#pragma unroll 1
+  for (int j = i; j < n; j += s)
+    if (threadIdx.x >= 16) high += in[j];
+  p[threadIdx.x] = low;
+  q[threadIdx.x] = high;
+  sum_tree(p);
+  if (threadIdx.x == 0) parts[blockIdx.x] = p[0];
+  sum_tree(q);
+  if (threadIdx.x == 0) parts[blockIdx.x] = q[0];
+}

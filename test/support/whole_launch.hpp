@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ubench/kernel/launch.hpp"
-#include "ubench/messages/wrong.hpp"
+#include "ubench/messages/refusal.hpp"
 #include "ubench/verify/run_blocks.hpp"
 
 namespace ubench::test {

@@ -18,7 +18,7 @@
 #include "ubench/capture/capture_file.hpp"
 #include "ubench/capture/replay.hpp"
 #include "ubench/gpu/cuda.hpp"
-#include "ubench/messages/wrong.hpp"
+#include "ubench/messages/refusal.hpp"
 #include "ubench/model/bundled.hpp"
 #include "ubench/model/device_model.hpp"
 #include "ubench/model/model_file.hpp"

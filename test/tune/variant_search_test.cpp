@@ -6,7 +6,7 @@
 #include "test/support/fake_device.hpp"
 #include "test/support/jobs.hpp"
 #include "ubench/base/json.hpp"
-#include "ubench/messages/wrong.hpp"
+#include "ubench/messages/refusal.hpp"
 #include "ubench/model/bundled.hpp"
 #include "ubench/sweep/sweep_file.hpp"
 #include "ubench/tune/guided_search.hpp"

@@ -4,7 +4,7 @@
 #include "test/support/offers.hpp"
 #include "test/support/scratch.hpp"
 #include "ubench/kernel/job.hpp"
-#include "ubench/messages/unproved.hpp"
+#include "ubench/messages/refusal.hpp"
 #include "ubench/model/bundled.hpp"
 #include "ubench/verify/judged_problem.hpp"
 
@@ -153,6 +153,20 @@ TEST_CASE("A launch that differs only rarely is not offered") {
     {"near_misses.cu wraps_past_rows f32[64*20] u64=20 --extent 64x20 --reference 32x4 --shapes pow2", 1,
      [](const Offer& o) { return 20 % o.y == 0; }},
     {"near_misses.cu row_pick i32[8*X]=0 i32[X]=0 i32=1 --extent 4096 --reference 64", 1,
+     [](const Offer& o) { return o.x == 64; }},
+    {"near_misses.cu ending_producer f32[X] f32[X]=0 f32[X]=0 --extent 4096 --reference 64", 1,
+     [](const Offer& o) { return o.x % 64 == 0; }},
+    {"near_misses.cu ending_reader i32[X] f32[X]=0 --extent 4096 --reference 64", 1,
+     [](const Offer& o) { return o.x % 64 == 0; }},
+    {"near_misses.cu row_change i32[X] i32[256] i32[16]=0 i32=256 --grid 16 --extent 4096 --reference 64", 1,
+     [](const Offer& o) { return o.x == 64; }},
+    {"near_misses.cu stale_sum i32[X] i32[X] i32[1]=0 i32=X --extent 4096 --reference 64", 1,
+     [](const Offer& o) { return o.x == 64; }},
+    {"near_misses.cu strided_in_own_loop i32[X] i32[X]=0 i32[X]=0 i32=X i32=1 --extent 4096 --reference 64", 1,
+     [](const Offer& o) { return o.x == 64; }},
+    {"near_misses.cu trip_order i32[8*X] i32[X]=0 i32=X --extent 4096 --reference 64", 1,
+     [](const Offer& o) { return o.x == 64; }},
+    {"near_misses.cu part_twice i32[X] i32[cdiv(X,x)]=0 i32=X --extent 4096 --reference 64", 1,
      [](const Offer& o) { return o.x == 64; }},
     {"near_misses.cu store_atomic<{threads}> i32[X]=0 i32[X]=0 i32=X --extent 4096 --reference 64 --shapes 64,128", 1,
      [](const Offer& o) { return o.x == 64; }},

@@ -11,7 +11,6 @@
 #include "ubench/kernel/job_shapes.hpp"
 #include "ubench/messages/job_note.hpp"
 #include "ubench/messages/refusal.hpp"
-#include "ubench/messages/unproved.hpp"
 
 namespace ubench {
 namespace {

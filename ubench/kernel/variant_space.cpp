@@ -8,7 +8,7 @@
 #include "ubench/kernel/pinned_code.hpp"
 #include "ubench/kernel/wrapped_body.hpp"
 #include "ubench/messages/no_variant.hpp"
-#include "ubench/messages/unproved.hpp"
+#include "ubench/messages/refusal.hpp"
 #include "ubench/passes/pin_fusion.hpp"
 
 namespace ubench {

@@ -13,8 +13,6 @@
 #include "ubench/messages/obstacle.hpp"
 #include "ubench/messages/refusal.hpp"
 #include "ubench/messages/trace_note.hpp"
-#include "ubench/messages/unproved.hpp"
-#include "ubench/messages/wrong.hpp"
 
 namespace ubench {
 namespace {

@@ -12,7 +12,7 @@
 #include "ubench/base/parse.hpp"
 #include "ubench/kernel/expression.hpp"
 #include "ubench/kernel/job_launch.hpp"
-#include "ubench/messages/unproved.hpp"
+#include "ubench/messages/refusal.hpp"
 #include "ubench/verify/judged_problem.hpp"
 
 namespace ubench {

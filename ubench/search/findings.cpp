@@ -5,7 +5,7 @@
 
 #include "ubench/kernel/problem.hpp"
 #include "ubench/messages/job_note.hpp"
-#include "ubench/messages/unproved.hpp"
+#include "ubench/messages/refusal.hpp"
 
 namespace ubench {
 namespace {

@@ -7,7 +7,7 @@
 #include "ubench/base/map_to_vector.hpp"
 #include "ubench/messages/cause.hpp"
 #include "ubench/messages/job_note.hpp"
-#include "ubench/messages/unproved.hpp"
+#include "ubench/messages/refusal.hpp"
 #include "ubench/search/causes.hpp"
 #include "ubench/search/variant_forecast.hpp"
 #include "ubench/trace/dependence.hpp"

@@ -44,4 +44,17 @@ std::vector<Prediction> predict(const Model& model, const Kernel& kernel, std::s
   return PredictedTimes(question).assess(configs).offered;
 }
 
+Porting port_launches(std::span<const Question> questions) {
+  std::deque<PredictedTimes> times;
+  Porting porting;
+  for (const Question& question : questions)
+    porting.devices.push_back(std::move(times.emplace_back(question).answer().devices.front()));
+  for (std::size_t other = 1; other < questions.size(); ++other) {
+    for (const auto& [from, to] : {std::pair<std::size_t, std::size_t>{0, other}, {other, 0}})
+      porting.launches.push_back(
+          {from, to, times[to].compare(config_of(porting.devices[from].best()), porting.devices[to])});
+  }
+  return porting;
+}
+
 }  // namespace ubench

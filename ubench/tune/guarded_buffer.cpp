@@ -7,7 +7,7 @@
 #include "ubench/base/statistics.hpp"
 #include "ubench/gpu/fill.hpp"
 #include "ubench/messages/job_note.hpp"
-#include "ubench/messages/wrong.hpp"
+#include "ubench/messages/refusal.hpp"
 
 namespace ubench {
 namespace {

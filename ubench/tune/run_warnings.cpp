@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "ubench/messages/job_note.hpp"
-#include "ubench/messages/wrong.hpp"
+#include "ubench/messages/refusal.hpp"
 
 namespace ubench {
 

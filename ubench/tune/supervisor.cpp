@@ -8,7 +8,6 @@
 #include "ubench/base/stopwatch.hpp"
 #include "ubench/kernel/job_launch.hpp"
 #include "ubench/messages/refusal.hpp"
-#include "ubench/messages/wrong.hpp"
 #include "ubench/tune/variable_copies.hpp"
 
 namespace ubench {

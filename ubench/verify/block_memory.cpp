@@ -1,6 +1,6 @@
 #include "ubench/verify/block_memory.hpp"
 
-#include "ubench/messages/wrong.hpp"
+#include "ubench/messages/refusal.hpp"
 
 namespace ubench {
 namespace {

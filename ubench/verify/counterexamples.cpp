@@ -1,6 +1,6 @@
 #include "ubench/verify/counterexamples.hpp"
 
-#include "ubench/messages/unproved.hpp"
+#include "ubench/messages/refusal.hpp"
 
 namespace ubench {
 namespace {

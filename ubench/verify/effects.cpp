@@ -4,7 +4,7 @@
 #include <cmath>
 #include <span>
 
-#include "ubench/messages/wrong.hpp"
+#include "ubench/messages/refusal.hpp"
 
 namespace ubench {
 namespace {

@@ -8,7 +8,7 @@
 #include "ubench/base/map_to_vector.hpp"
 #include "ubench/kernel/job_launch.hpp"
 #include "ubench/messages/job_note.hpp"
-#include "ubench/messages/wrong.hpp"
+#include "ubench/messages/refusal.hpp"
 #include "ubench/trace/affine.hpp"
 #include "ubench/trace/find_layout.hpp"
 #include "ubench/verify/counterexamples.hpp"

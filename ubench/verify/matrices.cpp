@@ -2,8 +2,7 @@
 
 #include "ubench/verify/block_state.hpp"
 
-#include "ubench/messages/unproved.hpp"
-#include "ubench/messages/wrong.hpp"
+#include "ubench/messages/refusal.hpp"
 
 namespace ubench {
 namespace {

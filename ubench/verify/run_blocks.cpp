@@ -2,9 +2,8 @@
 
 #include <numeric>
 
+#include "ubench/messages/refusal.hpp"
 #include "ubench/messages/trace_note.hpp"
-#include "ubench/messages/unproved.hpp"
-#include "ubench/messages/wrong.hpp"
 #include "ubench/trace/arithmetic.hpp"
 #include "ubench/trace/step_kind.hpp"
 #include "ubench/verify/block_state.hpp"

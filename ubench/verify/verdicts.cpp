@@ -8,8 +8,7 @@
 #include "ubench/base/map_to_vector.hpp"
 #include "ubench/base/parallel.hpp"
 #include "ubench/messages/job_note.hpp"
-#include "ubench/messages/unproved.hpp"
-#include "ubench/messages/wrong.hpp"
+#include "ubench/messages/refusal.hpp"
 #include "ubench/verify/counterexamples.hpp"
 #include "ubench/verify/proof/prover.hpp"
 

@@ -2,8 +2,7 @@
 
 #include <bit>
 
-#include "ubench/messages/unproved.hpp"
-#include "ubench/messages/wrong.hpp"
+#include "ubench/messages/refusal.hpp"
 #include "ubench/verify/block_state.hpp"
 #include "ubench/verify/symbolic/arithmetic.hpp"
 

@@ -2,7 +2,7 @@
 #include <cstring>
 
 #include "tools/benchmarks/generated/runner.hpp"
-#include "ubench/messages/wrong.hpp"
+#include "ubench/messages/refusal.hpp"
 #include "ubench/verify/run_blocks.hpp"
 
 namespace ubench::generated {

@@ -1,7 +1,7 @@
 #include "ubench/verify/proof/comparison.hpp"
 
 #include "ubench/analysis/warps.hpp"
-#include "ubench/messages/unproved.hpp"
+#include "ubench/messages/refusal.hpp"
 
 namespace ubench::symbolic {
 namespace {

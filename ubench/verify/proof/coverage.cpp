@@ -52,6 +52,11 @@ class Coverage {
   }
 
   std::optional<Step> prove(Solver& solver) {
+    // Copies that share an item's own trips might take them in any order.
+    const Step& first = copies_[0].step;
+    if (copies_.size() > 1 && !first.loops.empty() && first.writes() && !first.reduction &&
+        is_crossed_by(solver, copies_))
+      return std::nullopt;
     Term times_done = kZero;
     for (const Copy& copy : copies_)
       times_done = terms_->add(times_done, terms_->choice(does_item(copy), kOne, kZero));

@@ -4,7 +4,7 @@
 // These are guesses. A wrong one proves nothing, and does no harm.
 
 #include "ubench/kernel/problem.hpp"
-#include "ubench/messages/unproved.hpp"
+#include "ubench/messages/refusal.hpp"
 #include "ubench/verify/proof/comparison.hpp"
 
 namespace ubench::symbolic {

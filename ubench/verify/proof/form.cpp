@@ -4,7 +4,7 @@
 
 #include <bit>
 
-#include "ubench/messages/unproved.hpp"
+#include "ubench/messages/refusal.hpp"
 #include "ubench/verify/proof/ordering.hpp"
 #include "ubench/verify/symbolic/branches.hpp"
 #include "ubench/verify/symbolic/reductions.hpp"
@@ -51,7 +51,7 @@ class FormBuilder {
     form_.reorders_sums = check_atomics_and_waits(*terms_, *summary_) || summary_->reorders_sums;
     form_.moves_items = form_.spreads_atomics = summary_->spreads_atomics;
     for (int position = 0; position < std::ssize(summary_->events); ++position) place(position);
-    form_.orders_effects = form_.orders_effects || summary_->has_fence || summary_->loops_over_barrier;
+    form_.orders_effects = form_.orders_effects || summary_->has_fence || summary_->phases_mislead;
     std::vector<Placed> effects;
     std::vector<Placed> reads;
     for (const Placed& placed : placed_) {
@@ -268,6 +268,12 @@ class FormBuilder {
     return copy;
   }
 
+  bool are_apart(const Shift& one, const Shift& other) {
+    return !std::ranges::equal(one, other, [&](Term a, Term b) {
+      return terms_->value_of(terms_->subtract(a, b)).value_or(0) == 0;
+    });
+  }
+
   /// For each of the item's own loops around an access, the item's writes to its buffer before and after it
   /// there. In another loop, a load with the same address and rank may see other contents.
   std::string writes_around(const Placed& access) {
@@ -278,8 +284,9 @@ class FormBuilder {
       if (std::ranges::count(over_items, loop) > 0) continue;
       std::array<int, 2> writes{};
       for (const Placed& other : placed_) {
-        if (other.event.writes() && other.base == access.base && other.shift == access.shift &&
-            std::ranges::count(other.event.loops, loop) > 0)
+        if (other.event.writes() && other.base == access.base &&
+            std::ranges::count(other.event.loops, loop) > 0 &&
+            !(are_apart(other.shift, access.shift) && schedule_of(other).loops == over_items))
           ++writes.at(other.position < access.position ? 0 : 1);
       }
       counts += fmt::format(" {}/{}", writes[0], writes[1]);

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "ubench/messages/unproved.hpp"
+#include "ubench/messages/refusal.hpp"
 #include "ubench/verify/symbolic/summary.hpp"
 
 namespace ubench::symbolic {

@@ -1,6 +1,6 @@
 #include "ubench/verify/proof/ordering.hpp"
 
-#include "ubench/messages/unproved.hpp"
+#include "ubench/messages/refusal.hpp"
 
 namespace ubench::symbolic {
 namespace {
@@ -149,8 +149,14 @@ Rank Ranks::add(const Event& event, const std::vector<Term>& shift, const std::v
 }
 
 void check_order(Terms& terms, Solver& solver, Indexing& indexing, std::span<const CopiedStep> steps) {
+  const auto writes = [](const CopiedStep& one) { return one.step.writes(); };
   for (const CopiedStep& later : steps) {
     for (const CopiedStep& earlier : std::span(steps.data(), &later)) {
+      // Loads of one rank have one name, but each loop over items ranks its own.
+      if (!writes(earlier) && !writes(later) && std::any_of(&earlier, &later, writes) &&
+          earlier.step.rank.phase == later.step.rank.phase &&
+          earlier.step.rank.writes == later.step.rank.writes)
+        throw NotProved(Unproved::order_may_matter);
       const bool commute = (!later.step.writes() && !earlier.step.writes()) ||
                            (later.step.reduction && later.step.name == earlier.step.name);
       if (!commute && (later.moves || earlier.moves) && !comes_wholly_before(earlier.copies, later.copies) &&

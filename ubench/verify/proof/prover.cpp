@@ -1,6 +1,6 @@
 #include "ubench/verify/proof/prover.hpp"
 
-#include "ubench/messages/unproved.hpp"
+#include "ubench/messages/refusal.hpp"
 #include "ubench/verify/proof/families.hpp"
 
 namespace ubench::symbolic {

@@ -1,7 +1,7 @@
 #include "ubench/verify/proof/studied_form.hpp"
 
 #include "ubench/base/map_to_vector.hpp"
-#include "ubench/messages/unproved.hpp"
+#include "ubench/messages/refusal.hpp"
 
 namespace ubench::symbolic {
 

@@ -133,7 +133,7 @@ bool Block::add_as_atomics_of_all(Event event, Term base, Summary& summary) {
   const std::optional<int> narrow = widened_sum(*terms_, *event.reduction, whole);
   if (narrow) event.value = (*terms_)[whole].operands[0];
   const auto parts = from_all_lanes(event, narrow.value_or(*event.reduction), condition);
-  if (!parts || (is_part && condition != kTrue)) return false;
+  if (!parts || (is_part && (condition != kTrue || summary.combined_parts.contains(base)))) return false;
   if (is_part) {
     summary.combined_parts[event.address = base] = event.bytes;
     summary.reorders_sums = true;

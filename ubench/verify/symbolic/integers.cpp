@@ -2,7 +2,7 @@
 
 #include "ubench/verify/symbolic/terms.hpp"
 
-#include "ubench/messages/unproved.hpp"
+#include "ubench/messages/refusal.hpp"
 
 namespace ubench::symbolic {
 namespace {

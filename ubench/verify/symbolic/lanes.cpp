@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "ubench/base/map_to_vector.hpp"
-#include "ubench/messages/unproved.hpp"
+#include "ubench/messages/refusal.hpp"
 
 namespace ubench::symbolic {
 namespace {

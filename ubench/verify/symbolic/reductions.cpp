@@ -1,6 +1,6 @@
 #include "ubench/verify/symbolic/reductions.hpp"
 
-#include "ubench/messages/unproved.hpp"
+#include "ubench/messages/refusal.hpp"
 
 namespace ubench::symbolic {
 namespace {

@@ -47,8 +47,8 @@ struct Summary {
   bool uses_shared = false;
   bool uses_warps = false;
   bool has_fence = false;
-  bool loops_over_barrier = false;  ///< Then the events' phases do not say what a barrier separates.
-  bool has_block_loops = false;     ///< One trip of a block stands for all those of a loop.
+  bool phases_mislead = false;   ///< A barrier is in a loop, or orders threads that end without reaching it.
+  bool has_block_loops = false;  ///< One trip of a block stands for all those of a loop.
   bool reads_textures = false;
   bool reorders_sums = false;
   bool passes_products = false;  ///< ptxas may fuse a thread's own product, and never a neighbour's.

@@ -3,7 +3,7 @@
 #include <bit>
 
 #include "ubench/base/hash.hpp"
-#include "ubench/messages/unproved.hpp"
+#include "ubench/messages/refusal.hpp"
 
 namespace ubench::symbolic {
 

@@ -169,7 +169,7 @@ Term Thread::path_to_communicate(std::span<const Term> values) {
   const auto is_carried = [&](Term term) { return terms_->has(term, trait::kCarried); };
   if (is_in_own_loop() || is_carried(path) || std::ranges::any_of(values, is_carried))
     give_up_at(instruction_->line);
-  summary.loops_over_barrier = summary.loops_over_barrier || !loops.empty();
+  summary.phases_mislead |= !loops.empty() || terms_->has(path, kMayVaryByThread);
   return terms_->given(path, in_block_loops);
 }
 
@@ -179,7 +179,7 @@ void Thread::synchronise() {
   if (barrier.has(ptx::Modifier::arrive) || barrier.inputs.size() != (has_result ? 2U : 1U) ||
       barrier.inputs[0] != Operand::of_integer(0))
     not_followed("a named or counted barrier");
-  summary.loops_over_barrier = summary.loops_over_barrier || !loops.empty();
+  summary.phases_mislead |= !loops.empty() || terms_->has(path, kMayVaryByThread);
   ++phase;
   if (block_ && has_result) give_up_at(barrier.line);
   if (block_ && !is_trial) return block_->shared().barrier(path_to_communicate(), barrier.line);
