@@ -233,7 +233,7 @@ bool Solver::may_hold(std::vector<Term> all, std::vector<Term> any) {
   // The older simplex solver. The newer one can take seconds between two steps that it counts.
   solver.set("arith.solver", 2U);
   // With a cut at every second branch, its default, the numbers grow until a question takes many seconds.
-  solver.set("arith.branch_cut_ratio", 16U);
+  solver.set("arith.branch_cut_ratio", 12U);
   Translation translation(*terms_, solver);
   for (const Term condition : question.first) solver.add(translation.holds(condition));
   z3::expr_vector cases(context);
