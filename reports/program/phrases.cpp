@@ -93,7 +93,7 @@ std::string gain_sentence(const TunedProgram& program) {
             ? ""
             : fmt::format(" A run this short saves less than the {} that `apply` takes to start.",
                           format_time(1e6 * kApplyStartS)));
-  if (timed == 0) return "Nothing to gain, because no kernel could be tuned.";
+  if (timed == 0) return "No kernel could be tuned, so it is not known what there is to gain.";
   return fmt::format(
       "Nothing to gain, because no launch is clearly faster for the kernels that could be tuned, which take "
       "{} of the GPU's time.",

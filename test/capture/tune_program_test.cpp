@@ -208,8 +208,10 @@ TEST_CASE("Without PTX nothing is proved, and only a limit on resident blocks ca
         },
         file);
   }
-  CHECK(tune_captures(shell, VariantScope::automatic, ptx).kernels.at(0).obstacle ==
-        Diagnostic(Obstacle::nothing_to_prove_on));
+  const TunedProgram untuned = tune_captures(shell, VariantScope::automatic, ptx);
+  CHECK_THAT(gain_sentence(untuned), contains("No kernel could be tuned"));
+  CHECK_THAT(why_text(untuned.kernels.at(0)),
+             contains("NVCC_APPEND_FLAGS='-gencode arch=compute_90,code=compute_90'"));
   const TunedProgram program = tune_captures(shell, VariantScope::automatic, ptx, true);
   INFO(why_text(program.kernels.at(0)));
   const PlanEntry entry = program.plan().entries.at(0);

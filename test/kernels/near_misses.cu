@@ -959,3 +959,32 @@ __global__ void part_twice(const int* in, int* parts, int n) {
   sum_tree(q);
   if (threadIdx.x == 0) parts[blockIdx.x] = q[0];
 }
+
+__global__ void null_touch(const int* x, int* out, int* spill, int n) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  int v = i < n ? x[i] : 0;
+  if (i < n) atomicAdd(out, v);
+  if (i >= n) atomicAdd(spill, v);
+}
+
+__global__ void newton_pad(const float* x, float* out, int n, int steps, int max_iter) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  float a = i < n ? x[i] : 0.f, r = 1.f;
+  for (int s = 0; s < steps; s++) {
+    a *= 1.001f;
+    for (int it = 0; it < max_iter; it++) {
+      r = 0.5f * (r + a / r);
+      if (fabsf(r * r - a) < 1e-5f * a) break;
+    }
+  }
+  if (i < n) out[i] = r;
+}
+
+__global__ void tail_chunks(float* out, unsigned n, int m) {
+  unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+  float v = i;
+  unsigned chunks = (n - 1 - i) / 4;
+  for (unsigned c = 0; c < chunks; c++)
+    for (int j = 0; j < m; j++) v = v * 0.999f + c;
+  if (i < n) out[i] = v;
+}

@@ -313,8 +313,8 @@ constexpr auto kSentences = std::to_array<std::pair<Code, std::string_view>>({
     {Obstacle::assembled_otherwise,
      "ptxas here does not make the program's machine code of its PTX ({}), so it is not rewritten"},
     {Obstacle::nothing_to_prove_on,
-     "the program has no PTX of this code, so no change can be proved; --accept tested tries a limit on "
-     "resident blocks"},
+     "it could not be tuned, as the program has no PTX of it. If the code is yours, rebuild it with "
+     "NVCC_APPEND_FLAGS='-gencode arch=compute_{0},code=compute_{0}'"},
     {Obstacle::reorders_sum,
      "it may add up floats in another order, which a plan does only with --tolerance"},
     {Obstacle::faster_but_unproved,

@@ -81,7 +81,8 @@ class KernelTuner {
     }
     KernelJob job = replay_job(main_capture(), file_of(main_capture()));
     const Kernel& code = job.captured->kernel;
-    if (code.ptx.empty() && !options_->accepts_tested) throw NotTuned(Obstacle::nothing_to_prove_on);
+    if (code.ptx.empty() && !options_->accepts_tested)
+      throw NotTuned({Obstacle::nothing_to_prove_on, group_->key.device.capability});
     job.variants = options_->variants;
     if (job.variants == VariantScope::none) return job;
     std::vector<std::string> variables =

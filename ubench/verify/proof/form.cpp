@@ -203,8 +203,8 @@ class FormBuilder {
     const auto always_comes = [&](const Placed& part) {
       return part.event.path == atomic.event.path && part.loops.size() == atomic.loops.size();
     };
-    if (!terms_->has(atomic.event.address, ~trait::kScalar) || std::ranges::any_of(parts, always_comes))
-      return std::nullopt;
+    const Traits traits = (*terms_)[atomic.event.address].traits | (*terms_)[atomic.event.path].traits;
+    if ((traits & ~trait::kScalar) == 0 || std::ranges::any_of(parts, always_comes)) return std::nullopt;
     atomic.event = {.path = atomic.event.path, .address = atomic.event.address, .bytes = atomic.event.bytes};
     find_shift(atomic);
     return atomic;

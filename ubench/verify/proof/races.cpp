@@ -125,8 +125,9 @@ std::optional<std::string> find_conflict(Terms& terms, Solver& solver, const Hos
     differ = terms.either(differ, terms.negated(terms.is_zero(terms.subtract(item, twin(item)))));
   }
   for (auto store = form.effects.begin(); store != form.effects.end(); ++store) {
-    const Term base = store->writes() ? host.base_of(store->address).value() : kZero;
-    if (base == kZero || host.storage(base).space != ptx::StateSpace::global) continue;
+    if (!store->writes()) continue;
+    const Term base = host.base_of(store->address).value();
+    if (host.storage(base).space != ptx::StateSpace::global) continue;
     if (has_unknown_reach(host, form, base)) return host.storage(base).name;
     std::vector<Term> clashes;
     for (auto other = form.effects.begin(); other != form.effects.end(); ++other) {

@@ -377,6 +377,9 @@ class Walker {
     // A count that has wrapped, as `n - i` does past the guard, is as good as no end.
     Range all_trips{0, trips.most};
     for (const Term outer : thread_.counters) all_trips = all_trips * ((*terms_)[outer].range + Range{1, 1});
+    Wide longest = thread_.summary.loops[number].all_trips = all_trips.high;
+    for (const LoopSummary& inner : std::span(thread_.summary.loops).subspan(number))
+      longest = std::max(longest, inner.all_trips);
     // The trips of a loop that strides over items are checked with an event that each of them has.
     const auto is_in_each_trip = [&](const Event& event) {
       return terms_->both(start.path, terms_->negated(event.path)) == kFalse;
@@ -384,13 +387,14 @@ class Walker {
     const bool strides =
         divides_by_count(*terms_, trips.last) &&
         std::ranges::any_of(std::span(thread_.summary.events).subspan(events), is_in_each_trip);
-    const bool varies = terms_->has(trips.last, kMayVaryByThread | trait::kBlock);
-    const bool may_wrap = !strides && (varies ? all_trips.high : trips.most) > INT32_MAX;
+    const Term length = shape.trips && shape.is_counted ? trips.last : definition;
+    const bool varies = terms_->has(length, kMayVaryByThread | trait::kBlock);
+    const bool may_wrap = !strides && (varies ? longest : trips.most) > INT32_MAX;
     if (!shape.trips || may_wrap) {
       thread_.add({.kind = Event::Kind::hazard,
                    .name = terms_->declare({"loop"}),
                    .path = entry.path,
-                   .value = shape.trips ? trips.last : definition,
+                   .value = length,
                    .loops = thread_.loops,
                    .line = line_of(loop)});
     }

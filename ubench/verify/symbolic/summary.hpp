@@ -35,7 +35,8 @@ struct Event {
 
 struct LoopSummary {
   Term definition = kZero;
-  Term last = kZero;  ///< The number of its last trip, if it is counted.
+  Term last = kZero;   ///< The number of its last trip, if it is counted.
+  Wide all_trips = 0;  ///< At most, over all the trips of the loops around it.
 };
 
 /// All that any thread of a launch does, on all paths. A `result` term's tag is the position of its event.
