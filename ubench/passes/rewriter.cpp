@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "ubench/messages/no_variant.hpp"
 #include "ubench/ptx/lexer.hpp"

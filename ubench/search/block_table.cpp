@@ -21,10 +21,6 @@ namespace {
 /// Even at 255 registers a thread, such a block fits the 65,536 that a block may have today.
 constexpr int kSafeThreads = 256;
 
-/// Each block of a kernel whose threads cooperate may have a proof of its own, and a header should stay
-/// short.
-constexpr std::size_t kMostReserves = 24;
-
 /// Blocks as they are ranked, with what each rests on.
 struct RankedBlocks {
   std::vector<Shape> blocks;
