@@ -988,3 +988,27 @@ __global__ void tail_chunks(float* out, unsigned n, int m) {
     for (int j = 0; j < m; j++) v = v * 0.999f + c;
   if (i < n) out[i] = v;
 }
+
+__global__ void offset_out(const float* x, float* ws, float* y, int n) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) y[i] = x[i] * 2;
+}
+
+__global__ void scratch_list(float* scratch, float** p, const float* x, int n) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n && i % 64 == 0) p[0][i / 64] = x[i];
+}
+
+__global__ void tex_lut(cudaTextureObject_t t, const float* x, float* y, int n) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) y[i] = tex1D<float>(t, x[i]);
+}
+
+__constant__ __align__(16) unsigned char packed[256];
+__global__ void const_misaligned(const float* x, float* y, int n) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  int o = min(i * 4, 4096 * 4 - 3) & 127;
+  float v;
+  asm volatile("ld.const.f32 %0,[%1];" : "=f"(v) : "l"(__cvta_generic_to_constant(packed + o)));
+  if (i < n) y[i] = v;
+}

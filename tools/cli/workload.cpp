@@ -9,6 +9,7 @@
 #include "tools/cli/output_file.hpp"
 #include "ubench/base/files.hpp"
 #include "ubench/base/parse.hpp"
+#include "ubench/gpu/device.hpp"
 #include "ubench/model/bundled.hpp"
 #include "ubench/model/device_model.hpp"
 #include "ubench/search/recommend.hpp"

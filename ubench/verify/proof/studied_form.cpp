@@ -83,7 +83,7 @@ std::optional<std::set<Assumption>> StudiedForm::readable(Term base, std::option
 
 std::optional<std::set<Assumption>> StudiedForm::stays_inside(const Step& access) {
   const std::optional<Term> base = run_->host.base_of(access.address);
-  if (!base || access.bytes == 0 ||
+  if (!base || access.bytes == 0 || run_->host.storage(*base).allocated.first % access.bytes != 0 ||
       terms_->remainder(terms_->subtract(access.address, *base), terms_->constant(access.bytes)) != kZero)
     return std::nullopt;
   return readable(*base, reach_of(*terms_, access, *base, most_));

@@ -167,7 +167,9 @@ void Thread::load_constant(std::optional<Term> base, Term address) {
   const int bytes = ptx::bytes_of(instruction.type);
   const Term offset = terms_->subtract(address, base.value_or(kZero));
   const Range reach = (*terms_)[offset].range;
-  if (!base || reach.low < 0 || reach.high + instruction.access_bytes() > host_->storage(*base).allocated.end)
+  if (!base || reach.low < 0 ||
+      reach.high + instruction.access_bytes() > host_->storage(*base).allocated.end ||
+      terms_->remainder(offset, terms_->constant(instruction.access_bytes())) != kZero)
     add_operand_hazard("index", offset);
   if (!base) return apply_uninterpreted({address}, trait::kData);
   for (Wide at = 0; const ptx::Operand* result : results())

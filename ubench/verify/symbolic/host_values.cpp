@@ -1,6 +1,7 @@
 #include "ubench/verify/symbolic/host_values.hpp"
 
 #include <fmt/format.h>
+#include "ubench/messages/refusal.hpp"
 
 namespace ubench::symbolic {
 namespace {
@@ -40,7 +41,18 @@ HostValues::HostValues(Terms& terms, const ptx::Function& function, MemoryImage 
       function_(&function),
       image_(std::move(image)),
       follow_launch_(std::move(follow_launch)),
-      sizes_(std::move(sizes)) {}
+      sizes_(std::move(sizes)) {
+  // A texture, or a pointer into another argument's buffer, has one name in every launch.
+  const auto is_sized = [&](std::size_t at) {
+    return follow_launch_.contains(image_.allocations[at].argument);
+  };
+  bool moves = std::ranges::any_of(image_.textures, is_sized, &TextureView::allocation);
+  for (const std::size_t argument : follow_launch_) {
+    for (const Relocation& target : image_.parameters.at(argument).relocations)
+      moves = moves || target.texture || !is_sized(target.allocation);
+  }
+  if (moves) throw NotProved({Unproved::computed_otherwise, "an argument"});
+}
 
 std::string HostValues::name_of(const ArgumentField& field) {
   return fmt::format("{} {} {}+{}:{}", field.variable, contents_[field.variable], field.argument,

@@ -45,7 +45,8 @@ class HostValues {
   const Storage& storage(Term base) const { return storage_.at(base); }
   const std::map<Term, Scalar>& scalars() const { return scalars_; }
   bool has_buffer_per_block() const {
-    return std::ranges::any_of(storage_, [](const auto& entry) { return entry.second.is_per_block; });
+    return std::ranges::any_of(image_.allocations,
+                               [&](const Allocation& one) { return follow_launch_.contains(one.argument); });
   }
   bool is_seen_by_texture(const Storage& storage) const;
   /// What the symbols that were handed out take for granted.
