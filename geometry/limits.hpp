@@ -30,6 +30,8 @@ struct DeviceLimits {
 
   /// The V100, A100, H100 and B200, which have full FP64.
   bool is_largest_chip() const { return compute_minor == 0 && compute_major <= 10; }
+  /// As in `sm_90`.
+  int capability() const { return 10 * compute_major + compute_minor; }
   friend bool operator==(const DeviceLimits&, const DeviceLimits&) = default;
 };
 

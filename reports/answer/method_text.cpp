@@ -13,9 +13,7 @@ namespace {
 
 /// Whether `tune` could settle a warning. It runs on Turing, compute capability 7.5, and later GPUs.
 bool is_worth_tuning(const DeviceAnswer& own) {
-  const DeviceLimits& limits = own.device.limits;
-  return own.warnings.size() + own.model_warnings.size() > 0 &&
-         10 * limits.compute_major + limits.compute_minor >= 75;
+  return own.warnings.size() + own.model_warnings.size() > 0 && own.device.limits.capability() >= 75;
 }
 
 std::string confidence(const Answer& answer) {

@@ -305,7 +305,7 @@ int nearest_architecture(std::span<const int> known, int capability) {
 }
 
 int architecture_for(const DeviceLimits& limits) {
-  return nearest_architecture(toolkit().architectures, 10 * limits.compute_major + limits.compute_minor);
+  return nearest_architecture(toolkit().architectures, limits.capability());
 }
 
 std::string compile_to_ptx(const CompileRequest& request, int architecture) {

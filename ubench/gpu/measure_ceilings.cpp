@@ -101,8 +101,7 @@ Ceiling tensor_rate(const DeviceLimits& limits, TensorType type) {
   constexpr double kOperationsPerSm = 8e9;  // From one to a few milliseconds.
   constexpr int kBlocksPerSm = 4;
   const char* name = kTensorFigures.at(static_cast<std::size_t>(type));
-  const std::optional<TensorKernel> kernel =
-      tensor_kernel(type, 10 * limits.compute_major + limits.compute_minor);
+  const std::optional<TensorKernel> kernel = tensor_kernel(type, limits.capability());
   if (!kernel) return {name, std::nullopt, "this GPU's tensor cores lack the type"};
   std::optional<LoadedKernel> loaded;
   try {

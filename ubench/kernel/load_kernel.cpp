@@ -31,7 +31,7 @@ BuiltKernel captured_kernel(const KernelJob& job, const DeviceLimits& limits) {
   kernel.resources = code.kernel.resources;
   kernel.resources.dynamic_shared_bytes = job.shared_bytes;
   kernel.assembly.nvcc_options = job.nvcc_options;
-  if (kernel.ptx.empty() || code.capability == 10 * limits.compute_major + limits.compute_minor)
+  if (kernel.ptx.empty() || code.capability == limits.capability())
     return {with_machine_code(kernel, limits), code.cubin.empty() ? kernel.ptx : code.cubin};
   const std::string target = shared_module(kernel.ptx, kernel.name)->target;
   return assemble_kernel(std::move(kernel), job.source.string(), target, job.nvcc_options, limits);
@@ -48,7 +48,7 @@ bool starts_as_address(const PtxVariable& variable) {
 
 std::string target_for(const std::string& own, const DeviceLimits& limits) {
   const int architecture = architecture_for(limits);
-  const bool device_is_older = 10 * limits.compute_major + limits.compute_minor < architecture;
+  const bool device_is_older = limits.capability() < architecture;
   const std::string plain = fmt::format("sm_{}", architecture);
   const bool is_newer = std::pair(own.size(), own) > std::pair(plain.size(), plain);
   return own.starts_with(plain) || (device_is_older && is_newer) ? own : plain;

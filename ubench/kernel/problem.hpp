@@ -39,6 +39,7 @@ struct Problem {
   Index pinned_sides{};            ///< The sides that every right block has; 0 where they differ.
 
   const Kernel& kernel() const { return main.kernel; }
+  bool has_reference() const { return reference || assumed_reference; }
   const Config& judged_by() const { return assumed_reference ? *assumed_reference : reference.value(); }
   /// The block with the reference's parameters.
   Config config_for(Shape block) const;

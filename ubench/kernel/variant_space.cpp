@@ -18,7 +18,7 @@ namespace {
 constexpr int kOldestGeneration = 7;
 
 bool is_shipped_launch(const Problem& problem, const Config& config) {
-  return (problem.reference || problem.assumed_reference) && config == problem.judged_by();
+  return problem.has_reference() && config == problem.judged_by();
 }
 
 }  // namespace

@@ -29,7 +29,7 @@ struct RankedBlocks {
 
 /// Where the user named no block and all do the same, the usual one stands for theirs.
 Config shipped_in(const Problem& problem) {
-  if (problem.reference || problem.assumed_reference) return problem.judged_by();
+  if (problem.has_reference()) return problem.judged_by();
   return nearest_to_usual(map_to_vector(problem.proved, [](const auto& entry) { return entry.first; }),
                           problem.kernel().block_rank());
 }

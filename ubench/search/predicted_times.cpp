@@ -127,7 +127,7 @@ PredictedTimes::Assessment PredictedTimes::assess(std::span<const Config> config
 
 /// Tries again to prove launches for which there was no time. Returns whether there were any.
 bool PredictedTimes::prove_promising(const Assessment& assessment) {
-  if (assessment.offered.empty() || !(problem_->reference || problem_->assumed_reference)) return false;
+  if (assessment.offered.empty() || !problem_->has_reference()) return false;
   const double proven_us = std::ranges::min(assessment.offered, {}, &Prediction::time_us).time_us;
   std::vector<Prediction> promising;
   std::ranges::copy_if(assessment.unproven, std::back_inserter(promising), [&](const Prediction& one) {
@@ -161,8 +161,7 @@ DeviceAnswer PredictedTimes::rank() {
   const auto can_launch = [](const Refusal& one) {
     return gives_wrong_results(one.reason) || is_unproven(one.reason);
   };
-  if (all.offered.empty() && (problem_->reference || problem_->assumed_reference) &&
-      std::ranges::any_of(all.refused, can_launch))
+  if (all.offered.empty() && problem_->has_reference() && std::ranges::any_of(all.refused, can_launch))
     all.offered = assess(std::array{problem_->judged_by()}).offered;
   if (all.offered.empty())
     throw InputError(fmt::format("no block can launch {} over {} on {}: {}", problem_->kernel().name,

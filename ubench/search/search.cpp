@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "ubench/base/map_to_vector.hpp"
 #include "ubench/kernel/problem.hpp"
 
 namespace ubench {
@@ -109,9 +108,9 @@ class CandidateTable {
   }
 
   Candidate explained(const Config& config) const {
-    std::vector<LaunchResult> on = map_to_vector(sources_, [&](const TimeSource* source) {
-      return source->compare(config, answer_->devices[on.size()]);
-    });
+    std::vector<LaunchResult> on(sources_.size());
+    for (std::size_t at = 0; at < on.size(); ++at)
+      on[at] = sources_[at]->compare(config, answer_->devices[at]);
     return row_of(std::move(on));
   }
 

@@ -35,8 +35,7 @@ void sort_configs(TunePlan& plan, const KernelJob& job, const DeviceLimits& limi
   std::ranges::set_intersection(problem.space, plan.launchable, std::back_inserter(plan.legal));
 
   const bool has_wrong = std::ranges::any_of(plan.refused, gives_wrong_results, &Refusal::reason);
-  if (plan.legal.empty() && has_wrong && (problem.reference || problem.assumed_reference))
-    plan.legal.push_back(problem.judged_by());
+  if (plan.legal.empty() && has_wrong && problem.has_reference()) plan.legal.push_back(problem.judged_by());
 
   const auto name = [&](const Refusal& refusal) {
     return to_string(config_of(refusal), problem.kernel().block_rank());

@@ -35,8 +35,7 @@ class KernelTuner {
 
   void run() {
     const DeviceInfo& device = options_->device;
-    const DeviceKey own{device.name, 10 * device.limits.compute_major + device.limits.compute_minor,
-                        device.limits.sm_count};
+    const DeviceKey own{device.name, device.limits.capability(), device.limits.sm_count};
     if (own != group_->key.device)
       throw NotTuned({Obstacle::other_device, group_->key.device.name, device.name});
     tune_exactly_if_possible(checked_job());

@@ -61,8 +61,7 @@ class Coverage {
     for (const Copy& copy : copies_)
       times_done = terms_->add(times_done, terms_->choice(does_item(copy), kOne, kZero));
     // To load a word twice is to load it.
-    if (copies_[0].step.kind == Event::Kind::load)
-      times_done = terms_->extreme(Kind::minimum, times_done, kOne);
+    if (first.kind == Event::Kind::load) times_done = terms_->extreme(Kind::minimum, times_done, kOne);
     for (const Term condition : guesses()) {
       const Term wanted = terms_->choice(terms_->both(is_wanted_, condition), kOne, kZero);
       if (solver.may_hold(facts_, {terms_->negated(terms_->is_zero(terms_->subtract(times_done, wanted)))}))

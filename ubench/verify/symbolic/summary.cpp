@@ -377,9 +377,10 @@ class Walker {
     // A count that has wrapped, as `n - i` does past the guard, is as good as no end.
     Range all_trips{0, trips.most};
     for (const Term outer : thread_.counters) all_trips = all_trips * ((*terms_)[outer].range + Range{1, 1});
-    Wide longest = thread_.summary.loops[number].all_trips = all_trips.high;
-    for (const LoopSummary& inner : std::span(thread_.summary.loops).subspan(number))
-      longest = std::max(longest, inner.all_trips);
+    thread_.summary.loops[number].all_trips = all_trips.high;
+    const Wide longest =
+        std::ranges::max(std::span(thread_.summary.loops).subspan(number), {}, &LoopSummary::all_trips)
+            .all_trips;
     // The trips of a loop that strides over items are checked with an event that each of them has.
     const auto is_in_each_trip = [&](const Event& event) {
       return terms_->both(start.path, terms_->negated(event.path)) == kFalse;
