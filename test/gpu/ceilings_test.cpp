@@ -83,14 +83,16 @@ TEST_CASE("each generation has the tensor types that it brought, in kernels that
 TEST_CASE("the ceilings are all there, rise towards the SM, and our copy keeps up with the driver's",
           "[gpu]") {
   const Ceilings ceilings = open_device()->measure_ceilings();
-  CHECK(ceilings.figures.size() == 43);
+  CHECK(ceilings.figures.size() == 53);
   for (const Ceiling& figure : ceilings.figures) {
     CAPTURE(figure.name, figure.missing_reason);
-    if (figure.missing_reason.ends_with("lack the type") || (figure.name.starts_with("tlb") && !figure.value))
+    if (figure.missing_reason.ends_with("lack the type") ||
+        figure.missing_reason.ends_with("capability 9.0") ||
+        (figure.name.starts_with("tlb") && !figure.value))
       continue;
     CHECK(figure.value.value_or(0) > 0);
   }
-  const auto value = [&](const char* name) { return ceilings.find(name).value(); };
+  const auto value = [&](const std::string& name) { return ceilings.find(name).value(); };
   CHECK(value("dram_copy_gb_s") >= 0.95 * value("memcpy_gb_s"));
   CHECK(value("dram_read_gb_s") < value("l2_read_gb_s"));
   CHECK(value("l2_read_gb_s") < value("l1_read_gb_s"));
@@ -103,6 +105,16 @@ TEST_CASE("the ceilings are all there, rise towards the SM, and our copy keeps u
   CHECK(value("constant_divergent_read_gb_s") < value("constant_uniform_read_gb_s"));
   CHECK(value("atomic_one_address_gop_s") < value("atomic_gop_s"));
   CHECK(value("graph_launch_interval_us") < value("launch_interval_us"));
+  // A division takes several instructions, and fewer than a thousand.
+  for (const std::string width : {"div32", "div64"}) {
+    CAPTURE(width);
+    const double by_argument = value(width + "_by_argument_gop_s");
+    const double by_constant = value(width + "_by_constant_gop_s");
+    CHECK(by_argument > value("fp32_gflop_s") / 2000);
+    CHECK(by_constant > 1.1 * by_argument);
+    CHECK(by_constant < value("fp32_gflop_s") / 4);
+  }
+  CHECK(value("div64_by_constant_gop_s") < value("div32_by_constant_gop_s"));
 }
 
 }  // namespace

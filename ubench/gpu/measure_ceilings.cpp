@@ -7,6 +7,7 @@
 #include "ubench/base/stopwatch.hpp"
 #include "ubench/gpu/ceilings/kernels.hpp"
 #include "ubench/gpu/ceilings/latency_curve.hpp"
+#include "ubench/gpu/ceilings/launch_chain.hpp"
 #include "ubench/gpu/ceilings/tensor_ptx.hpp"
 #include "ubench/gpu/clock.hpp"
 #include "ubench/gpu/device.hpp"
@@ -95,6 +96,21 @@ MeasuredFigures arithmetic(const DeviceInfo& device) {
           {"fp64_gflop_s", gpu_rate([&] { return launch_fp64(data.get(), sms); })},
           {"fp16_gflop_s", gpu_rate([&] { return launch_fp16(data.get(), sms); })},
           {"sfu_gop_s", gpu_rate([&] { return launch_sfu(data.get(), sms); })}};
+}
+
+constexpr std::array kDivisionFigures{"div32_by_argument_gop_s", "div32_by_constant_gop_s",
+                                      "div64_by_argument_gop_s", "div64_by_constant_gop_s"};
+
+MeasuredFigures division_rates(const DeviceInfo& device) {
+  const DeviceMemory data = random_data(kOnChipBytes);
+  MeasuredFigures figures;
+  for (const auto enqueue : {launch_div32, launch_div64}) {
+    for (const Divisor divisor : {Divisor::argument, Divisor::constant}) {
+      figures.push_back({kDivisionFigures.at(figures.size()),
+                         gpu_rate([&] { return enqueue(data.get(), divisor, device.limits.sm_count); })});
+    }
+  }
+  return figures;
 }
 
 Ceiling tensor_rate(const DeviceLimits& limits, TensorType type) {
@@ -294,6 +310,7 @@ Ceilings measure_ceilings(const DeviceInfo& device) {
   };
   add({"sm_clock_mhz", "fp32_gflop_s", "fp64_gflop_s", "fp16_gflop_s", "sfu_gop_s"},
       [&] { return arithmetic(device); });
+  add({kDivisionFigures.begin(), kDivisionFigures.end()}, [&] { return division_rates(device); });
   add({"dram_read_gb_s", "dram_write_gb_s", "dram_copy_gb_s", "memcpy_gb_s"},
       [&] { return dram_bandwidth(device); });
   add({"l2_read_gb_s", "l1_read_gb_s", "shared_read_gb_s", "shared_latency_cycles", "l2_write_gb_s"},
@@ -305,6 +322,8 @@ Ceilings measure_ceilings(const DeviceInfo& device) {
       });
   add({"launch_latency_us", "launch_interval_us", "graph_launch_interval_us"},
       [&] { return launches(device); });
+  for (const ChainFigures& chain : kChainFigures)
+    add({chain.gpu, chain.host}, [&] { return measure_chain(chain, device.limits.capability()); });
   add({"h2d_pinned_gb_s", "d2h_pinned_gb_s"},
       [] { return transfers(allocate_pinned(kTransferBytes).get(), "pinned"); });
   add({"h2d_pageable_gb_s", "d2h_pageable_gb_s"},

@@ -41,6 +41,12 @@ double launch_fp64(std::byte* data, int sm_count);
 double launch_fp16(std::byte* data, int sm_count);
 double launch_sfu(std::byte* data, int sm_count);
 
+enum class Divisor { argument, constant };
+
+// These return their divisions, each of which gives a quotient and a remainder.
+double launch_div32(std::byte* data, Divisor divisor, int sm_count);
+double launch_div64(std::byte* data, Divisor divisor, int sm_count);
+
 // These return their atomic additions. `bytes` is a power of two, and each warp adds to neighbouring words.
 double launch_global_atomics(std::byte* data, std::int64_t bytes, int sm_count);
 double launch_shared_atomics(std::byte* data, int sm_count);
