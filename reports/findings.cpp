@@ -174,7 +174,9 @@ void add_method_caveats(std::vector<std::string>& notes, const DeviceTimes& firs
 std::vector<Finding> device_findings(const DeviceTimes& device) {
   constexpr std::size_t kFewestLessons = 3;
   std::vector<Finding> findings = lessons(device);
-  if (findings.size() < kFewestLessons || device.probes.size() == 1) findings = shape_findings(device);
+  const bool ignores_probes = findings.size() == ceiling_lessons(device).size();
+  if (findings.size() < kFewestLessons || ignores_probes || device.probes.size() == 1)
+    findings = shape_findings(device);
   if (device.estimated()) {
     for (Finding& finding : findings) finding.headline += " (estimated)";
   }

@@ -148,6 +148,26 @@ Lesson contention(const DeviceTimes& device) {
       {bar("own address", *apart), bar("contended", *shared)}};
 }
 
+Lesson division_by_size(const DeviceTimes& device) {
+  std::vector<Bar> bars;
+  std::vector<double> gains;
+  for (const int bits : {32, 64}) {
+    const auto argument = device.model.ceilings.find(fmt::format("div{}_by_argument_gop_s", bits));
+    const auto constant = device.model.ceilings.find(fmt::format("div{}_by_constant_gop_s", bits));
+    if (!argument || !constant) return std::nullopt;
+    for (const auto& [divisor, gop_s] : {std::pair{"argument", *argument}, {"constant", *constant}})
+      bars.push_back({fmt::format("{} bits, {}", bits, divisor), gop_s, format_number(gop_s) + " Gop/s"});
+    gains.push_back(*constant / *argument);
+  }
+  return Finding{
+      kNearBest * std::ranges::max(gains) > 1 ? "Make the sizes that you divide by compile-time constants"
+                                              : "Division by a constant is no faster than by an argument",
+      fmt::format("A quotient and remainder by a kernel argument take {} as long as by a constant at "
+                  "32 bits, and {} at 64.",
+                  format_ratio(gains.front()), format_ratio(gains.back())),
+      bars};
+}
+
 Lesson launch_cost(const DeviceTimes& device) {
   const Ceilings& ceilings = device.model.ceilings;
   const auto queued_us = ceilings.find("launch_interval_us");
@@ -161,6 +181,34 @@ Lesson launch_cost(const DeviceTimes& device) {
                   {"with a wait", *awaited_us, format_time(*awaited_us)}}};
 }
 
+/// "saves 1.20 µs".
+std::string saving_phrase(double before_us, double after_us) {
+  return after_us < kNearBest * before_us ? "saves " + format_time(before_us - after_us) : "saves nothing";
+}
+
+Lesson dependent_launches(const DeviceTimes& device) {
+  const Ceilings& ceilings = device.model.ceilings;
+  const auto stream_us = ceilings.find("chain_stream_gpu_us");
+  const auto host_us = ceilings.find("chain_stream_host_us");
+  const auto graph_us = ceilings.find("chain_graph_gpu_us");
+  const auto programmatic_us = ceilings.find("chain_programmatic_gpu_us");
+  if (!stream_us || !host_us || !graph_us) return std::nullopt;
+  Finding lesson{*graph_us < kNearBest * std::max(*stream_us, *host_us)
+                     ? "Launch a chain of tiny kernels as a graph"
+                     : "A graph does not speed up a chain of tiny kernels",
+                 fmt::format("On a stream, each takes the GPU {}. A graph {}", format_time(*stream_us),
+                             saving_phrase(*stream_us, *graph_us))};
+  if (programmatic_us)
+    lesson.detail += ", and programmatic dependent launch " + saving_phrase(*stream_us, *programmatic_us);
+  lesson.detail += fmt::format(". The host takes {} to queue each on a stream{}.", format_time(*host_us),
+                               *host_us > *stream_us ? ", so there it is the limit" : "");
+  for (const auto& [label, time_us] :
+       {std::pair{"on a stream", stream_us}, {"programmatic", programmatic_us}, {"in a graph", graph_us}}) {
+    if (time_us) lesson.bars.push_back({label, *time_us, format_time(*time_us)});
+  }
+  return lesson;
+}
+
 Lesson pinning(const DeviceTimes& device) {
   const auto pinned = device.model.ceilings.find("h2d_pinned_gb_s");
   const auto pageable = device.model.ceilings.find("h2d_pageable_gb_s");
@@ -171,14 +219,25 @@ Lesson pinning(const DeviceTimes& device) {
                  {bandwidth_bar("pageable", *pageable), bandwidth_bar("pinned", *pinned)}};
 }
 
-}  // namespace
-
-std::vector<Finding> lessons(const DeviceTimes& device) {
+std::vector<Finding> lessons_from(const DeviceTimes& device,
+                                  std::initializer_list<Lesson (*)(const DeviceTimes&)> sources) {
   std::vector<Finding> found;
-  for (const auto draw : {block_size, bytes_in_flight, strides, transposed_store, more_work, contention,
-                          launch_cost, pinning}) {
+  for (const auto draw : sources) {
     if (Lesson lesson = draw(device)) found.push_back(std::move(*lesson));
   }
+  return found;
+}
+
+}  // namespace
+
+std::vector<Finding> ceiling_lessons(const DeviceTimes& device) {
+  return lessons_from(device, {division_by_size, launch_cost, dependent_launches, pinning});
+}
+
+std::vector<Finding> lessons(const DeviceTimes& device) {
+  std::vector<Finding> found =
+      lessons_from(device, {block_size, bytes_in_flight, strides, transposed_store, more_work, contention});
+  std::ranges::move(ceiling_lessons(device), std::back_inserter(found));
   return found;
 }
 

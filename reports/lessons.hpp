@@ -8,6 +8,9 @@ namespace ubench {
 /// out.
 std::vector<Finding> lessons(const DeviceTimes& device);
 
+/// Those of them that need no probe.
+std::vector<Finding> ceiling_lessons(const DeviceTimes& device);
+
 /// The probes that the lessons need, as `--probe` takes them.
 std::vector<std::string> lesson_probes();
 

@@ -6,7 +6,9 @@
 #include "test/support/catch.hpp"
 #include "test/support/private_cache.hpp"
 #include "test/support/run.hpp"
+#include "test/support/scratch.hpp"
 #include "ubench/model/bundled.hpp"
+#include "ubench/model/model_file.hpp"
 
 namespace ubench::test {
 namespace {
@@ -38,13 +40,83 @@ TEST_CASE("A lesson's threshold and figures follow the times") {
   CHECK(lessons(device_times(model)).size() == found.size() - 1);
 }
 
-TEST_CASE("show opens with five to eight rules, and keeps keys for --all") {
+/// Invented figures.
+Ceilings divisions_and_chains() {
+  return {{{"div32_by_argument_gop_s", 500},
+           {"div32_by_constant_gop_s", 2000},
+           {"div64_by_argument_gop_s", 400},
+           {"div64_by_constant_gop_s", 1000},
+           {"chain_stream_gpu_us", 2.5},
+           {"chain_stream_host_us", 3},
+           {"chain_programmatic_gpu_us", 1.25},
+           {"chain_programmatic_host_us", 3.1},
+           {"chain_graph_gpu_us", 1},
+           {"chain_graph_host_us", 0.05}}};
+}
+
+std::vector<Finding> lessons_with(const std::map<std::string, std::optional<double>>& changes) {
+  Model model{.ceilings = divisions_and_chains()};
+  for (const auto& [name, value] : changes)
+    std::ranges::find(model.ceilings.figures, name, &Ceiling::name)->value = value;
+  return lessons(device_times(model));
+}
+
+TEST_CASE("Lessons say what constant divisors and dependent launches are worth") {
+  const std::vector<Finding> found = lessons_with({});
+  REQUIRE(found.size() == 2);
+  CHECK_THAT(found[0].headline, contains("compile-time constants"));
+  CHECK_THAT(found[0].detail, contains("4.00× as long as by a constant at 32 bits, and 2.50× at 64"));
+  CHECK(found[1].headline == "Launch a chain of tiny kernels as a graph");
+  CHECK(found[1].detail ==
+        "On a stream, each takes the GPU 2.50 µs. A graph saves 1.50 µs, and programmatic dependent launch "
+        "saves 1.25 µs. The host takes 3.00 µs to queue each on a stream, so there it is the limit.");
+  CHECK(found[1].bars.size() == 3);
+}
+
+TEST_CASE("Lessons claim no gain that was not measured") {
+  CHECK(lessons_with({{"div64_by_constant_gop_s", {}}, {"chain_stream_gpu_us", {}}}).empty());
+  CHECK(lessons(device_times(Model{})).empty());
+  const Finding older = lessons_with({{"chain_programmatic_gpu_us", {}}}).at(1);
+  CHECK_THAT(older.detail, !contains("programmatic"));
+  CHECK(older.bars.size() == 2);
+
+  const std::vector<Finding> no_gain = lessons_with({{"div32_by_constant_gop_s", 510},
+                                                     {"div64_by_constant_gop_s", 390},
+                                                     {"chain_stream_host_us", 2},
+                                                     {"chain_programmatic_gpu_us", 2.6},
+                                                     {"chain_graph_gpu_us", 2.5}});
+  CHECK_THAT(no_gain.at(0).headline, contains("no faster"));
+  CHECK_THAT(no_gain.at(1).headline, contains("does not speed up"));
+  CHECK_THAT(no_gain[1].detail, contains("launch saves nothing") && !contains("the limit"));
+}
+
+TEST_CASE("A profile of probes that teach no lesson still opens with their shapes") {
+  Model model = load_model("h100");
+  std::erase_if(model.probes, [](const ProbeSummary& probe) { return !probe.id.starts_with("fma:"); });
+  for (ProbeSummary& probe : model.probes) probe.variants = {};
+  std::ranges::copy(divisions_and_chains().figures, std::back_inserter(model.ceilings.figures));
+  CHECK_THAT(device_findings(device_times(model)).at(0).headline, contains("Knowing nothing of the kernel"));
+}
+
+TEST_CASE("show gives a model file's divisions and chains in words, by label and as JSON") {
+  const Scratch scratch;
+  const std::string file = (scratch.path() / "gpu.model.json").string();
+  Model model = load_model("h100");
+  model.ceilings = divisions_and_chains();
+  save_model(model, file);
+  CHECK_THAT(printed("show " + file), contains("* Make the sizes") && contains("* Launch a chain") &&
+                                          !contains("_gop_s") && !contains("chain_"));
+  const Json figures = Json::parse(printed("show --json " + file))["ceilings"]["figures"];
+  for (const Ceiling& figure : model.ceilings.figures) CHECK(figures.at(figure.name) == *figure.value);
+}
+
+TEST_CASE("show opens with five to ten rules, and keeps keys for --all") {
   const std::string name = GENERATE("h100", "h200", "rtx4090", "gtx480");
   const std::string text = printed("show " + name);
   const std::vector<std::string_view> lines = split(text, "\n");
   const auto rules =
       std::ranges::count_if(lines, [](std::string_view line) { return line.starts_with("* "); });
-  CHECK((rules >= 5 && rules <= 8));
+  CHECK((rules >= 5 && rules <= 10));
   CHECK_THAT(text, contains("■") && contains("GFLOP/s") && !contains("fp32_gflop_s"));
   CHECK((text.find("(estimated)") == std::string::npos) == name.starts_with('h'));
   CHECK_THAT(printed("show --all " + name), contains("fp32_gflop_s"));
