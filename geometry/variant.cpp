@@ -24,9 +24,11 @@ bool indices_fit(const Variant& variant, const Grid& grid) {
 }  // namespace
 
 Variant Variant::code() const {
-  Variant code{coarsening, axis, coarsening == Coarsening::unrolled ? factor : 1, order, max_registers};
+  Variant code = *this;
+  if (coarsening != Coarsening::unrolled) code.factor = 1;
+  code.resident_blocks = code.extra_shared_bytes = code.carveout_percent = 0;
   const auto side = [&](int along) { return remap->changes(along) ? 2 : 1; };
-  if (remap) code.remap = Remap{remap->shipped, {side(0), side(1), side(2)}};
+  if (remap) code.remap->block = {side(0), side(1), side(2)};
   return code;
 }
 
@@ -66,6 +68,14 @@ std::array<std::uint32_t, 4> grid_words(const Variant& variant, const Grid& grid
                                                          : variant.factor)};
 }
 
+std::vector<std::uint32_t> extra_arguments(const Variant& variant, const Grid& grid, bool is_backward) {
+  std::vector<std::uint32_t> words;
+  if (const auto own = grid_words(variant, grid); variant.remaps_blocks())
+    words.assign(own.begin(), own.end());
+  if (variant.alternates) words.push_back(direction_word(is_backward));
+  return words;
+}
+
 std::optional<Variant> with_resident_limit(Variant variant, const DeviceLimits& limits,
                                            KernelResources kernel, Shape block, int blocks) {
   if (blocks < 1 || occupancy(limits, kernel, block).blocks_per_sm <= blocks) return std::nullopt;
@@ -100,6 +110,12 @@ std::string to_string(const Variant& variant) {
                                 variant.factor, kAxisNames.at(variant.axis)));
   if (variant.order != BlockOrder::rows)
     parts.emplace_back(kBlockOrderNames.at(static_cast<std::size_t>(variant.order)));
+  if (variant.specialised) parts.emplace_back("specialised");
+  if (variant.specialised && !variant.specialised->aligned.empty()) parts.emplace_back("aligned");
+  if (variant.hints.prefetches) parts.emplace_back("prefetched");
+  if (!variant.hints.streamed.empty()) parts.emplace_back("streamed");
+  if (variant.alternates) parts.emplace_back("alternating");
+  if (variant.overlaps) parts.emplace_back("overlapped");
   if (variant.max_registers > 0) parts.push_back(fmt::format("registers={}", variant.max_registers));
   if (variant.resident_blocks > 0) parts.push_back(fmt::format("resident={}", variant.resident_blocks));
   return fmt::to_string(fmt::join(parts, " "));

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "geometry/limits.hpp"
 
@@ -39,6 +40,49 @@ struct Remap {
   friend auto operator<=>(const Remap&, const Remap&) = default;
 };
 
+/// A number or a pointer that the host gives the kernel, in a parameter or in a `__constant__` variable.
+struct ArgumentField {
+  std::size_t argument = 0;  ///< Counted from 0. Unused if there is a `variable`.
+  std::string variable{};    ///< As the PTX spells it.
+  int offset = 0;
+  int bytes = 0;  ///< 0 for the address of the `__device__` variable itself.
+
+  friend bool operator==(const ArgumentField&, const ArgumentField&) = default;
+  friend auto operator<=>(const ArgumentField&, const ArgumentField&) = default;
+};
+
+struct FixedValue {
+  ArgumentField field;
+  std::int64_t bits = 0;  ///< Read as a signed integer.
+  bool is_float = false;
+
+  friend bool operator==(const FixedValue&, const FixedValue&) = default;
+  friend auto operator<=>(const FixedValue&, const FixedValue&) = default;
+};
+
+inline constexpr int kWidestAccessBytes = 16;
+
+/// What is known at a launch, and is put into the code.
+struct Specialisation {
+  Shape block;                 ///< The `blockDim` that the kernel's code sees.
+  std::optional<Grid> grid{};  ///< And its `gridDim`.
+  std::vector<FixedValue> values{};
+  /// Pointers that are multiples of `kWidestAccessBytes`, so that neighbouring accesses can be merged.
+  std::vector<ArgumentField> aligned{};
+  bool requires_block = false;  ///< ptxas is told of the block too, by `.reqntid`.
+
+  friend bool operator==(const Specialisation&, const Specialisation&) = default;
+  friend auto operator<=>(const Specialisation&, const Specialisation&) = default;
+};
+
+struct CacheHints {
+  bool prefetches = false;                ///< A load that misses L2 brings in 256 bytes.
+  std::vector<ArgumentField> streamed{};  ///< The lines of these buffers are evicted first.
+
+  friend bool operator==(const CacheHints&, const CacheHints&) = default;
+  friend auto operator<=>(const CacheHints&, const CacheHints&) = default;
+};
+
 /// Keeps what each thread computes, and changes how it runs. The default is the kernel as it is written.
 struct Variant {
   Coarsening coarsening = Coarsening::none;
@@ -52,6 +96,11 @@ struct Variant {
   int carveout_percent = 0;
   /// It comes first: the coarsening and the order are those of the blocks that it makes.
   std::optional<Remap> remap{};
+  std::optional<Specialisation> specialised{};
+  CacheHints hints{};
+  /// Its blocks run in the opposite order to those of the launch before, so it starts on what is still in L2.
+  bool alternates = false;
+  bool overlaps = false;  ///< It is launched while the kernel before it ends, and waits for that.
 
   bool empty() const { return *this == Variant{}; }
   /// Such code takes the four `grid_words` after the kernel's own parameters.
@@ -74,6 +123,11 @@ Grid coarsened_grid(const Variant& variant, const Grid& grid);
 Grid launched_grid(const Variant& variant, const Grid& grid);
 /// The kernel's grid, and then the factor, or for a strided variant the stride.
 std::array<std::uint32_t, 4> grid_words(const Variant& variant, const Grid& grid);
+
+/// The parameters that follow the kernel's own: the `grid_words` if it remaps blocks, and `direction_word` if
+/// it alternates.
+std::vector<std::uint32_t> extra_arguments(const Variant& variant, const Grid& grid, bool is_backward = true);
+constexpr std::uint32_t direction_word(bool is_backward) { return is_backward ? UINT32_MAX : 0; }
 
 /// The variant with an SM held to `blocks`, at the least cost to L1. Nothing if no more fit anyway, or if no
 /// carve-out gives that count. `kernel` has the launch's dynamic shared memory.

@@ -24,6 +24,21 @@ std::string block_helper(const Variant& variant, const std::string& between_bloc
          "}\n";
 }
 
+std::string constant_lines(const Specialisation& known) {
+  std::string text =
+      "// Make these template parameters, or constexpr, and keep this kernel as it is for other values:\n";
+  for (const FixedValue& value : known.values)
+    text += fmt::format("//   {} = {}\n", describe(value.field), value_text(value));
+  text += fmt::format("//   blockDim = dim3({}, {}, {})\n", known.block.x, known.block.y, known.block.z);
+  if (const auto& grid = known.grid)
+    text += fmt::format("//   gridDim = dim3({}, {}, {})\n", grid->x, grid->y, grid->z);
+  if (known.aligned.empty()) return text;
+  text += fmt::format("// Pass each of these through __builtin_assume_aligned(pointer, {}):\n",
+                      kWidestAccessBytes);
+  for (const ArgumentField& pointer : known.aligned) text += fmt::format("//   {}\n", describe(pointer));
+  return text;
+}
+
 std::string launch_lines(const Launch& launch) {
   std::string line = launch_line(launch);
   const Grid& grid = launch.kernel_grid;
@@ -56,6 +71,7 @@ VariantEdit variant_edit(const VariantOffer& offer) {
   const Variant& variant = offer.config.settings.variant;
   VariantEdit edit{.launch = launch_lines(offer.launch())};
   if (kRegisterCap.is_in(variant)) edit.attribute = kRegisterCap.edit_code(variant, {});
+  if (variant.specialised) edit.constants = constant_lines(*variant.specialised);
   if (!variant.remaps_blocks()) return edit;
   const bool moves_blocks = kCoarsen.is_in(variant) || kReorder.is_in(variant);
   edit.parameter = "dim3 whole_grid";
@@ -94,6 +110,7 @@ bool drops_launch_bounds(const VariantOffer& offer) {
 std::string edit_text(const VariantOffer& offer, const VariantEdit& edit, std::string_view name) {
   if (offer.config.settings.variant.code().empty()) return edit.launch;
   std::string text = edit.helper.empty() ? "" : edit.helper + '\n';
+  text += edit.constants;
   text += fmt::format("__global__ void {}{}(...{})", edit.attribute.empty() ? "" : edit.attribute + ' ', name,
                       edit.parameter.empty() ? "" : ", " + edit.parameter);
   text += edit.helper.empty() ? " { ... }"
@@ -106,6 +123,7 @@ std::string edit_text(const VariantOffer& offer, const VariantEdit& edit, std::s
 Json edit_json(const VariantEdit& edit, const std::string& text) {
   return {{"text", text},
           {"helper", edit.helper},
+          {"constants", edit.constants},
           {"attribute", edit.attribute},
           {"parameter", edit.parameter},
           {"before_body", edit.before_body},
@@ -144,9 +162,7 @@ Json variant_json(const KernelJob& job, const std::optional<VariantOffer>& offer
                {"define", definitions_at(job, offer->config)},
                {"registers", launch.kernel->resources.registers},
                {"entry", launch.kernel->entry},
-               {"extra_arguments", launch.variant.remaps_blocks()
-                                       ? Json(grid_words(launch.variant, launch.kernel_grid))
-                                       : Json::array()},
+               {"extra_arguments", extra_arguments(launch.variant, launch.kernel_grid)},
                {"edit", nullptr},
                {"no_edit_reason", offer->why_no_edit ? Json(to_string(*offer->why_no_edit)) : Json()}});
   json.update(verdict_json(offer->verdict));

@@ -17,7 +17,8 @@ struct VariantEdit {
   std::string parameter;  ///< Comes after its others.
   std::string before_body;
   std::string after_body;
-  std::string launch;  ///< With the attributes to set first.
+  std::string launch;     ///< With the attributes to set first.
+  std::string constants;  ///< A comment that names what to make template parameters.
 };
 
 /// The offer must have no `why_no_edit`.

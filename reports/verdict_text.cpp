@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <bit>
 #include <nlohmann/json.hpp>
 
 #include "reports/table.hpp"
@@ -39,6 +40,14 @@ std::string phrase_for(const assume::Readable& readable) {
                      describe(readable.pointer));
 }
 
+std::string phrase_for(const assume::Aligned& aligned) {
+  return fmt::format("{} is aligned to {} bytes", describe(aligned.pointer), kWidestAccessBytes);
+}
+
+std::string phrase_for(const assume::Specialised& fixed) {
+  return fmt::format("{} is {}", describe(fixed.value.field), value_text(fixed.value));
+}
+
 std::string phrase_for(const assume::PartsCombined& parts) {
   return fmt::format("the host combines the blocks' parts in {}, in their own type", describe(parts.pointer));
 }
@@ -62,6 +71,13 @@ std::string describe(const ArgumentField& field) {
                                 ? fmt::format("argument {}", field.argument + 1)
                                 : fmt::format("`{}`", printable(demangle_kernel(field.variable).qualified));
   return field.offset == 0 ? whole : fmt::format("{} at byte {}", whole, field.offset);
+}
+
+std::string value_text(const FixedValue& value) {
+  if (!value.is_float) return std::to_string(value.bits);
+  return value.field.bytes == sizeof(float)
+             ? fmt::format("{}", std::bit_cast<float>(static_cast<std::uint32_t>(value.bits)))
+             : fmt::format("{}", std::bit_cast<double>(value.bits));
 }
 
 std::string describe(const Assumption& assumption) {

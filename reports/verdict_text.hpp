@@ -21,5 +21,7 @@ Json verdict_json(const LaunchVerdict& verdict);
 
 /// Whether it is proved, whether the bits stay the same, and on what assumptions. Ends with a newline.
 std::string verdict_lines(const LaunchVerdict& verdict);
+/// "4096", "0.1".
+std::string value_text(const FixedValue& value);
 
 }  // namespace ubench

@@ -71,6 +71,17 @@ class CheckWriter {
             : "");
   }
 
+  void operator()(const assume::Specialised& fixed) {
+    (*this)(assume::InRange{fixed.value.field, fixed.value.bits, fixed.value.bits});
+  }
+
+  /// Only the pointer itself can show it.
+  void operator()(const assume::Aligned& aligned) {
+    add("false", is_passed(aligned.pointer)
+                     ? fmt::format("{} % {} == 0", field_code(aligned.pointer), kWidestAccessBytes)
+                     : "");
+  }
+
   /// Nothing to check: the job declares that the host combines the parts.
   void operator()(const assume::PartsCombined& /*parts*/) const {}
 

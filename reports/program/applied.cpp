@@ -36,6 +36,8 @@ std::string miss_text(const PlanEntry& entry, const EntryUse& use) {
       return "were in a graph, where the change cannot be timed at a new size, or cannot be made";
     case slower:
       return "were of a size at which the change was timed, and was no faster";
+    case values:
+      return "had values that its code is not specialised to";
     case constant:
       return "came while a __constant__ value was not known, to check that " + condition;
     case arguments:
@@ -48,6 +50,8 @@ std::string entry_note(const PlanEntry& entry, const EntryUse& use) {
   if (!use.failure.empty()) return use.failure;
   if (use.unmatched == 0 && use.compared > 0)
     return format_count(use.compared) + " were timed against the change";
+  if (use.unmatched == 0 && use.mismatch >= EntryUse::Mismatch::attributes)
+    return "some " + miss_text(entry, use);
   return (use.unmatched > 0 ? format_count(use.unmatched) + ' ' : "") + miss_text(entry, use);
 }
 
@@ -67,19 +71,23 @@ std::string applied_text(const ProgramProfile& run, const Plan& plan) {
   if (run.processes == 0)
     return text + (plan.entries.empty() ? "The plan changes no launch.\n" : paragraph(run_sentence(run)));
   Table table{{{"kernel"}, {"launch"}, {"changed to"}, {"times", Align::right}, {"left alone"}}, {}};
-  const std::vector<std::string> names =
-      distinct_names(map_to_vector(plan.entries, [](const PlanEntry& entry) {
-        return KernelShare{demangle_kernel(entry.key.entry).qualified, {entry.key}};
-      }));
+  std::vector<LaunchKey> keys = map_to_vector(plan.entries, &PlanEntry::key);
+  keys.erase(std::ranges::unique(keys).begin(), keys.end());
+  const std::vector<std::string> names = distinct_names(map_to_vector(keys, [](const LaunchKey& key) {
+    return KernelShare{demangle_kernel(key.entry).qualified, {key}};
+  }));
   std::int64_t changed = 0;
   for (std::size_t at = 0; at < std::min(plan.entries.size(), run.entries.size()); ++at) {
     const PlanEntry& entry = plan.entries[at];
     changed += run.entries[at].changed;
-    table.rows.push_back({names[at], shape_text(entry.key.shape), shape_text(entry.launch),
-                          format_count(run.entries[at].changed),
-                          run.warnings.empty() || run.entries[at].mismatch != EntryUse::Mismatch::none
-                              ? entry_note(entry, run.entries[at])
-                              : ""});
+    const bool is_fallback = at > 0 && plan.entries[at - 1].key == entry.key;
+    if (is_fallback && run.entries[at].changed + run.entries[at].unmatched == 0) continue;
+    table.rows.push_back(
+        {names.at(static_cast<std::size_t>(std::ranges::find(keys, entry.key) - keys.begin())),
+         shape_text(entry.key.shape), entry_text(entry), format_count(run.entries[at].changed),
+         run.warnings.empty() || run.entries[at].mismatch != EntryUse::Mismatch::none
+             ? entry_note(entry, run.entries[at])
+             : ""});
   }
   text += fmt::format("ubench changed {} launch{}.\n", format_count(changed), changed == 1 ? "" : "es");
   if (!table.rows.empty()) text += to_text(table);
@@ -97,6 +105,7 @@ Json applied_json(const ProgramProfile& run, const Plan& plan) {
         {{"kernel", demangle_kernel(entry.key.entry).qualified},
          {"launch", entry.key.shape},
          {"changed_to", entry.launch},
+         {"variant", to_string(entry.variant)},
          {"promised_gain", entry.gain},
          {"changed", use.changed},
          {"unmatched", use.unmatched},

@@ -82,6 +82,11 @@ std::string shape_text(const LaunchShape& shape) {
                      shape.shared_bytes > 0 ? fmt::format(", {}", shape.shared_bytes) : "");
 }
 
+std::string entry_text(const PlanEntry& entry) {
+  if (entry.variant.empty()) return shape_text(entry.launch);
+  return (entry.launch == entry.key.shape ? "" : shape_text(entry.launch) + ' ') + to_string(entry.variant);
+}
+
 std::string launch_now_text(const KernelShare& kernel) {
   if (kernel.group.key.entry.empty()) return "-";
   return shape_text(kernel.group.key.shape) +
@@ -90,10 +95,7 @@ std::string launch_now_text(const KernelShare& kernel) {
 
 std::string better_launch_text(const TunedKernel& tuned) {
   if (!tuned.better) return lacked_time(tuned) ? "out of time" : was_searched(tuned) ? "none" : "not tuned";
-  const Variant& variant = tuned.better->config.settings.variant;
-  const LaunchShape& launch = tuned.better->entry.launch;
-  if (variant.empty()) return shape_text(launch);
-  return (launch == tuned.kernel.group.key.shape ? "" : shape_text(launch) + ' ') + to_string(variant);
+  return entry_text(tuned.better->entry);
 }
 
 std::string share_text(const KernelShare& kernel) {
@@ -151,8 +153,11 @@ std::string gain_sentence(const TunedProgram& program) {
   if (!program.plan().entries.empty())
     return fmt::format(
         "Whole program, predicted from the replays: {} in kernel time, and up to {} in run time. The kernels "
-        "that change take {} of the GPU's time.{}{}",
+        "that change take {} of the GPU's time.{}{}{}",
         format_ratio(program.kernel_gain()), format_ratio(program.run_gain()), format_percent(changed),
+        program.gaps_saved_s() > 0
+            ? fmt::format(" Overlap saves {} between kernels.", format_time(1e6 * program.gaps_saved_s()))
+            : "",
         not_tuned.empty() ? "" : ' ' + not_tuned,
         program.pays_for_apply()
             ? ""
@@ -162,6 +167,16 @@ std::string gain_sentence(const TunedProgram& program) {
   return fmt::format(
       "{} launch is clearly faster for the kernels that could be tuned, which take {} of the GPU's time.",
       not_tuned.empty() ? "Nothing to gain, because no" : not_tuned + " No", format_percent(searched));
+}
+
+std::string host_limit_sentence(const TunedProgram& program) {
+  const std::optional<HostLimit> limit = program.host_limit();
+  if (!limit) return {};
+  return fmt::format(
+      "The host is the limit: it takes {} to make a launch that the GPU runs in {}. A CUDA graph makes them "
+      "all "
+      "at once, which is predicted to gain up to {} on them.",
+      format_time(limit->host_us), format_time(limit->gpu_us), format_ratio(limit->host_us / limit->gpu_us));
 }
 
 std::vector<std::string> remarks_on(const TunedKernel& tuned) {
@@ -203,6 +218,8 @@ std::string why_text(const TunedKernel& tuned) {
     parts = variant_changes(better->config.settings.variant);
     parts.push_back(fmt::format("Replayed, it takes {} in place of {}.", format_time(better->after_us),
                                 format_time(better->before_us)));
+    if (better->gap_saved_us > 0)
+      parts.push_back(fmt::format("Overlap saves {} a launch.", format_time(better->gap_saved_us)));
     parts.push_back(verdict_sentences(better->verdict));
   }
   std::ranges::move(remarks_on(tuned), std::back_inserter(parts));
@@ -224,6 +241,11 @@ std::string edit_advice(const TunedKernel& tuned) {
   if (tuned.source_change)
     return std::string(trim(source_edit(tuned.kernel, tuned.source_change->offer).text));
   if (!tuned.better) return {};
+  if (tuned.better->entry.only_overlaps())
+    return "// Start the kernel with cudaGridDependencySynchronize(), and launch it with cudaLaunchKernelEx "
+           "and\n"
+           "// cudaLaunchAttributeProgrammaticStreamSerialization. The compiler may move a load through a\n"
+           "// const __restrict__ pointer ahead of that call, so drop the __restrict__.";
   const std::vector<std::string> command{"ubench", "tune", tuned.better->capture.string(), "--emit",
                                          "header=launch.hpp"};
   return fmt::format("Launch it through the header that this writes:\n{}", shell_words(command));

@@ -16,6 +16,8 @@ std::string html_text(std::string_view text);
 std::vector<std::string> names_in(const TunedProgram& program);
 /// "<<<128x64, 32x8>>>", with the dynamic shared memory if there is any.
 std::string shape_text(const LaunchShape& shape);
+/// Its launch if that changes, and its variant.
+std::string entry_text(const PlanEntry& entry);
 /// The grid that took most time, and how many others there were.
 std::string launch_now_text(const KernelShare& kernel);
 /// Its shape, if that changes, and its variant. Without one, "none" if the search ended, or else why not in a
@@ -31,6 +33,8 @@ std::string out_of_time_sentence(const TunedProgram& program);
 /// How long the run and its kernels took and the GPU sat idle, or why no kernel was seen.
 std::string run_sentence(const ProgramProfile& profile);
 std::string gain_sentence(const TunedProgram& program);
+/// Empty unless the host is the limit.
+std::string host_limit_sentence(const TunedProgram& program);
 
 /// Sentences: why there is no better launch, what narrowed the search, and why nothing was counted.
 std::vector<std::string> remarks_on(const TunedKernel& tuned);

@@ -40,6 +40,7 @@ Json better_json(const BetterLaunch& better, const std::string& edit) {
                {"gain", rounded(better.entry.gain)},
                {"before_us", rounded(better.before_us, 5)},
                {"time_us", rounded(better.after_us, 5)},
+               {"gap_saved_us", rounded(better.gap_saved_us)},
                {"coverage", rounded(better.coverage)},
                {"rule", trim(rule_text(better.kernel))},
                {"edit", edit}});
@@ -95,7 +96,13 @@ Json tuned_program_json(const TunedProgram& program) {
   json.update({{"summary", (late.empty() ? "" : late + ' ') + gain_sentence(program)},
                {"predicted_kernel_gain", rounded(program.kernel_gain())},
                {"predicted_run_gain", rounded(program.run_gain())},
+               {"predicted_gaps_saved_s", rounded(program.gaps_saved_s())},
+               {"host_limit", nullptr},
                {"tuning_s", rounded(program.wall_s)}});
+  if (const std::optional<HostLimit> limit = program.host_limit())
+    json["host_limit"] = {{"host_us", rounded(limit->host_us)},
+                          {"gpu_us", rounded(limit->gpu_us)},
+                          {"predicted_graph_gain", rounded(limit->host_us / limit->gpu_us)}};
   json.update(profile_json(program.profile));
   for (std::size_t at = 0; const TunedKernel& tuned : program.kernels) {
     Json& own = json["kernels"][at++];

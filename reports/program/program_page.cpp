@@ -5,6 +5,7 @@
 #include "reports/program/phrases.hpp"
 #include "reports/program/program_report.hpp"
 #include "reports/program/roofline.hpp"
+#include "ubench/base/parse.hpp"
 #include "ubench/capture/program/folder.hpp"
 
 namespace ubench {
@@ -123,7 +124,7 @@ std::string tuned_program_html(const TunedProgram& program, const std::filesyste
 </html>
 )",
       html_text(shell_words(profile.command)), page_style(), html_text(run_sentence(profile)),
-      html_text(gain_sentence(program)),
+      html_text(trim(gain_sentence(program) + ' ' + host_limit_sentence(program))),
       program.plan().entries.empty() ? "" : html_element("pre", apply_command(program, plan)), warnings, rows,
       unlisted_sentence(profile), kReportMark, roofline_card(listed, names));
 }

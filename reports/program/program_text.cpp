@@ -234,6 +234,7 @@ std::string tuned_program_text(const TunedProgram& program, const std::filesyste
   std::string text = '\n' + (late.empty() ? "" : paragraph(late, 0)) + warning_lines(profile) +
                      paragraph(run_sentence(profile), 0) + '\n' + tuned_rows(program) + '\n' +
                      paragraph(gain_sentence(program), 0);
+  if (const std::string host = host_limit_sentence(program); !host.empty()) text += paragraph(host, 0);
   if (!program.plan().entries.empty())
     text += fmt::format("To run it so:\n  {}\n", printable(apply_command(program, plan)));
   return text + commit_lines(program);

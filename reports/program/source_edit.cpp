@@ -3,12 +3,16 @@
 #include <fmt/format.h>
 
 #include "reports/launch_text.hpp"
+#include "reports/verdict_text.hpp"
+#include "ubench/base/map_to_vector.hpp"
 #include "ubench/base/parse.hpp"
 #include "ubench/compile/kernel_name.hpp"
 #include "ubench/kernel/expression.hpp"
 
 namespace ubench {
 namespace {
+
+constexpr std::size_t kMostNamedValues = 4;
 
 /// C++ for each side of a grid. No operator that binds less than `*` is outside brackets.
 using Sides = std::array<std::string, 3>;
@@ -116,9 +120,7 @@ std::string shared_expression(const LaunchShape& shipped, const Config& config) 
 }
 
 /// Several kernels of one file may be edited, and their helpers differ.
-void name_helpers_after(std::string kernel, VariantEdit& edit) {
-  std::ranges::replace_if(
-      kernel, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
+void name_helpers_after(const std::string& kernel, VariantEdit& edit) {
   for (std::string* text : {&edit.helper, &edit.before_body}) {
     for (const std::string_view call : {"for_each_block(", "as_shipped(", "remapped("}) {
       for (std::size_t at = 0; (at = text->find(call, at)) != std::string::npos;
@@ -137,6 +139,14 @@ std::string steps_in_words(Shape shipped, const VariantOffer& offer, const Varia
   if (!pieces.attribute.empty())
     steps.push_back(fmt::format("put {} before the kernel's name{}", pieces.attribute,
                                 drops_launch_bounds(offer) ? ", in place of __launch_bounds__" : ""));
+  if (const auto& known = variant.specialised) {
+    std::vector<std::string> names =
+        map_to_vector(known->values, [](const FixedValue& value) { return describe(value.field); });
+    if (names.size() > kMostNamedValues) names = {fmt::format("{} values", names.size())};
+    names.emplace_back("blockDim");
+    steps.push_back(fmt::format("make {} constants{}", join(names),
+                                known->aligned.empty() ? "" : ", and assume aligned pointers"));
+  }
   if (variant.remaps_blocks()) steps.emplace_back("wrap the body");
   const std::string in_grid = shows_grid && grid != "grid" ? grid : "";
   if (block != shipped) {
@@ -167,10 +177,11 @@ SourceEdit source_edit(const KernelShare& kernel, const VariantOffer& offer) {
   const bool changes_launch =
       grid != "grid" || block != shipped.block || variant.remaps_blocks() || variant.extra_shared_bytes > 0;
 
-  SourceEdit edit{variant_edit(offer), {}, seen.preamble.empty() && !variant.remaps_blocks(), {}};
+  SourceEdit edit{
+      variant_edit(offer), {}, seen.preamble.empty() && !variant.remaps_blocks() && !variant.specialised, {}};
   VariantEdit& pieces = edit.pieces;
   const std::string callable = callable_in(kernel.name);
-  name_helpers_after(callable.empty() ? name : callable, pieces);
+  name_helpers_after(underscored(callable.empty() ? name : callable), pieces);
   const std::string attributes = attribute_lines(offer.launch(), callee, shared.empty() ? "0" : shared);
   const bool sets_attributes = !attributes.empty() && (changes_launch || variant.resident_blocks > 0);
   pieces.launch = sets_attributes ? attributes : "";

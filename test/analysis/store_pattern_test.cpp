@@ -44,8 +44,9 @@ TEST_CASE("Only a buffer that is stored to once, and never loaded, is free of or
   INFO(name);
   const ptx::StorePattern pattern = pattern_of(name).value();
   CHECK(pattern.is_free_of_order == is_free);
-  CHECK(pattern.written == std::set{name == "in_struct" ? ptx::PointerField{3, 8} : ptx::PointerField{0, 0}});
-  CHECK(pattern.accessed.contains({1, 0}));
+  CHECK(pattern.written ==
+        std::set{name == "in_struct" ? ArgumentField{3, {}, 8, 8} : ArgumentField{0, {}, 0, 8}});
+  CHECK(pattern.accessed.contains({1, {}, 0, 8}));
 }
 
 TEST_CASE("A variant holds at any size if its warps keep their lock step, or no order can show") {

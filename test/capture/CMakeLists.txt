@@ -15,7 +15,7 @@ foreach(name ${runtime} libcuda.so.1)
   file(CREATE_LINK libubench_mock_cuda.so ${folder}/${name} SYMBOLIC)
 endforeach()
 
-ubench_join_cuda(programs programs programs/fooling.cu programs/later_input.cu programs/launching.cu programs/special.cu)
+ubench_join_cuda(programs programs programs/fooling.cu programs/iterating.cu programs/later_input.cu programs/launching.cu programs/special.cu)
 add_executable(ubench_programs ${programs})
 # Built with -rdc=true. The device link must have the same targets as the objects, so it takes no others from above.
 add_executable(ubench_linked_program programs/linked.cu programs/linked_part.cu)

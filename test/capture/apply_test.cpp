@@ -77,11 +77,11 @@ TEST_CASE("At a new size an entry that loses is dropped") {
 }
 
 TEST_CASE("A rule gives the launch for any grid that its proof covers") {
-  const PlanEntry entry{
-      .key = {.shape = {{10, 3, 1}, {64, 1, 1}}},
-      .conditions = {assume::WithinExtent{{0, "", 0, 4}, 0, 640}},
-      .launch = {{2, 3, 1}, {256, 1, 1}},
-      .rule = LaunchChange{{256, 1, 1}, {Coarsening::adjacent, 0, 2}, Extent{1 << 20, 8, 1}}};
+  const PlanEntry entry{.key = {.shape = {{10, 3, 1}, {64, 1, 1}}},
+                        .conditions = {assume::WithinExtent{{0, "", 0, 4}, 0, 640}},
+                        .launch = {{2, 3, 1}, {256, 1, 1}},
+                        .rule = LaunchChange{{256, 1, 1}, Extent{1 << 20, 8, 1}},
+                        .variant = {Coarsening::adjacent, 0, 2}};
   const ChangedShape changed = changed_shape(entry, {{101, 5, 1}, {64, 1, 1}}).value();
   CHECK(changed.shape == LaunchShape{{13, 5, 1}, {256, 1, 1}});
   CHECK(changed.extra_arguments == std::vector<std::uint32_t>{26, 5, 1, 2});
@@ -94,7 +94,8 @@ TEST_CASE("A rule gives the launch for any grid that its proof covers") {
 TEST_CASE("A grid of one wave stays one wave") {
   const PlanEntry entry{.key = {.shape = {{1000, 1, 1}, {64, 1, 1}}},
                         .launch = {{100, 1, 1}, {64, 1, 1}},
-                        .rule = LaunchChange{{64, 1, 1}, {Coarsening::strided, 0, 10}, {}, true}};
+                        .rule = LaunchChange{{64, 1, 1}, {}, true},
+                        .variant = {Coarsening::strided, 0, 10}};
   for (const std::uint32_t blocks : {500U, 2000U})
     CHECK(changed_shape(entry, {{blocks, 1, 1}, {64, 1, 1}}).value().extra_arguments ==
           std::vector<std::uint32_t>{blocks, 1, 1, 100});

@@ -83,9 +83,8 @@ class InterpretedRunner : public KernelRunner {
     const Launch launch = resolve(kernel_, config);
     Kernel launched = kernel_;
     if (!variant.code().empty()) launched.ptx = Rewriter(kernel_.ptx, kernel_.entry).ptx(variant);
-    for (const std::uint32_t word : grid_words(variant, launch.kernel_grid)) {
-      if (variant.remaps_blocks()) launched.arguments.push_back(value(word));
-    }
+    for (const std::uint32_t word : extra_arguments(variant, launch.kernel_grid))
+      launched.arguments.push_back(value(word));
     const WholeLaunch done(launched, launch.grid, launch.block, launch.shared_bytes);
     if (done.has_crashed()) throw CudaError(cudaErrorIllegalAddress, "run the kernel");
     Outcome outcome{{}, done.time_us * (variant.resident_blocks > 0 ? 0.9 : 1)};

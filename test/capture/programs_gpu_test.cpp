@@ -26,6 +26,25 @@ TEST_CASE("Programs are captured, tuned and changed on the GPU, with the same re
   check_all_three_commands(GENERATE(from_range(kPlainPrograms)), true);
 }
 
+TEST_CASE("A chain of dependent launches is specialised and overlapped, with the same results", "[gpu]") {
+  const Workplace shell(true);
+  const Json plan = shell.json("ubench tune --json -o out -- programs chain 20000");
+  INFO(plan);
+  const Json& variant = plan["entries"].at(0)["variant"];
+  CHECK(variant.contains("specialised"));
+  CHECK(variant.contains("overlaps") == (plan["entries"][0]["match"]["device"]["capability"] >= 90));
+  CHECK(shell.applied("chain 20000")["entries"][0]["changed"] > 39'000);
+  // Its width is new, so its code is assembled while it runs.
+  const Json later = shell.applied("chain 20000", "PROGRAM_GOES_ON=1 XDG_CACHE_HOME=$PWD/cache");
+  CHECK(later["entries"][0]["mismatch"] == "values");
+  CHECK(later["entries"][0]["changed"] > 0);
+}
+
+TEST_CASE("Graphs whose nodes are disabled, and sizes that come in phases, keep their results on the GPU",
+          "[gpu]") {
+  check_all_three_commands(GENERATE("graph_disabled", "phases"), false);
+}
+
 TEST_CASE("Programs that are built to fool it do not, on the GPU", "[gpu]") {
   check_all_three_commands(GENERATE(from_range(kFoolingPrograms)), false);
 }

@@ -227,8 +227,8 @@ TEST_CASE("Without PTX nothing is proved, and only a limit on resident blocks ca
   // It prints its occupancy, which the carve-out would change.
   CHECK(entry.needs_trial);
   const Json use = shell.applied("driver 4")["entries"][0];
-  CHECK(use["changed"] == 1);
-  CHECK(use["compared"] == 2);
+  CHECK(use["changed"] == 2);
+  CHECK(use["compared"] == 1);
   CHECK_THAT(shell("ubench recommend --model h100 out/*/*launch1.capture").err, contains("has no PTX"));
 }
 
@@ -298,7 +298,7 @@ TEST_CASE("A damaged plan is refused before the program runs") {
   const std::string plan = read_file(path);
   for (const auto& [from, to, message] :
        std::vector<Damage>{{"ubench-plan", "ubench-sweep", "ubench-plan"},
-                           {R"("format_version": 2)", R"("format_version": 3)", "version"},
+                           {R"("format_version": 3)", R"("format_version": 4)", "version"},
                            {R"("block": [64,1,1])", R"("block": [64,64,1])", "block"},
                            {R"("code": "code/)", R"("code": "gone/)", "cannot read"}}) {
     write_file(path, replaced(plan, from, to));

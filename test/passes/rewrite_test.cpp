@@ -12,6 +12,7 @@
 #include "ubench/kernel/variant_space.hpp"
 #include "ubench/kernel/wrapped_body.hpp"
 #include "ubench/messages/no_variant.hpp"
+#include "ubench/model/bundled.hpp"
 #include "ubench/verify/run_blocks.hpp"
 
 namespace ubench::test {
@@ -49,7 +50,8 @@ void check_same(const Outcome& found, const Outcome& expected) {
 Outcome run_variant(Kernel kernel, const std::string& ptx, const Config& config) {
   kernel.ptx = ptx;
   Specs words;
-  for (const std::uint32_t word : grid_words(config.settings.variant, resolve(kernel, config).kernel_grid))
+  for (const std::uint32_t word :
+       extra_arguments(config.settings.variant, resolve(kernel, config).kernel_grid))
     words.push_back("u32=" + std::to_string(word));
   return run_whole(kernel, config, words);
 }
@@ -122,6 +124,27 @@ TEST_CASE(
     REQUIRE(rewriter.allows(variant, config.block));
     check_same(run_variant(kernel, rewriter.ptx(variant.code()), config), expected);
   }
+}
+
+TEST_CASE("A kernel writes what it did when it is specialised, and as other changes are added to that") {
+  const std::string name = GENERATE(from_range(kRewritableKernels));
+  const Shape block = name == "first_warp_sums" ? Shape{64, 1, 1} : Shape{16, 4, 1};
+  KernelJob job = variant_case(name, {3 * block.x - 5, 5 * block.y - 1, 2, 3});
+  job.context = {.keep_steady = [](Specialisation&) {}, .large_buffer_bytes = 0};
+  const Problem problem{.main = build_kernel(job, {}, block)};
+  const Outcome expected = run_whole(problem.kernel(), block);
+  VariantSpace space(problem, load_model("h100").device.limits, &job);
+  Config config = Config(block).with(name.size() % 2 == 0 ? Variant{Coarsening::adjacent, 0, 2} : Variant{});
+  for (const Transform* transform : {&kSpecialise, &kAlternate, &kStream, &kPrefetch, &kOverlap}) {
+    const std::vector<Config> more = space.variants_of(config, std::array{transform});
+    INFO(name << " with " << transform->name);
+    if (transform == &kStream && more.empty()) continue;  // Its buffers are reached through calls.
+    REQUIRE_FALSE(more.empty());
+    config = more.back();
+    check_same(run_variant(problem.kernel(), space.rewriter(config).ptx(config.settings.variant), config),
+               expected);
+  }
+  CHECK(space.build({&config, 1}).size() == 1);
 }
 
 TEST_CASE("A remapped kernel loses the bounds of its block, and a grid that would overflow is refused") {

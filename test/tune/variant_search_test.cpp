@@ -90,7 +90,11 @@ TEST_CASE("A faster variant is shown beside the best, which stays as written") {
   CHECK(result.variant->gain > (scope == VariantScope::all ? 1.66 : 1.4));
   CHECK((scope != VariantScope::source || !result.variant->why_no_edit));
   const std::vector<VariantTiming>& timed = result.measurement.value().sweep.kernels.at(0).variants;
-  CHECK((timed.size() <= 20) == (scope != VariantScope::all));
+  const auto is_predicted = [](const VariantTiming& one) {
+    return !one.settings.variant.specialised && !one.settings.variant.hints.prefetches;
+  };
+  CHECK((std::ranges::count_if(timed, is_predicted) <= 20) == (scope != VariantScope::all));
+  CHECK_FALSE(std::ranges::all_of(timed, is_predicted));
 
   const Json json = Json::parse(answer_json(result));
   CHECK(json["best"]["grid"] == Json{32, 512, 1});

@@ -43,6 +43,9 @@ void check_much_was_run(const nlohmann::json& totals) {
   CHECK(count("never_run") < count("launches") / 10);
   CHECK(count("at_other_sizes") > count("comparisons") / 10);
   CHECK(count("aliased") > 0);
+  CHECK(count("with_specialise") > count("kernels") / 2);
+  for (const char* name : {"with_alternate", "with_stream", "with_prefetch", "with_overlap"})
+    CHECK(count(name) > count("kernels") / 20);
 }
 
 TEST_CASE("What is offered for generated kernels writes the same in the interpreter") {

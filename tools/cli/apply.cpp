@@ -23,7 +23,8 @@ class ApplyCommand : public Command {
     const std::filesystem::path path = std::filesystem::is_directory(plan_) ? plan_ + "/plan.json" : plan_;
     const Plan plan = load_plan(path);
     const bool changes_nothing = plan.entries.empty() || plan.is_outdated;
-    ProgramProfile run = changes_nothing && !is_timed_ ? run_alone(call) : apply_plan(call, path, is_timed_);
+    ProgramProfile run =
+        changes_nothing && !is_timed_ ? run_alone(call) : apply_plan(call, plan, path, is_timed_);
     if (plan.is_outdated) run.warnings.push_back(outdated_plan_warning(path));
     // The report goes to stderr, so that a pipeline gets only the program's output.
     fmt::print(json ? stdout : stderr, "{}",

@@ -3,33 +3,16 @@
 #include <algorithm>
 #include <functional>
 #include <map>
-#include <utility>
+
+#include "ubench/analysis/provenance.hpp"
 
 namespace ubench::ptx {
 namespace {
 
-/// What an address may be an offset from.
-struct Bases {
-  std::set<PointerField> fields{};
-  bool is_on_chip = false;
-  bool is_unknown = false;
-
-  void add(const Bases& more) {
-    fields.insert(more.fields.begin(), more.fields.end());
-    is_on_chip = is_on_chip || more.is_on_chip;
-    is_unknown = is_unknown || more.is_unknown;
-  }
-  friend bool operator==(const Bases&, const Bases&) = default;
-};
-
 class StoreFinder {
  public:
   explicit StoreFinder(const KernelInfo& code)
-      : info_(&code), code_(&code.function().instructions), bases_(code.function().registers.size()) {
-    for (bool has_grown = true; std::exchange(has_grown, false);) {
-      for (const Instruction& one : *code_) has_grown = follow(one) || has_grown;
-    }
-  }
+      : info_(&code), code_(&code.function().instructions), provenance_(code) {}
 
   std::optional<StorePattern> pattern() {
     for (int at = 0; at < std::ssize(*code_); ++at) {
@@ -60,49 +43,6 @@ class StoreFinder {
     return flow.is_irreducible || flow.blocks[flow.block_of[at]].loop != kNone;
   }
 
-  Bases bases_of(const Operand& operand) const {
-    if (operand.is_register()) return bases_[operand.index];
-    if (operand.kind != Operand::Kind::variable)
-      return {.is_unknown = operand.kind != Operand::Kind::integer && operand.kind != Operand::Kind::special};
-    const StateSpace space = info_->function().variables[operand.index].space;
-    const bool is_on_chip = space == StateSpace::shared || space == StateSpace::local;
-    return {.is_on_chip = is_on_chip, .is_unknown = !is_on_chip};
-  }
-
-  Bases loaded(const Instruction& load, int element) const {
-    const Operand* base = load.inputs[0].items.data();
-    if (const Instruction* copy = writer_of(*base); copy != nullptr && copy->opcode == Opcode::mov)
-      base = copy->inputs.data();
-    if (load.space != StateSpace::param || base->kind != Operand::Kind::parameter)
-      return {.is_unknown = true};
-    return {{{static_cast<std::size_t>(base->index),
-              static_cast<int>(base->offset + load.inputs[0].offset) + 8 * element}}};
-  }
-
-  /// Whatever is scaled or widened is an index. Anything else of 64 bits may be a pointer.
-  Bases result_of(const Instruction& one, int element) const {
-    using enum Opcode;
-    if (bits_of(one.result_type) != 64 || is_float(one.result_type) || one.is({mul, shl, div, rem}))
-      return {};
-    if (one.opcode == ld) return loaded(one, element);
-    if (one.opcode == mad) return bases_of(one.inputs[2]);
-    if (one.kind() != OpcodeClass::pure) return {.is_unknown = true};
-    Bases all;
-    for (const Operand& input : one.inputs) all.add(bases_of(input));
-    return all;
-  }
-
-  bool follow(const Instruction& one) {
-    bool has_grown = false;
-    int element = 0;
-    one.for_each_written([&](int reg) {
-      const Bases before = bases_[reg];
-      bases_[reg].add(result_of(one, element++));
-      has_grown = has_grown || bases_[reg] != before;
-    });
-    return has_grown;
-  }
-
   /// False if it could reach anything.
   bool add_access(int at) {
     using enum OpcodeClass;
@@ -112,7 +52,7 @@ class StoreFinder {
         one.kind() == texture_read || one.is({Opcode::call, Opcode::wmma_load, Opcode::wmma_store}))
       return false;
     if (!is_access || (one.space != StateSpace::global && one.space != StateSpace::generic)) return true;
-    const Bases bases = bases_of(one.inputs[0].items[0]);
+    const Bases bases = provenance_.of_access(one);
     if (one.has(Modifier::nc)) {
       found_.read_only.insert(bases.fields.begin(), bases.fields.end());
       if (bases.is_unknown || bases.fields.empty()) found_.is_free_of_order = false;
@@ -121,7 +61,7 @@ class StoreFinder {
     if (bases.is_unknown || bases.fields.empty()) return !bases.is_unknown && bases.is_on_chip;
     bool returns = false;
     one.for_each_written([&](int reg) { returns = returns || !info_->def_use().readers[reg].empty(); });
-    for (const PointerField& field : bases.fields) {
+    for (const ArgumentField& field : bases.fields) {
       found_.accessed.insert(field);
       (one.kind() == load ? loads_ : stores_)[field].push_back(at);
     }
@@ -164,9 +104,9 @@ class StoreFinder {
 
   const KernelInfo* info_;
   const std::vector<Instruction>* code_;
-  std::vector<Bases> bases_;  ///< By register.
-  std::map<PointerField, std::vector<int>> loads_;
-  std::map<PointerField, std::vector<int>> stores_;  ///< With the atomics.
+  PointerProvenance provenance_;
+  std::map<ArgumentField, std::vector<int>> loads_;
+  std::map<ArgumentField, std::vector<int>> stores_;  ///< With the atomics.
   StorePattern found_;
 };
 

@@ -4,24 +4,17 @@
 
 #include <set>
 
+#include "geometry/variant.hpp"
 #include "ubench/analysis/kernel_info.hpp"
 
 namespace ubench::ptx {
 
-/// Eight bytes of a parameter.
-struct PointerField {
-  std::size_t parameter = 0;
-  int offset = 0;
-
-  friend auto operator<=>(const PointerField&, const PointerField&) = default;
-};
-
 /// Of a kernel whose threads load, from a buffer that they store to, only words that they store to
 /// themselves. So as long as the buffers are apart, two threads can meet only where both store.
 struct StorePattern {
-  std::set<PointerField> written;
-  std::set<PointerField> accessed;  ///< Without those that the code declares read-only.
-  std::set<PointerField> read_only;
+  std::set<ArgumentField> written;
+  std::set<ArgumentField> accessed;  ///< Without those that the code declares read-only.
+  std::set<ArgumentField> read_only;
   /// Each written buffer has one store, which a thread runs at most once, and no load. Then not even the
   /// order of a warp's lanes can show: which of two lanes' stores lands is undefined as it is.
   bool is_free_of_order = true;

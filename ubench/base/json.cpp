@@ -6,6 +6,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "geometry/limits.hpp"
 #include "ubench/base/error.hpp"
 #include "ubench/base/parse.hpp"
 
@@ -145,6 +146,30 @@ std::int64_t Field::integer(std::int64_t low, std::int64_t high) const {
       number(std::max(static_cast<double>(low), -kExact), std::min(static_cast<double>(high), kExact));
   if (value != std::floor(value)) reject("must be a whole number");
   return static_cast<std::int64_t>(value);
+}
+
+std::int64_t Field::exact_integer() const {
+  if (!value_->is_number_integer() ||
+      (value_->is_number_unsigned() && value_->get<std::uint64_t>() > INT64_MAX))
+    reject("must be a whole number of 64 bits");
+  return value_->get<std::int64_t>();
+}
+
+std::vector<Field> Field::items_of(std::string_view key) const {
+  const std::optional<Field> list = find(key);
+  return list ? list->items() : std::vector<Field>{};
+}
+
+bool Field::flag(std::string_view key) const {
+  const std::optional<Field> value = find(key);
+  return value && value->boolean();
+}
+
+Grid Field::grid() const {
+  const Grid most = DeviceLimits{}.max_grid;
+  const std::vector<Field> sides = items();
+  if (sides.size() != 3) reject("must hold three numbers");
+  return {sides[0].integer(1, most.x), sides[1].integer(1, most.y), sides[2].integer(1, most.z)};
 }
 
 int Field::small_integer(int low, int high) const { return static_cast<int>(integer(low, high)); }

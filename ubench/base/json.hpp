@@ -47,6 +47,9 @@ class Field {
   std::optional<Field> find(std::string_view key) const;
   std::vector<Field> items() const;
   std::vector<std::string> keys() const;
+  /// Empty, and false, if the key is absent or null.
+  std::vector<Field> items_of(std::string_view key) const;
+  bool flag(std::string_view key) const;
 
   std::string text() const;
   bool boolean() const;
@@ -54,8 +57,11 @@ class Field {
                 double high = std::numeric_limits<double>::max()) const;
   double positive() const;
   std::int64_t integer(std::int64_t low, std::int64_t high) const;
+  /// Of any 64 bits, which `integer` would round.
+  std::int64_t exact_integer() const;
   int small_integer(int low = 0, int high = std::numeric_limits<int>::max()) const;
   Shape shape() const;
+  Grid grid() const;
   Extent extent() const;
   std::vector<std::string> texts() const;
   /// A long array, read without a Field for each item. Nulls become NaN.

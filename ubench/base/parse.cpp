@@ -67,6 +67,12 @@ std::string_view leading_identifier(std::string_view text) {
           std::ranges::find_if_not(text, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; })};
 }
 
+std::string underscored(std::string text) {
+  std::ranges::replace_if(
+      text, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
+  return text;
+}
+
 bool is_identifier(std::string_view text) {
   return !text.empty() && leading_identifier(text) == text && text.find_first_of("0123456789") != 0;
 }

@@ -19,6 +19,8 @@ std::string lower_case(std::string_view text);
 /// The start of `text`, as far as it has letters, digits and underscores.
 std::string_view leading_identifier(std::string_view text);
 bool is_identifier(std::string_view text);
+/// With an underscore for all but letters and digits.
+std::string underscored(std::string text);
 
 /// Trimmed pieces, empty ones included.
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);

@@ -24,11 +24,7 @@ void to_json(Json& json, const LaunchKey& key) {
 
 LaunchShape read_launch_shape(const Field& field) {
   const DeviceLimits limits;
-  const std::vector<Field> sides = field["grid"].items();
-  if (sides.size() != 3) field["grid"].reject("must hold three numbers");
-  const LaunchShape shape{{sides[0].integer(1, limits.max_grid.x), sides[1].integer(1, limits.max_grid.y),
-                           sides[2].integer(1, limits.max_grid.z)},
-                          field["block"].shape(),
+  const LaunchShape shape{field["grid"].grid(), field["block"].shape(),
                           field["shared_bytes"].small_integer(0, 1 << 20)};
   if (check_block(limits, shape.block)) field["block"].reject("is not a block that a GPU takes");
   return shape;

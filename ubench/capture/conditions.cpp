@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "ubench/base/map_to_vector.hpp"
+
 namespace ubench {
 namespace {
 
@@ -42,10 +44,25 @@ class ConditionCheck {
     });
   }
 
+  bool operator()(const assume::Aligned& aligned) {
+    const std::optional<std::uint64_t> pointer = bits_of(aligned.pointer);
+    return pointer && *pointer % kWidestAccessBytes == 0;
+  }
+
+  bool operator()(const assume::Specialised& fixed) {
+    return value_of(fixed.value.field) == fixed.value.bits;
+  }
+
   /// The program would have to size a buffer by the new launch.
   bool operator()(const assume::PartsCombined& /*parts*/) const { return false; }
 
   bool lacks_constant() const { return lacks_constant_; }
+
+  std::optional<std::int64_t> value_of(const ArgumentField& field) {
+    const std::optional<std::uint64_t> bits = field.bytes > 0 ? bits_of(field) : std::nullopt;
+    if (!bits) return std::nullopt;
+    return signed_integer_at(std::as_bytes(std::span(&*bits, 1)).data(), field.bytes);
+  }
 
  private:
   std::optional<std::uint64_t> bits_of(const ArgumentField& field) {
@@ -69,10 +86,8 @@ class ConditionCheck {
   }
 
   bool is_within(const ArgumentField& size, std::int64_t low, std::int64_t high) {
-    const std::optional<std::uint64_t> bits = size.bytes > 0 ? bits_of(size) : std::nullopt;
-    if (!bits) return false;
-    const std::int64_t value = signed_integer_at(std::as_bytes(std::span(&*bits, 1)).data(), size.bytes);
-    return low <= value && value <= high;
+    const std::optional<std::int64_t> value = value_of(size);
+    return value && low <= *value && *value <= high;
   }
 
   /// A pointer far outside its own allocation may lie in another, which only its reach can show.
@@ -104,6 +119,12 @@ class ConditionCheck {
   bool lacks_constant_ = false;
 };
 
+std::size_t size_of_bytes(const Bytes& bytes) { return bytes.size(); }
+
+std::vector<const void*> starts_of(std::span<const Bytes> parameters) {
+  return map_to_vector(parameters, [](const Bytes& bytes) -> const void* { return bytes.data(); });
+}
+
 struct FieldLister {
   using Fields = std::vector<ArgumentField>;
 
@@ -111,6 +132,8 @@ struct FieldLister {
   Fields operator()(const assume::WithinExtent& within) const { return {within.size}; }
   Fields operator()(const assume::SamePointer& same) const { return {same.one, same.other}; }
   Fields operator()(const assume::Readable& readable) const { return {readable.pointer}; }
+  Fields operator()(const assume::Aligned& aligned) const { return {aligned.pointer}; }
+  Fields operator()(const assume::Specialised& fixed) const { return {fixed.value.field}; }
   Fields operator()(const assume::PartsCombined& parts) const { return {parts.pointer}; }
   Fields operator()(const assume::Apart& apart) const {
     Fields all{apart.written.pointer};
@@ -163,13 +186,31 @@ std::optional<UnmetCondition> first_unmet(const Conditions& conditions, const vo
 }
 
 bool are_met(const Conditions& conditions, std::span<const Bytes> parameters, ProgramState& state) {
-  std::vector<const void*> starts;
-  std::vector<std::size_t> sizes;
-  for (const Bytes& parameter : parameters) {
-    starts.push_back(parameter.data());
-    sizes.push_back(parameter.size());
+  return fit(conditions, map_to_vector(parameters, size_of_bytes)) &&
+         !first_unmet(conditions, starts_of(parameters).data(), state);
+}
+
+Conditions conditions_of(const Specialisation& known) {
+  return map_to_vector(known.values,
+                       [](const FixedValue& value) { return Assumption(assume::Specialised{value}); });
+}
+
+std::optional<Specialisation> specialised_to(Specialisation like, const Grid& kernel_grid,
+                                             const void* const* parameters, ProgramState& state) {
+  ConditionCheck check(parameters, state);
+  if (like.grid) like.grid = kernel_grid;
+  for (FixedValue& value : like.values) {
+    const std::optional<std::int64_t> bits = check.value_of(value.field);
+    if (!bits) return std::nullopt;
+    value.bits = *bits;
   }
-  return fit(conditions, sizes) && !first_unmet(conditions, starts.data(), state);
+  return like;
+}
+
+std::optional<Specialisation> specialised_to(const Specialisation& like, const Grid& kernel_grid,
+                                             std::span<const Bytes> parameters, ProgramState& state) {
+  if (!fit(conditions_of(like), map_to_vector(parameters, size_of_bytes))) return std::nullopt;
+  return specialised_to(like, kernel_grid, starts_of(parameters).data(), state);
 }
 
 bool fit(const Conditions& conditions, std::span<const std::size_t> parameter_sizes) {
@@ -181,13 +222,6 @@ bool fit(const Conditions& conditions, std::span<const std::size_t> parameter_si
   return std::ranges::all_of(conditions, [&](const Assumption& condition) {
     return std::ranges::all_of(fields_of(condition), fits);
   });
-}
-
-std::int64_t signed_integer_at(const std::byte* start, int bytes) {
-  std::uint64_t bits = 0;
-  std::memcpy(&bits, start, static_cast<std::size_t>(bytes));
-  const int unused = 64 - 8 * bytes;
-  return static_cast<std::int64_t>(bits << unused) >> unused;
 }
 
 std::vector<ArgumentField> fields_of(const Assumption& condition) {

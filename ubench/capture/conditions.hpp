@@ -56,8 +56,13 @@ std::optional<UnmetCondition> first_unmet(const Conditions& conditions, const vo
 bool are_met(const Conditions& conditions, std::span<const Bytes> parameters, ProgramState& state);
 bool fit(const Conditions& conditions, std::span<const std::size_t> parameter_sizes);
 
-/// Of 1 to 8 bytes.
-std::int64_t signed_integer_at(const std::byte* start, int bytes);
+/// That each has its value.
+Conditions conditions_of(const Specialisation& known);
+/// With this launch's values and grid in place of its own. Nothing if one is not known.
+std::optional<Specialisation> specialised_to(Specialisation like, const Grid& kernel_grid,
+                                             const void* const* parameters, ProgramState& state);
+std::optional<Specialisation> specialised_to(const Specialisation& like, const Grid& kernel_grid,
+                                             std::span<const Bytes> parameters, ProgramState& state);
 
 std::vector<ArgumentField> fields_of(const Assumption& condition);
 /// Whether the values of the parameters alone decide it.

@@ -12,11 +12,11 @@
 namespace ubench {
 namespace {
 
-constexpr int kPlanVersion = 2;
+constexpr int kPlanVersion = 3;
 
 /// The name is the code's hash, so that a plan is never applied with another plan's code.
-std::filesystem::path code_file(const std::string& cubin) {
-  return std::filesystem::path(kCodeFolder) / (digest(cubin) + ".cubin");
+std::filesystem::path code_file(const std::string& code, const char* extension = ".cubin") {
+  return std::filesystem::path(kCodeFolder) / (digest(code) + extension);
 }
 
 Json entry_json(const PlanEntry& entry) {
@@ -24,7 +24,8 @@ Json entry_json(const PlanEntry& entry) {
                {"gain", rounded(entry.gain)},
                {"needs_trial", entry.needs_trial},
                {"match", entry.key},
-               {"launch", entry.launch}};
+               {"launch", entry.launch},
+               {"variant", entry.variant}};
   json["match"]["assumes"] = conditions_json(entry.conditions);
   json["launch"].update({{"extra_arguments", entry.extra_arguments},
                          {"carveout_percent", number_or_null(entry.carveout_percent)},
@@ -34,23 +35,41 @@ Json entry_json(const PlanEntry& entry) {
   if (const auto& rule = entry.rule) {
     const auto& most = rule->largest_extent;
     json["rule"] = {{"block", rule->block},
-                    {"variant", rule->variant},
                     {"is_persistent", rule->is_persistent},
                     {"largest_extent", most ? Json::array({most->x, most->y, most->z}) : Json()}};
   }
+  for (const SizedCode& other : entry.other_sizes)
+    json["other_sizes"].push_back({{"specialised", other.sizes}, {"code", code_file(other.cubin).string()}});
+  if (const auto& recipe = entry.recipe)
+    json["recipe"] = {{"code", code_file(recipe->ptx, ".ptx").string()},
+                      {"target", recipe->target},
+                      {"options", recipe->options}};
   return json;
 }
 
-std::string read_code(const Field& name, const std::filesystem::path& folder) {
-  std::string cubin = read_file(folder / name.text());
-  if (name.text() != code_file(cubin).string()) name.reject("is not the code that was tuned; tune again");
-  return cubin;
+std::string read_code(const Field& name, const std::filesystem::path& folder,
+                      const char* extension = ".cubin") {
+  std::string code = read_file(folder / name.text());
+  if (name.text() != code_file(code, extension).string())
+    name.reject("is not the code that was tuned; tune again");
+  return code;
 }
 
-LaunchChange read_change(const Field& field) {
-  LaunchChange rule{field["block"].shape(), read_variant(field["variant"])};
+void read_sizes(PlanEntry& entry, const Field& field, const std::filesystem::path& folder) {
+  for (const Field& other : field.items_of("other_sizes"))
+    entry.other_sizes.push_back(
+        {read_specialisation(other["specialised"]), read_code(other["code"], folder)});
+  if (const auto recipe = field.find("recipe"))
+    entry.recipe = {read_code((*recipe)["code"], folder, ".ptx"), (*recipe)["target"].text(),
+                    (*recipe)["options"].texts()};
+  if ((entry.recipe || !entry.other_sizes.empty()) && (!entry.variant.specialised || entry.cubin.empty()))
+    field["variant"].reject("must be specialised and have code of its own, as the entry has other sizes");
+}
+
+LaunchChange read_change(const Field& field, const Variant& variant) {
+  LaunchChange rule{field["block"].shape()};
   rule.is_persistent = field["is_persistent"].boolean();
-  if (rule.is_persistent && rule.variant.coarsening != Coarsening::strided)
+  if (rule.is_persistent && variant.coarsening != Coarsening::strided)
     field["is_persistent"].reject("needs a strided variant");
   if (const auto most = field.find("largest_extent")) {
     const std::vector<Field> sides = most->items();
@@ -66,7 +85,7 @@ void save_code(const std::string& cubin, const std::string& ptx, const std::file
   std::filesystem::path path = folder / code_file(cubin);
   require_writable_folder(path.parent_path());
   write_private_file(path, cubin);
-  write_private_file(path.replace_extension(".ptx"), ptx);
+  if (!ptx.empty()) write_private_file(path.replace_extension(".ptx"), ptx);
 }
 
 PlanEntry read_entry(const Field& field, const std::filesystem::path& folder, bool is_outdated) {
@@ -80,26 +99,32 @@ PlanEntry read_entry(const Field& field, const std::filesystem::path& folder, bo
     entry.extra_arguments.push_back(static_cast<std::uint32_t>(word.integer(0, UINT32_MAX)));
   if (const auto share = launch.find("carveout_percent"))
     entry.carveout_percent = share->small_integer(0, 100);
-  if (const auto needs_trial = field.find("needs_trial")) entry.needs_trial = needs_trial->boolean();
+  entry.needs_trial = field.flag("needs_trial");
   entry.symbol = optional_text(launch, "symbol");
-  if (const auto rule = field.find("rule")) {
-    entry.rule = read_change(*rule);
-    if (entry.rule->variant.remaps_blocks() == entry.extra_arguments.empty())
-      rule->reject("is not that of the entry's launch");
+  const std::optional<Field> rule = field.find("rule");
+  // Version 2 has the variant in the rule, if anywhere.
+  if (const auto variant = rule && !field.find("variant") ? rule->find("variant") : field.find("variant")) {
+    entry.variant = read_variant(*variant);
+    if (extra_arguments(entry.variant, {}).size() != entry.extra_arguments.size())
+      variant->reject("is not that of the entry's launch");
   }
+  if (rule) entry.rule = read_change(*rule, entry.variant);
   if (const auto code = launch.find("code")) {
     entry.cubin = read_code(*code, folder);
   } else if (entry.symbol.empty() && !entry.extra_arguments.empty()) {
     launch["extra_arguments"].reject("must be empty, as the launch has no code of its own");
+  } else if (entry.symbol.empty() && !entry.variant.code().empty()) {
+    field["launch"].reject("must have code of its own, as its variant is rewritten");
   }
+  read_sizes(entry, field, folder);
   return entry;
 }
 
 }  // namespace
 
 Variant variant_at(const PlanEntry& entry, const Grid& kernel_grid) {
-  Variant variant = entry.rule.value().variant;
-  if (const Grid grid = remapped_grid(variant, kernel_grid); entry.rule->is_persistent)
+  Variant variant = entry.variant;
+  if (const Grid grid = remapped_grid(variant, kernel_grid); entry.rule && entry.rule->is_persistent)
     variant.factor = static_cast<int>(std::min(
         {ceil_div(grid.blocks(), entry.launch.grid.blocks()), grid[variant.axis], std::int64_t{INT32_MAX}}));
   return variant;
@@ -107,7 +132,9 @@ Variant variant_at(const PlanEntry& entry, const Grid& kernel_grid) {
 
 std::optional<ChangedShape> changed_shape(const PlanEntry& entry, const LaunchShape& asked) {
   const LaunchShape& tuned = entry.key.shape;
-  if (asked == tuned) return ChangedShape{entry.launch, entry.extra_arguments, entry.conditions};
+  if (const auto& known = entry.variant.specialised; asked == tuned)
+    return ChangedShape{entry.launch, entry.extra_arguments, entry.conditions,
+                        known ? known->grid.value_or(Grid{}) : Grid{}};
   if (!entry.rule || asked.block != tuned.block) return std::nullopt;
   const Shape block = entry.rule->block;
   const std::optional<Extent>& most = entry.rule->largest_extent;
@@ -120,11 +147,10 @@ std::optional<ChangedShape> changed_shape(const PlanEntry& entry, const LaunchSh
   const Variant variant = variant_at(entry, kernel_grid);
   ChangedShape changed{{launched_grid(variant, kernel_grid), entry.launch.block,
                         keeps_shared ? asked.shared_bytes : entry.launch.shared_bytes},
-                       {},
-                       entry.conditions};
+                       extra_arguments(variant, kernel_grid),
+                       entry.conditions,
+                       kernel_grid};
   if (check_grid(DeviceLimits{}, changed.shape.grid)) return std::nullopt;
-  if (const auto words = grid_words(variant, kernel_grid); variant.remaps_blocks())
-    changed.extra_arguments.assign(words.begin(), words.end());
   for (Assumption& condition : changed.conditions) {
     if (auto* within = std::get_if<assume::WithinExtent>(&condition)) within->side = extent[within->axis];
   }
@@ -147,7 +173,11 @@ Json launch_plan_json(const Plan& plan) {
 }
 
 void save_plan_code(const Plan& plan, const std::filesystem::path& folder) {
-  for (const PlanEntry& entry : plan.entries) save_code(entry.cubin, entry.ptx, folder);
+  for (const PlanEntry& entry : plan.entries) {
+    save_code(entry.cubin, entry.ptx, folder);
+    for (const SizedCode& other : entry.other_sizes) save_code(other.cubin, {}, folder);
+    if (entry.recipe) write_private_file(folder / code_file(entry.recipe->ptx, ".ptx"), entry.recipe->ptx);
+  }
   for (const PlanModule& module : plan.modules) save_code(module.cubin, module.ptx, folder);
 }
 

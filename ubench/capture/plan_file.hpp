@@ -12,9 +12,21 @@ namespace ubench {
 /// How an entry's launch follows from the program's, at any grid.
 struct LaunchChange {
   Shape block;  ///< The one that the kernel's code sees. The grid for it covers the program's threads.
-  Variant variant{};
   std::optional<Extent> largest_extent{};  ///< In threads, if its proof has a limit.
   bool is_persistent = false;  ///< The launched grid stays as it was tuned, and the factor follows the size.
+};
+
+/// A specialised entry's code for one set of values.
+struct SizedCode {
+  Specialisation sizes;
+  std::string cubin;
+};
+
+/// What a specialised entry's code is made from, so that it can be made for other values.
+struct Recipe {
+  std::string ptx;  ///< As it is written, with its fusion pinned.
+  std::string target;
+  std::vector<std::string> options;
 };
 
 struct PlanEntry {
@@ -29,6 +41,13 @@ struct PlanEntry {
   std::optional<LaunchChange> rule{};  ///< Nothing if it holds only for the launch that was tuned.
   std::string symbol{};      ///< In place of `cubin`, that of rewritten code in one of the plan's modules.
   bool needs_trial = false;  ///< Even at the size that was tuned, `apply` times it before it keeps it.
+  /// For the launch that was tuned. The values that it is specialised to are not among the `conditions`.
+  Variant variant{};
+  std::vector<SizedCode> other_sizes{};
+  std::optional<Recipe> recipe{};
+
+  /// Then it cannot be slower, and suits any grid as it is.
+  bool only_overlaps() const { return variant == Variant{.overlaps = true} && launch == key.shape; }
 };
 
 /// Loaded in place of one of the program's. It has the same kernels and variables, and also variants that use
@@ -42,7 +61,7 @@ struct PlanModule {
 };
 
 struct Plan {
-  std::vector<PlanEntry> entries;
+  std::vector<PlanEntry> entries;  ///< A launch gets the first that serves it.
   std::vector<PlanModule> modules{};
   /// It is of version 1, whose changes were sampled and not proved. None of them is made.
   bool is_outdated = false;
@@ -52,9 +71,9 @@ struct ChangedShape {
   LaunchShape shape;
   std::vector<std::uint32_t> extra_arguments;
   Conditions conditions;
+  Grid kernel_grid;  ///< The one that the code sees, if the entry is specialised to its grid.
 };
 
-/// For an entry that has a rule.
 Variant variant_at(const PlanEntry& entry, const Grid& kernel_grid);
 /// What the entry makes of a launch of its kernel. Nothing if it does not serve that shape.
 std::optional<ChangedShape> changed_shape(const PlanEntry& entry, const LaunchShape& asked);

@@ -37,6 +37,28 @@ Bytes read_hex(const Field& field) {
   return bytes;
 }
 
+Json sample_json(const SampledLaunch& sample) {
+  Json json = sample.shape;
+  json["parameters"] = map_to_vector(sample.parameters, hex_of);
+  return json;
+}
+
+SampledLaunch read_sample(const Field& field) {
+  return {read_launch_shape(field), map_to_vector(field["parameters"].items(), read_hex)};
+}
+
+LaunchHistory read_history(const Field& field) {
+  const auto count = [](const Field& number) { return number.integer(0, kLargestCount); };
+  return {count(field["launches"]),
+          count(field["chained"]),
+          count(field["repeated"]),
+          field["host_us"].number(0, kMaxTimeUs),
+          count(field["grid_changes"]),
+          map_to_vector(field["word_changes"].items(),
+                        [&](const Field& words) { return map_to_vector(words.items(), count); }),
+          map_to_vector(field.items_of("turns"), read_sample)};
+}
+
 Json group_json(const LaunchGroup& group) {
   Json json = {{"launch", group.key},
                {"launches", group.launches},
@@ -59,9 +81,13 @@ Json group_json(const LaunchGroup& group) {
     for (const auto& [name, bytes] : launch.arrays)
       item["arrays"].push_back({{"file", name}, {"bytes", bytes}});
   }
+  const LaunchHistory& history = group.history;
+  json["history"] = {{"launches", history.launches},         {"chained", history.chained},
+                     {"repeated", history.repeated},         {"host_us", history.host_us},
+                     {"grid_changes", history.grid_changes}, {"word_changes", history.word_changes}};
   if (group.captures.empty()) return json;
-  for (const SampledLaunch& sample : group.samples)
-    json["samples"].emplace_back(sample.shape)["parameters"] = map_to_vector(sample.parameters, hex_of);
+  json["samples"] = map_to_vector(group.samples, sample_json);
+  json["history"]["turns"] = map_to_vector(history.turns, sample_json);
   return json;
 }
 
@@ -72,11 +98,6 @@ std::string read_file_name(const Field& field, std::string_view extension) {
   return name;
 }
 
-std::vector<Field> items_if_any(const Field& field, const std::string& key) {
-  const std::optional<Field> list = field.find(key);
-  return list ? list->items() : std::vector<Field>{};
-}
-
 CapturedLaunch read_captured_launch(const Field& field, const std::filesystem::path& folder,
                                     const LaunchShape& usual) {
   CapturedLaunch launch{.file = folder / read_file_name(field, kCaptureExtension),
@@ -84,7 +105,7 @@ CapturedLaunch read_captured_launch(const Field& field, const std::filesystem::p
                         .bytes = field["bytes"].integer(0, kLargestCount),
                         .shape = field.find("grid") ? read_launch_shape(field) : usual};
   launch.loaded_bytes = field.find("loaded_bytes").value_or(field["bytes"]).integer(0, kLargestCount);
-  for (const Field& item : items_if_any(field, "arrays"))
+  for (const Field& item : field.items_of("arrays"))
     launch.arrays[read_file_name(item, kArrayExtension)] = item["bytes"].integer(0, kLargestCount);
   return launch;
 }
@@ -108,12 +129,10 @@ LaunchGroup read_group(const Field& field, const std::filesystem::path& folder) 
       group.captures.push_back(read_captured_launch(launch, folder, group.key.shape));
   }
   std::ranges::stable_sort(group.captures, {}, &CapturedLaunch::number);
-  for (const Field& size : items_if_any(field, "sizes"))
-    group.sizes[read_launch_shape(size)] = read_total(size);
+  for (const Field& size : field.items_of("sizes")) group.sizes[read_launch_shape(size)] = read_total(size);
   if (group.sizes.empty()) group.sizes[group.key.shape] = total;
-  for (const Field& sample : items_if_any(field, "samples"))
-    group.samples.push_back(
-        {read_launch_shape(sample), map_to_vector(sample["parameters"].items(), read_hex)});
+  group.samples = map_to_vector(field.items_of("samples"), read_sample);
+  if (const auto history = field.find("history")) group.history = read_history(*history);
   return group;
 }
 
@@ -122,7 +141,8 @@ LaunchGroup read_group(const Field& field, const std::filesystem::path& folder) 
 std::string settings_text(const InjectionSettings& settings) {
   Json json = {{"folder", settings.folder.string()},
                {"scratch", settings.scratch.string()},
-               {"plan", settings.plan.string()}};
+               {"plan", settings.plan.string()},
+               {"size_cache", settings.size_cache.string()}};
   if (const auto& options = settings.capture)
     json["capture"] = {{"max_bytes", options->max_bytes},
                        {"kernels", options->kernels},
@@ -136,8 +156,10 @@ std::string settings_text(const InjectionSettings& settings) {
 InjectionSettings load_settings(const std::filesystem::path& path) {
   const Json document = Json::from_cbor(read_file(path));
   const Field root(document, path.string());
-  InjectionSettings settings{
-      .folder = root["folder"].text(), .scratch = root["scratch"].text(), .plan = root["plan"].text()};
+  InjectionSettings settings{.folder = root["folder"].text(),
+                             .scratch = root["scratch"].text(),
+                             .plan = root["plan"].text(),
+                             .size_cache = root["size_cache"].text()};
   if (const auto options = root.find("capture")) {
     settings.capture = {(*options)["max_bytes"].integer(0, INT64_MAX), (*options)["kernels"].texts()};
     if (const auto seconds = options->find("duration_s")) settings.capture->duration_s = seconds->positive();
@@ -145,6 +167,21 @@ InjectionSettings load_settings(const std::filesystem::path& path) {
       settings.capture->launches.push_back(number.integer(1, INT64_MAX));
   }
   return settings;
+}
+
+void LaunchHistory::add(const LaunchHistory& more) {
+  if (more.chained > chained) host_us = more.host_us;
+  launches += more.launches;
+  chained += more.chained;
+  repeated += more.repeated;
+  grid_changes += more.grid_changes;
+  word_changes.resize(std::max(word_changes.size(), more.word_changes.size()));
+  for (auto sums = word_changes.begin(); const std::vector<std::int64_t>& words : more.word_changes) {
+    sums->resize(std::max(sums->size(), words.size()));
+    std::ranges::transform(words, *sums, sums->begin(), std::plus{});
+    ++sums;
+  }
+  turns.insert(turns.end(), more.turns.begin(), more.turns.end());
 }
 
 void EntryUse::add(const EntryUse& more) {
@@ -187,7 +224,7 @@ ProcessLog load_log(const std::filesystem::path& folder) {
                  .is_complete = root["is_complete"].boolean(),
                  .failure = optional_text(root, "failure")};
   if (const auto span = root.find("span_s")) log.span_s = span->number(0);
-  if (const auto is_cut = root.find("was_cut_short")) log.was_cut_short = is_cut->boolean();
+  log.was_cut_short = root.flag("was_cut_short");
   for (const Field& item : root["groups"].items()) log.groups.push_back(read_group(item, folder));
   for (const Field& item : root["entries"].items()) {
     const std::optional<Field> condition = item.find("condition");

@@ -29,6 +29,7 @@ struct InjectionSettings {
   std::filesystem::path scratch{};          ///< All processes share it, and it goes when the run ends.
   std::optional<CaptureOptions> capture{};  ///< Nothing if launches are not even timed.
   std::filesystem::path plan{};             ///< Empty if none is changed.
+  std::filesystem::path size_cache{};       ///< See size_cache.hpp. Empty if there is none.
 };
 
 std::string settings_text(const InjectionSettings& settings);
@@ -53,6 +54,26 @@ struct SampledLaunch {
   std::vector<Bytes> parameters;
 };
 
+/// How a kernel's launches on streams follow one another. Older logs have none.
+struct LaunchHistory {
+  std::int64_t launches = 0;
+  std::int64_t chained = 0;   ///< Those that follow a kernel on their stream, with nothing in between.
+  std::int64_t repeated = 0;  ///< Those for which the last kernel was this one.
+  double host_us = 0;         ///< What the program takes to make a chained one.
+  /// How often the grid, and each four bytes of each parameter, differed from those of the launch before.
+  std::int64_t grid_changes = 0;
+  std::vector<std::vector<std::int64_t>> word_changes{};
+  /// The first launch, and those at which something changed that seldom does.
+  std::vector<SampledLaunch> turns{};
+
+  void add(const LaunchHistory& more);
+};
+
+/// The most sizes that one kernel's code is specialised to.
+inline constexpr std::size_t kMostSpecialisations = 48;
+/// What changes more often than once in this many launches is a counter, and not a size.
+inline constexpr std::int64_t kLeastLaunchesAtSize = 16;
+
 /// The launches of one kernel at one block.
 struct LaunchGroup {
   /// Its shape is the one that took the most time. Its entry is empty for graphs whose kernels were not seen.
@@ -66,6 +87,7 @@ struct LaunchGroup {
   std::vector<SampledLaunch> samples{};
   std::optional<KernelResources> resources{};  ///< As the driver gives them. Older logs have none.
   std::map<LaunchShape, LaunchTotal> sizes{};  ///< Together they are all its launches.
+  LaunchHistory history{};
 };
 
 /// What became of one of a plan's entries.
@@ -80,6 +102,7 @@ struct EntryUse {
     graph,
     constant,
     arguments,
+    values,
     slower
   };
 
@@ -94,8 +117,8 @@ struct EntryUse {
   void add(const EntryUse& more);
 };
 
-inline constexpr std::array<std::string_view, 9> kMismatchNames{
-    "none", "code", "device", "shape", "attributes", "graph", "constant", "arguments", "slower"};
+inline constexpr std::array<std::string_view, 10> kMismatchNames{
+    "none", "code", "device", "shape", "attributes", "graph", "constant", "arguments", "values", "slower"};
 
 struct ProcessLog {
   std::vector<LaunchGroup> groups{};

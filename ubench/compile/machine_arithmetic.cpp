@@ -127,6 +127,21 @@ bool has_same_arithmetic(const MachineWords& one, const MachineWords& other) {
   });
 }
 
+bool waits_first(const MachineWords& words) {
+  // As nvdisasm shows them: ACQBULK, the first branch, LDC and S2UR. All others from the branches on touch
+  // memory or control, or are rare.
+  constexpr std::uint64_t kWait = 0x02e;
+  constexpr std::uint64_t kFirstBranch = 0x140;
+  constexpr std::uint64_t kConstantLoad = 0x182;
+  constexpr std::uint64_t kUniformSpecialRegister = 0x1c3;
+  const auto first = std::ranges::find_if(words, [](const auto& instruction) {
+    const std::uint64_t operation = operation_of(instruction);
+    return operation == kWait ||
+           (operation >= kFirstBranch && operation != kConstantLoad && operation != kUniformSpecialRegister);
+  });
+  return first != words.end() && operation_of(*first) == kWait;
+}
+
 ArithmeticByLine arithmetic_by_line(std::string_view cubin, const std::string& entry) {
   ArithmeticByLine counts;
   if (count_sections(cubin, ".text.") != 1) return counts;

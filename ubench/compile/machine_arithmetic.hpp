@@ -1,6 +1,7 @@
 #pragma once
 
-// The floating-point sums and products in a cubin for Volta or later, read without a disassembler.
+// What ptxas made of the sums, the products and the wait of a kernel for Volta or later, read without a
+// disassembler.
 
 #include <array>
 #include <cstdint>
@@ -19,6 +20,9 @@ MachineWords machine_words(std::string_view cubin, const std::string& entry);
 /// Whether both have the same operations in the same order, and the same operands for their floating-point
 /// sums and products. Other operands follow what else was in the module.
 bool has_same_arithmetic(const MachineWords& one, const MachineWords& other);
+
+/// Whether `griddepcontrol.wait` comes before any branch, and any access to memory but constant memory.
+bool waits_first(const MachineWords& words);
 
 /// From a cubin with a line table. Empty unless it has one kernel and no other code.
 ArithmeticByLine arithmetic_by_line(std::string_view cubin, const std::string& entry);

@@ -127,24 +127,28 @@ void Launcher::set_launch_attributes() {
   }
 }
 
-cudaError_t Launcher::try_enqueue(const Config& config) {
+cudaError_t Launcher::try_enqueue(const Config& config, bool is_backward) {
   const Launch launch = resolve(kernel_, config);
   if (!launch.own_arguments.empty())
     std::ranges::transform(memory_image(launch.own_arguments, kernel_.symbols).parameters,
                            parameters_.begin(), [&](const Datum& parameter) { return placed(parameter); });
   std::vector<void*> pointers(parameters_.size());
   std::ranges::transform(parameters_, pointers.begin(), [](Bytes& bytes) { return bytes.data(); });
-  std::array words = grid_words(launch.variant, launch.kernel_grid);
-  for (std::size_t at = 0; launch.variant.remaps_blocks() && at < words.size(); ++at)
-    pointers.push_back(&words.at(at));
+  std::vector<std::uint32_t> words = extra_arguments(launch.variant, launch.kernel_grid, is_backward);
+  for (std::uint32_t& word : words) pointers.push_back(&word);
+  std::vector<cudaLaunchAttribute> attributes = attributes_;
+  if (launch.variant.overlaps) {
+    attributes.push_back({.id = cudaLaunchAttributeProgrammaticStreamSerialization});
+    attributes.back().val.programmaticStreamSerializationAllowed = 1;
+  }
   const KernelHandle handle = handle_for(config);
   set_carveout(handle, launch.resources().carveout_percent);
   const cudaLaunchConfig_t given{.gridDim = to_dim3(launch.grid),
                                  .blockDim = to_dim3(launch.block),
                                  .dynamicSmemBytes = static_cast<std::size_t>(launch.shared_bytes),
-                                 .attrs = attributes_.data(),
-                                 .numAttrs = static_cast<unsigned>(attributes_.size())};
-  const cudaError_t status = attributes_.empty()
+                                 .attrs = attributes.data(),
+                                 .numAttrs = static_cast<unsigned>(attributes.size())};
+  const cudaError_t status = attributes.empty()
                                  ? cudaLaunchKernel(handle, given.gridDim, given.blockDim, pointers.data(),
                                                     given.dynamicSmemBytes, nullptr)
                                  : cudaLaunchKernelExC(&given, handle, pointers.data());

@@ -33,7 +33,8 @@ class Launcher {
   void use_for_variants(const Variant& code, LoadedKernel loaded);
 
   /// Queues one launch. A launch that the driver refuses returns its status and leaves the GPU usable.
-  cudaError_t try_enqueue(const Config& config);
+  /// Only a variant that alternates has a direction.
+  cudaError_t try_enqueue(const Config& config, bool is_backward = true);
   void enqueue(const Config& config);
 
   const Kernel& kernel() const { return kernel_; }

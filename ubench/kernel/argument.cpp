@@ -79,4 +79,11 @@ std::optional<std::string> texture_problem(const Texture& texture, ScalarType ty
   return std::nullopt;
 }
 
+std::int64_t signed_integer_at(const std::byte* start, int bytes) {
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, start, static_cast<std::size_t>(bytes));
+  const int unused = 64 - 8 * bytes;
+  return static_cast<std::int64_t>(bits << unused) >> unused;
+}
+
 }  // namespace ubench

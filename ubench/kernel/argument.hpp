@@ -29,6 +29,9 @@ constexpr ScalarType scalar_type_of() {
   return static_cast<ScalarType>(kLog2 + (std::is_signed_v<T> ? 0 : 4));
 }
 
+/// Of 1 to 8 bytes.
+std::int64_t signed_integer_at(const std::byte* start, int bytes);
+
 /// How a texture object reads a buffer. Rows and planes follow each other in the buffer with no padding.
 struct Texture {
   enum class Addressing : std::uint8_t { clamp, wrap, mirror, border };

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "ubench/analysis/provenance.hpp"
 #include "ubench/base/parse.hpp"
 #include "ubench/compile/kernel_name.hpp"
 
@@ -154,20 +155,12 @@ bool only_copies(const Instruction& reader) {
 
 /// By offset, the registers that a parameter's parts are loaded into.
 std::map<std::int64_t, std::set<int>> registers_loaded(const KernelInfo& info, int parameter) {
-  const std::vector<Instruction>& code = info.function().instructions;
   std::map<std::int64_t, std::set<int>> loaded;
-  for (const Instruction& load : code) {
-    if (load.opcode != ptx::Opcode::ld || load.inputs.empty() || load.inputs[0].items.empty()) continue;
-    const Operand* base = load.inputs[0].items.data();
-    const int writer = base->is_register() ? info.def_use().only_writer(base->index) : ptx::kNone;
-    if (writer != ptx::kNone && code[writer].opcode == ptx::Opcode::mov && !code[writer].inputs.empty())
-      base = code[writer].inputs.data();
-    if (base->kind != Operand::Kind::parameter || base->index != parameter) continue;
-    std::int64_t offset = base->offset + load.inputs[0].offset;
-    ptx::for_each_leaf_in(load.results, [&](const Operand& leaf) {
-      if (leaf.is_register()) loaded[offset].insert(leaf.index);
-      offset += ptx::bytes_of(load.type);
-    });
+  for (const Instruction& load : info.function().instructions) {
+    for (const auto& [field, reg] : ptx::fields_loaded(info, load)) {
+      if (field.variable.empty() && std::cmp_equal(field.argument, parameter))
+        loaded[field.offset].insert(reg);
+    }
   }
   return loaded;
 }

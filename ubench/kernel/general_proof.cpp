@@ -6,17 +6,12 @@
 namespace ubench {
 namespace {
 
-Pointee whole_allocation(const ptx::PointerField& field) {
-  return {{field.parameter, {}, field.offset, sizeof(std::uint64_t)}};
-}
-
 std::vector<Assumption> buffers_apart(const ptx::StorePattern& pattern) {
   std::vector<Assumption> all;
-  for (const ptx::PointerField& written : pattern.written) {
-    assume::Apart apart{whole_allocation(written), {}};
-    for (const ptx::PointerField& other : pattern.accessed) {
-      if (!pattern.written.contains(other) || written < other)
-        apart.others.push_back(whole_allocation(other));
+  for (const ArgumentField& written : pattern.written) {
+    assume::Apart apart{{written}, {}};
+    for (const ArgumentField& other : pattern.accessed) {
+      if (!pattern.written.contains(other) || written < other) apart.others.push_back({other});
     }
     if (!apart.others.empty()) all.emplace_back(std::move(apart));
   }
@@ -29,9 +24,9 @@ ptx::StorePattern with_read_only(ptx::StorePattern pattern) {
 }
 
 bool has_buffers_apart(const ptx::StorePattern& pattern, const MemoryImage& image) {
-  std::map<std::size_t, std::vector<ptx::PointerField>> by_allocation;
-  for (const ptx::PointerField& field : pattern.accessed) {
-    const Datum& holder = image.parameters.at(field.parameter);
+  std::map<std::size_t, std::vector<ArgumentField>> by_allocation;
+  for (const ArgumentField& field : pattern.accessed) {
+    const Datum& holder = image.parameters.at(field.argument);
     const auto place = std::ranges::find(holder.relocations, field.offset, &Relocation::offset);
     if (place != holder.relocations.end()) {
       by_allocation[place->allocation].push_back(field);
@@ -41,7 +36,7 @@ bool has_buffers_apart(const ptx::StorePattern& pattern, const MemoryImage& imag
       return false;  // It is not null, and points to nothing that is known.
     }
   }
-  const auto is_written = [&](const ptx::PointerField& one) { return pattern.written.contains(one); };
+  const auto is_written = [&](const ArgumentField& one) { return pattern.written.contains(one); };
   return std::ranges::none_of(by_allocation, [&](const auto& entry) {
     return entry.second.size() > 1 && std::ranges::any_of(entry.second, is_written);
   });
@@ -54,7 +49,7 @@ std::optional<ptx::StorePattern> pattern_with_buffers_apart(const Problem& probl
   if (!pattern) return std::nullopt;
   const MemoryImage image = memory_image(problem.kernel().arguments, problem.kernel().symbols);
   if (!has_buffers_apart(*pattern, image)) return std::nullopt;
-  const auto is_read_only = [&](const ptx::PointerField& one) { return pattern->read_only.contains(one); };
+  const auto is_read_only = [&](const ArgumentField& one) { return pattern->read_only.contains(one); };
   if (std::ranges::any_of(pattern->written, is_read_only) ||
       !has_buffers_apart(with_read_only(*pattern), image))
     pattern->is_free_of_order = false;

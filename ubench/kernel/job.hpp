@@ -48,6 +48,19 @@ struct SizeFormula {
   std::string symbol{};  ///< If set, the field is in this variable and not in an argument.
 };
 
+/// How a running program launches the kernel.
+struct ProgramContext {
+  /// Drops what the program keeps changing. Without it only integers among the arguments are specialised to.
+  std::function<void(Specialisation&)> keep_steady{};
+  bool is_on_stream = false;  ///< And not in a graph.
+  double chained_share = 0;   ///< Of its launches, those that follow a kernel with nothing in between,
+  double repeated_share = 0;  ///< and those for which the last kernel was itself.
+  /// A smaller buffer takes too little of L2 for a hint to matter.
+  std::int64_t large_buffer_bytes = 4 << 20;
+
+  bool follows_itself() const { return repeated_share >= 0.9; }
+};
+
 /// A user's kernel and what to do with it, from flags or a job file. docs/tuning.md describes each field.
 struct KernelJob {
   std::filesystem::path source;  ///< A .cu or a .ptx file, or the capture that the job is from.
@@ -96,6 +109,7 @@ struct KernelJob {
   std::string build_target{};
   /// Options of the user's build that change the code, and that it is compiled without.
   std::vector<std::string> options_left_out{};
+  ProgramContext context{};  ///< For a plan.
 
   int block_rank() const { return rule.block_rank > 0 ? rule.block_rank : extent.rank; }
 };

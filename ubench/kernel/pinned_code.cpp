@@ -27,4 +27,18 @@ std::optional<ptx::Function> pinned_code(const BuiltKernel& original, const Rewr
   return std::nullopt;
 }
 
+std::string variant_ptx(const Rewriter& rewriter, const Variant& variant, const ptx::Function* pinned,
+                        const std::string& target, const std::vector<std::string>& options) {
+  std::string ptx = rewriter.ptx(variant, pinned);
+  if (!variant.overlaps) return ptx;
+  const std::string& entry = rewriter.code().function().name;
+  const auto is_safe = [&] {
+    return waits_first(machine_words(assemble(entry, ptx, target, options, entry).cubin, entry));
+  };
+  if (is_safe()) return ptx;
+  ptx = with_coherent_loads(std::move(ptx));
+  if (!is_safe()) throw InputError("ptxas does not start the kernel with its wait");
+  return ptx;
+}
+
 }  // namespace ubench

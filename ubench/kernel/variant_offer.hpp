@@ -19,6 +19,12 @@ struct VariantOffer {
   LaunchVerdict verdict{};
   std::string ptx_as_written{};  ///< For a launcher to fall back to.
   bool is_persistent = false;    ///< At other sizes its launched grid is to stay, and not its factor.
+  /// For a plan that is specialised: the code as it is written with its fusion pinned, to make other sizes
+  /// from.
+  std::string ptx_to_rewrite{};
+  /// These two are measured in a run of launches. `time_us` has the first in it.
+  double cache_gain = 1;
+  double gap_saved_us = 0;  ///< Between the kernel before and this one.
 
   Launch launch() const { return resolve(code.kernel, config); }
 };

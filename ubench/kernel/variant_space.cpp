@@ -103,18 +103,32 @@ std::vector<Shape> VariantSpace::blocks_to_remap_to(const Config& config) const 
   return blocks;
 }
 
-std::vector<Config> VariantSpace::variants_of(const Config& config) {
+/// Null where the code cannot be rewritten.
+const KnownArguments* VariantSpace::known(const Config& config) {
+  if (problem_->kernel().ptx.empty() || rewriter(config).hazards().against_all) return nullptr;
+  const Config plain = config.as_written();
+  if (const auto found = known_.find(plain); found != known_.end()) return &found->second;
+  return &(known_[plain] = known_arguments(rewriter(plain).code(), resolve(*problem_, plain),
+                                           job_ != nullptr ? job_->context : ProgramContext{}));
+}
+
+std::vector<Config> VariantSpace::variants_of(const Config& config, Transforms transforms) {
   std::vector<Config> configs;
   const Variant& variant = config.settings.variant;
-  if (limits_.compute_major < kOldestGeneration || kTransforms.back()->is_in(variant)) return configs;
+  if (limits_.compute_major < kOldestGeneration) return configs;
   const BuiltKernel* code = built(config);
   const Launch launch = resolve(code != nullptr ? code->kernel : *problem_->kernel_at(config), config);
   const std::vector<Shape> other_blocks = blocks_to_remap_to(config);
+  StartingPoint from{&limits_, variant, launch.block, launch.kernel_grid, launch.resources(), other_blocks};
   std::vector<Variant> variants;
-  for (const Transform* transform : kTransforms) {
-    if (!transform->is_in(variant))
-      transform->add_candidates(
-          {&limits_, variant, launch.block, launch.kernel_grid, launch.resources(), other_blocks}, variants);
+  for (const Transform* transform : transforms) {
+    const bool is_schedule = std::ranges::count(kScheduleTransforms, transform) > 0;
+    if (transform->is_in(variant) || (is_schedule && kResidentLimit.is_in(variant))) continue;
+    if (const KnownArguments* arguments = is_schedule ? nullptr : known(config)) {
+      from.known = &arguments->all;
+      from.large_buffers = arguments->large_buffers;
+    }
+    transform->add_candidates(from, variants);
   }
   for (const Variant& more : variants) {
     const Config candidate = config.with(more);
@@ -126,6 +140,16 @@ std::vector<Config> VariantSpace::variants_of(const Config& config) {
 }
 
 LaunchVerdict VariantSpace::verdict(const Config& config) {
+  LaunchVerdict found = verdict_at_any_values(config);
+  const std::optional<Specialisation>& known = config.settings.variant.specialised;
+  if (!known || !found.is_proved()) return found;
+  Proof proof = *found.proof;
+  for (const FixedValue& value : known->values) proof.assumes.emplace_back(assume::Specialised{value});
+  for (const ArgumentField& pointer : known->aligned) proof.assumes.emplace_back(assume::Aligned{pointer});
+  return LaunchVerdict::by(std::make_shared<const Proof>(std::move(proof)));
+}
+
+LaunchVerdict VariantSpace::verdict_at_any_values(const Config& config) {
   const Variant& variant = config.settings.variant;
   const auto unknown = [](Code code) { return LaunchVerdict{.reason = code}; };
   LaunchVerdict as_written = problem_->verdict(config.as_written());
@@ -137,7 +161,8 @@ LaunchVerdict VariantSpace::verdict(const Config& config) {
   if (problem_->kernel().ptx.empty()) return unknown(NoVariant::code_has_no_ptx);
   const bool may_use_unset = !variant.code().empty() && rewriter(config).hazards().has_path_to_unset_register;
   const bool needs_race_freedom = assumes_race_freedom(variant) || may_use_unset;
-  const bool changes_bits = variant.remaps_blocks() && rewriter(config).hazards().shows_order_of_atomics;
+  const bool changes_bits =
+      (variant.remaps_blocks() || variant.alternates) && rewriter(config).hazards().shows_order_of_atomics;
   if (job_ != nullptr && job_->is_for_plan && is_shipped_launch(*problem_, config.as_written()) &&
       !may_use_unset) {
     if (std::optional<Proof> proof =
@@ -200,9 +225,10 @@ std::vector<Config> VariantSpace::build(std::span<const Config> configs) {
   parallel_for(orders.size(), [&](std::size_t index) {
     const auto& [config, code, result] = orders[index];
     Kernel kernel = *problem_->kernel_at(*config);
-    kernel.ptx = code->rewriter.ptx(config->settings.variant, code->pinned ? &*code->pinned : nullptr);
     const std::string name = kernel.name;
     try {
+      kernel.ptx = variant_ptx(code->rewriter, config->settings.variant, code->pinned_function(),
+                               target_for(code->rewriter.target(), limits_), nvcc_options());
       *result = assemble_kernel(std::move(kernel), name, code->rewriter.target(), nvcc_options(), limits_);
     } catch (const InputError&) {
       result->reset();  // For example, the added grid parameters exceed the limit on parameters.
@@ -219,6 +245,8 @@ std::optional<Diagnostic> VariantSpace::why_no_edit(const Config& config) {
   const Variant& variant = config.settings.variant;
   if (variant.code().empty()) return std::nullopt;
   if (variant.coarsening == Coarsening::unrolled) return NoVariant::edit_is_unrolled;
+  if (variant.hints != CacheHints{}) return NoVariant::edit_has_hints;
+  if (variant.alternates || variant.overlaps) return NoVariant::edit_needs_launcher;
   if (job_ == nullptr || is_ptx(*job_) ||
       (job_->captured && !(job_->is_for_plan && is_from_cuda_source(problem_->kernel()))))
     return NoVariant::edit_needs_source;
@@ -242,6 +270,7 @@ std::optional<Diagnostic> VariantSpace::why_no_edit(const Config& config) {
 
 VariantOffer VariantSpace::offer(const Config& config, double time_us, double best_us) {
   const TripEnd end = problem_->kernel().ptx.empty() ? TripEnd::nothing : rewriter(config).hazards().trip_end;
+  const bool is_remade = config.settings.variant.specialised && job_ != nullptr && job_->is_for_plan;
   return {config,
           *built(config),
           time_us,
@@ -251,7 +280,9 @@ VariantOffer VariantSpace::offer(const Config& config, double time_us, double be
                                       : "__syncthreads()",
           why_no_edit(config),
           verdict(config),
-          problem_->kernel_at(config)->ptx};
+          problem_->kernel_at(config)->ptx,
+          false,
+          is_remade ? rewriter(config).ptx({}, original(config).pinned_function()) : ""};
 }
 
 }  // namespace ubench

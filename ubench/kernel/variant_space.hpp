@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ubench/kernel/general_proof.hpp"
+#include "ubench/kernel/known_arguments.hpp"
 #include "ubench/kernel/problem.hpp"
 #include "ubench/kernel/variant_offer.hpp"
 #include "ubench/passes/rewriter.hpp"
@@ -19,7 +20,7 @@ class VariantSpace {
   /// Those that add one change to a launch as it is written, or one of another kind to a variant. Once the
   /// problem is judged they are all proved, unless the job accepts tested ones, and keep the bits if it says
   /// so.
-  std::vector<Config> variants_of(const Config& config);
+  std::vector<Config> variants_of(const Config& config, Transforms transforms = kScheduleTransforms);
   /// That of the launch as it is written, with what the variant's changes assume.
   LaunchVerdict verdict(const Config& config);
 
@@ -46,12 +47,15 @@ class VariantSpace {
     std::map<bool, std::optional<Diagnostic>> unwrappable{};
     std::optional<ptx::StorePattern> pattern{};  ///< For a plan.
 
+    const ptx::Function* pinned_function() const { return pinned ? &*pinned : nullptr; }
     bool cannot_be_pinned() const { return is_pinning_tried && !pinned; }
   };
 
   Original& original(const Config& config);
   std::vector<std::string> nvcc_options() const;
   std::vector<Shape> blocks_to_remap_to(const Config& config) const;
+  const KnownArguments* known(const Config& config);
+  LaunchVerdict verdict_at_any_values(const Config& config);
   bool is_legal(const Config& config);
   bool is_wanted(const Config& config);
   /// Returns whether its code can be rewritten.
@@ -61,6 +65,7 @@ class VariantSpace {
   DeviceLimits limits_;
   const KernelJob* job_;
   std::map<const Kernel*, Original> originals_;
+  std::map<Config, KnownArguments> known_;               ///< By launch as it is written.
   std::map<Config, std::optional<BuiltKernel>> builds_;  ///< Nothing where there is no such code.
   std::shared_ptr<const Proof> no_assumptions_ = std::make_shared<const Proof>();
   /// By the proof of the launch as it is written, whether race freedom is assumed, and whether bits may

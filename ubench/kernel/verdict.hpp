@@ -9,20 +9,10 @@
 #include <variant>
 #include <vector>
 
-#include "geometry/shape.hpp"
+#include "geometry/variant.hpp"
 #include "ubench/messages/text.hpp"
 
 namespace ubench {
-
-/// An integer or a pointer that the host gives the kernel, in a parameter or in a `__constant__` variable.
-struct ArgumentField {
-  std::size_t argument = 0;  ///< Counted from 0. Unused if there is a `variable`.
-  std::string variable{};    ///< As the PTX spells it.
-  int offset = 0;
-  int bytes = 0;  ///< 0 for the address of the `__device__` variable itself.
-
-  friend auto operator<=>(const ArgumentField&, const ArgumentField&) = default;
-};
 
 /// Bytes from a pointer on, up to but not including `end`.
 struct ByteRange {
@@ -92,10 +82,25 @@ struct PartsCombined {
   friend auto operator<=>(const PartsCombined&, const PartsCombined&) = default;
 };
 
+/// The code has this value in it.
+struct Specialised {
+  FixedValue value;
+
+  friend auto operator<=>(const Specialised&, const Specialised&) = default;
+};
+
+/// It is a multiple of `kWidestAccessBytes`.
+struct Aligned {
+  ArgumentField pointer;
+
+  friend auto operator<=>(const Aligned&, const Aligned&) = default;
+};
+
 }  // namespace assume
 
-using Assumption = std::variant<assume::InRange, assume::WithinExtent, assume::Apart, assume::SamePointer,
-                                assume::Readable, assume::PartsCombined>;
+using Assumption =
+    std::variant<assume::InRange, assume::WithinExtent, assume::Apart, assume::SamePointer, assume::Readable,
+                 assume::Aligned, assume::Specialised, assume::PartsCombined>;
 
 /// It covers all paths, blocks and data, and all arguments that meet the assumptions.
 struct Proof {

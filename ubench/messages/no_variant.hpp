@@ -23,6 +23,8 @@ enum class NoVariant : std::uint8_t {
   edit_copies_reference,
   edit_not_checked,
   code_has_no_ptx,
+  edit_has_hints,
+  edit_needs_launcher,
 };
 constexpr Topic topic_of(NoVariant /*code*/) { return Topic::no_variant; }
 

@@ -292,6 +292,8 @@ constexpr auto kSentences = std::to_array<std::pair<Code, std::string_view>>({
     {NoVariant::edit_not_checked, "the file does not compile unoptimised, which is how an edit is checked"},
     {NoVariant::code_has_no_ptx,
      "the program has no PTX of this code, so only a limit on resident blocks is tried"},
+    {NoVariant::edit_has_hints, "its cache hints belong on single loads and stores"},
+    {NoVariant::edit_needs_launcher, "it changes how one launch follows another"},
 
     {Obstacle::code_not_seen, "the driver did not show its code"},
     {Obstacle::launch_is_cooperative, "it is launched cooperatively"},

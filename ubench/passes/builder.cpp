@@ -6,6 +6,8 @@
 #include <span>
 #include <utility>
 
+#include "ubench/analysis/evaluate.hpp"
+
 namespace ubench {
 
 using namespace ptx;
@@ -35,8 +37,39 @@ Operand Builder::read(Special special, int axis) {
   return compute("mov.u32", {Operand::of_special(special, axis)});
 }
 
+void Builder::set_as(const Instruction& like, const Operand& result, std::string_view spelling,
+                     std::vector<Operand> inputs) {
+  set(result, spelling, std::move(inputs));
+  code_.back().guard = like.guard;
+  code_.back().is_guard_negated = like.is_guard_negated;
+}
+
+void Builder::copy_as(const Instruction& like, const Operand& result, const Operand& value) {
+  const Type type = function_->registers[result.index];
+  set_as(like, result, type == Type::pred ? "mov.pred" : fmt::format("mov.b{}", bits_of(type)), {value});
+}
+
+void Builder::set_bits_as(const Instruction& like, const Operand& result, std::uint64_t bits) {
+  copy_as(like, result, literal(static_cast<std::int64_t>(cut_to(function_->registers[result.index], bits))));
+}
+
+Operand Builder::hidden(const Operand& reg) {
+  const Type type = function_->registers[reg.index];
+  const int width = bits_of(type);
+  // The product of a number and its successor is even.
+  const Operand any = read(Special::ctaid, 0);
+  Operand zero = compute("and.b32", {compute("mad.lo.u32", {any, any, any}), literal(1)});
+  if (width != 32) zero = compute(fmt::format("cvt.u{}.u32", width), {zero});
+  Operand copy = new_register(type);
+  set(copy, fmt::format("xor.b{}", width), {reg, zero});
+  return copy;
+}
+
 Operand Builder::grid_word(int number) {
-  const auto index = static_cast<int>(function_->parameters.size() - kGridWordNames.size()) + number;
+  return parameter_word(static_cast<int>(function_->parameters.size() - kGridWordNames.size()) + number);
+}
+
+Operand Builder::parameter_word(int index) {
   return compute("ld.param.u32",
                  {{.kind = Operand::Kind::address, .items = {{Operand::Kind::parameter, index}}}});
 }
@@ -59,14 +92,19 @@ bool Builder::body_reads(Special special, int axis) const {
 }
 
 void Builder::add_body() {
-  const auto start = static_cast<int>(code_.size());
+  add_body([this](int /*at*/, Instruction instruction) { add(std::move(instruction)); });
+}
+
+void Builder::add_body(const std::function<void(int at, Instruction)>& write) {
+  const auto first = static_cast<int>(places_.size());
+  places_.resize(places_.size() + body_.size() + 1);
+  int at = 0;
   for (Instruction instruction : body_) {
-    for (int& target : instruction.targets) {
-      const Label label = new_label();
-      places_[label.number] = start + std::exchange(target, label.number);
-    }
-    add(std::move(instruction));
+    place({first + at});
+    for (int& target : instruction.targets) target += first;
+    write(at++, std::move(instruction));
   }
+  place({first + at});
 }
 
 void Builder::finish() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <initializer_list>
 
 #include "geometry/variant.hpp"
@@ -38,6 +39,7 @@ class Builder {
   ptx::Operand compute(std::string_view spelling, std::vector<ptx::Operand> inputs);
   ptx::Operand read(ptx::Special special, int axis);
   ptx::Operand grid_word(int number);
+  ptx::Operand parameter_word(int index);
 
   /// The guard may be negated.
   void jump(Label to, const ptx::Operand& guard = {});
@@ -48,6 +50,17 @@ class Builder {
   void substitute(ptx::Special special, int axis, const ptx::Operand& value);
   bool body_reads(ptx::Special special, int axis) const;
   void add_body();
+  /// With what `write` adds in place of each instruction. It may add that as it is.
+  void add_body(const std::function<void(int at, ptx::Instruction)>& write);
+  /// Under the guard of `like`.
+  void set_as(const ptx::Instruction& like, const ptx::Operand& result, std::string_view spelling,
+              std::vector<ptx::Operand> inputs);
+  /// A `mov` of a register's whole width, likewise.
+  void copy_as(const ptx::Instruction& like, const ptx::Operand& result, const ptx::Operand& value);
+  void set_bits_as(const ptx::Instruction& like, const ptx::Operand& result, std::uint64_t bits);
+  /// A copy of a register whose value ptxas cannot work out. It would compute an approximate function of a
+  /// constant itself, to other bits than the GPU does.
+  ptx::Operand hidden(const ptx::Operand& reg);
   /// Puts the new code in the function.
   void finish();
 

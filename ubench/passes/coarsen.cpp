@@ -32,8 +32,8 @@ void add_candidates(const StartingPoint& from, std::vector<Variant>& variants) {
       if (factor < 2 || factor > grid[axis] || 2 * grid.blocks() < std::int64_t{factor} * limits.sm_count)
         continue;
       const auto add = [&](Coarsening how) {
-        variants.emplace_back(Variant{how, axis, factor, BlockOrder::rows, from.variant.max_registers})
-            .remap = from.variant.remap;
+        Variant& added = variants.emplace_back(from.variant);
+        std::tie(added.coarsening, added.axis, added.factor) = std::tuple(how, axis, factor);
       };
       add(Coarsening::adjacent);
       if (factor < grid[axis]) add(Coarsening::strided);
@@ -187,8 +187,14 @@ std::string edit_code(const Variant& variant, const std::string& between_blocks)
 }  // namespace
 }  // namespace coarsen
 
-const Transform kCoarsen{
-    coarsen::is_in,   coarsen::add_candidates, coarsen::is_legal,    coarsen::assumes_race_freedom,
-    coarsen::rewrite, coarsen::describe,       coarsen::launch_code, coarsen::edit_code};
+const Transform kCoarsen{"coarsen",
+                         coarsen::is_in,
+                         coarsen::add_candidates,
+                         coarsen::is_legal,
+                         coarsen::assumes_race_freedom,
+                         coarsen::rewrite,
+                         coarsen::describe,
+                         coarsen::launch_code,
+                         coarsen::edit_code};
 
 }  // namespace ubench

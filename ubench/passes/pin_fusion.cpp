@@ -19,9 +19,6 @@ bool is_fast_quotient(const Instruction& one) {
   return one.opcode == Opcode::div && one.has(Modifier::approx) && one.has(Modifier::ftz);
 }
 
-/// Its machine code may end with a product.
-bool is_approximate(const Instruction& one) { return one.has(Modifier::approx) || one.has(Modifier::full); }
-
 /// Whether a factor is a power of two, which ptxas can merge into the next product.
 bool is_scaling(const Instruction& product) {
   return std::ranges::any_of(product.inputs, [](const Operand& factor) {
@@ -184,9 +181,7 @@ class FusionPinner {
       copy_factors(one, add);
     if (const auto side = fused_sides_.find(at); side != fused_sides_.end())
       return fuse(one, side->second, add);
-    if (is_open_sum(one) || is_open_product(one))
-      return add(respelled(fmt::format("{}.rn", one.name()), one), one.results[0], one.inputs);
-    out.push_back(one);
+    out.push_back(with_rounding_named(one));
   }
 
   const std::vector<Instruction>* code_;
@@ -200,9 +195,15 @@ class FusionPinner {
 
 }  // namespace
 
+ptx::Instruction with_rounding_named(ptx::Instruction one) {
+  if (is_open_sum(one) || is_open_product(one)) one.respell(respelled(fmt::format("{}.rn", one.name()), one));
+  return one;
+}
+
 bool leaves_fusion_open(const ptx::Function& function) {
   const auto any = [&](auto holds) { return std::ranges::any_of(function.instructions, holds); };
-  return (any(is_open_sum) && (any(is_open_product) || any(is_approximate))) ||
+  // The machine code of an approximate function may end with a product.
+  return (any(is_open_sum) && (any(is_open_product) || any(&Instruction::is_approximate))) ||
          any([](const Instruction& one) { return is_open_product(one) && is_scaling(one); });
 }
 

@@ -22,6 +22,9 @@ using ArithmeticByLine = std::map<int, MachineArithmetic>;
 /// Whether ptxas has any such choice.
 bool leaves_fusion_open(const ptx::Function& function);
 
+/// A sum or a product that ptxas may fuse becomes one that it may not. Any other instruction stays.
+ptx::Instruction with_rounding_named(ptx::Instruction one);
+
 struct PinnedFunction {
   ptx::Function function;
   /// The lines leave some choice in doubt. It is right if it assembles to the original's very machine code.

@@ -34,6 +34,7 @@ void cap_registers(Rewriting& kernel, const Variant& variant) {
 }  // namespace
 
 const Transform kRegisterCap{
+    .name = "register_cap",
     .is_in = [](const Variant& variant) { return variant.max_registers > 0; },
     .add_candidates = add_register_caps,
     .is_legal = [](const KernelFacts&, const Variant&, Shape) { return true; },
@@ -43,7 +44,6 @@ const Transform kRegisterCap{
         [](const Variant& variant) {
           return fmt::format("A thread has at most {} registers.", variant.max_registers);
         },
-    .launch_code = [](const Variant&) { return std::string(); },
     .edit_code = [](const Variant& variant,
                     const std::string&) { return fmt::format("__maxnreg__({})", variant.max_registers); }};
 

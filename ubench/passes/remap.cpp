@@ -4,9 +4,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <bit>
 
 #include "ubench/analysis/warps.hpp"
+#include "ubench/passes/divide.hpp"
 #include "ubench/passes/transform.hpp"
 
 namespace ubench {
@@ -32,23 +32,12 @@ bool assumes_race_freedom(const Variant& variant) {
   return !keeps_warps(variant.remap->shipped, variant.remap->block);
 }
 
-/// ptxas does not reduce a division by a constant. For 32 bits, the high half of a product with 2^64 /
-/// divisor, rounded up, is exact (Lemire, Kaser and Kurz, "Faster remainder by direct computation", 2019).
-Operand quotient(Builder& out, const Operand& dividend, int divisor) {
-  const auto bits = static_cast<unsigned>(divisor);
-  if (std::has_single_bit(bits)) return out.compute("shr.u32", {dividend, literal(std::countr_zero(bits))});
-  const Operand inverse = literal(static_cast<std::int64_t>(UINT64_MAX / bits + 1));
-  return out.compute("cvt.u32.u64",
-                     {out.compute("mul.hi.u64", {out.compute("cvt.u64.u32", {dividend}), inverse})});
-}
-
 /// ptxas would work out an approximate function of a constant itself, to other bits than the GPU does.
 bool approximates_block_size(const Function& function) {
   const KernelInfo code(function);
   for (int at = 0; const Instruction& one : function.instructions) {
     const Sources sources = code.uniformity().of_instruction[at++];
-    if ((one.has(Modifier::approx) || one.has(Modifier::full)) && (sources & all_axes(kNtid)) != 0)
-      return true;
+    if (one.is_approximate() && (sources & all_axes(kNtid)) != 0) return true;
   }
   return false;
 }
@@ -66,7 +55,7 @@ void rewrite(Rewriting& kernel, const Variant& variant) {
     const Operand index = out.compute(
         "mad.lo.u32",
         {out.read(Special::ctaid, axis), out.read(Special::ntid, axis), out.read(Special::tid, axis)});
-    const Operand block = quotient(out, index, shipped[axis]);
+    const Operand block = integer_quotient(out, Type::u32, index, static_cast<std::uint64_t>(shipped[axis]));
     const Operand within = out.compute("sub.u32", {index, out.compute("mul.lo.u32", {block, side})});
     const Operand blocks = out.grid_word(axis);
     const Operand is_past = out.compute("setp.ge.u32", {block, blocks});
@@ -128,7 +117,8 @@ std::string edit_code(const Variant& variant, const std::string& /*between_block
 }  // namespace
 }  // namespace remap
 
-const Transform kRemap{remap::is_in,   remap::add_candidates, remap::is_legal,    remap::assumes_race_freedom,
-                       remap::rewrite, remap::describe,       remap::launch_code, remap::edit_code};
+const Transform kRemap{
+    "remap",        remap::is_in,    remap::add_candidates, remap::is_legal, remap::assumes_race_freedom,
+    remap::rewrite, remap::describe, remap::launch_code,    remap::edit_code};
 
 }  // namespace ubench

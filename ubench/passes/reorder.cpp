@@ -85,8 +85,14 @@ std::string edit_code(const Variant& variant, const std::string& /*between_block
 }  // namespace
 }  // namespace reorder
 
-const Transform kReorder{
-    reorder::is_in,   reorder::add_candidates, reorder::is_legal,    reorder::assumes_race_freedom,
-    reorder::rewrite, reorder::describe,       reorder::launch_code, reorder::edit_code};
+const Transform kReorder{"reorder",
+                         reorder::is_in,
+                         reorder::add_candidates,
+                         reorder::is_legal,
+                         reorder::assumes_race_freedom,
+                         reorder::rewrite,
+                         reorder::describe,
+                         reorder::launch_code,
+                         reorder::edit_code};
 
 }  // namespace ubench

@@ -35,6 +35,7 @@ std::string carveout_code(const Variant& variant) {
 }  // namespace
 
 const Transform kResidentLimit{
+    .name = "resident_limit",
     .is_in = [](const Variant& variant) { return variant.resident_blocks > 0; },
     .add_candidates = add_resident_limits,
     .is_legal = [](const KernelFacts& kernel, const Variant& variant,

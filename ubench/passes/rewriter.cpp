@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "ubench/base/parse.hpp"
 #include "ubench/messages/no_variant.hpp"
 #include "ubench/ptx/lexer.hpp"
 
@@ -23,13 +24,6 @@ std::string rewritten_directives(std::string_view directives, const Rewriting& k
     if (!is_dropped) kept.append(word.starts_with('.') ? "\n" : " ").append(word);
   }
   return kept + '\n' + kernel.added_directives;
-}
-
-/// ptxas may move a load of read-only data ahead of the wait for the grid that writes it.
-std::string with_coherent_loads(std::string ptx) {
-  for (std::size_t at = 0; (at = ptx.find(".nc.", at)) != std::string::npos;)
-    ptx.erase(at, std::string_view(".nc").size());
-  return ptx;
 }
 
 }  // namespace
@@ -78,25 +72,50 @@ std::string Rewriter::ptx(const Variant& variant, const ptx::Function* pinned) c
   const auto between = [&](std::size_t begin, std::size_t end) { return ptx_.substr(begin, end - begin); };
   const ptx::Function& start = pinned != nullptr ? *pinned : code_->function();
   Rewriting kernel{&hazards(), variant.remaps_blocks() ? with_one_end(start) : start};
+  if (variant.remaps_blocks()) pass_grid_words(kernel.function);
+  for (const Transform* transform : transforms_in(variant)) transform->rewrite(kernel, variant);
+  std::string added;
+  for (const ptx::Variable& word : std::span(kernel.function.parameters).subspan(entry.parameters.size()))
+    added +=
+        fmt::format("{}\n\t.param .u32 {}", entry.parameters.empty() && added.empty() ? "" : ",", word.name);
   // A template's instance is declared before it is defined, and both must have the same parameters.
   std::string head;
   std::size_t from = 0;
   for (const PtxFunction& declared : code_->module().functions) {
     if (declared.name != entry.name || declared.begin > entry.begin) continue;
     head += between(std::exchange(from, declared.directives_begin), declared.directives_begin);
-    if (!variant.remaps_blocks()) continue;
+    if (added.empty()) continue;
     head.ends_with(')') ? head.pop_back() : head.push_back('(');
-    head += fmt::format("{}\n\t.param .u32 {}\n)", entry.parameters.empty() ? "" : ",",
-                        fmt::join(kGridWordNames, ",\n\t.param .u32 "));
+    head += added + "\n)";
   }
-  if (variant.remaps_blocks()) pass_grid_words(kernel.function);
-  for (const Transform* transform : transforms_in(variant)) transform->rewrite(kernel, variant);
-  const std::string text =
-      head + rewritten_directives(between(entry.directives_begin, entry.body_begin), kernel) +
-      (pinned != nullptr || variant.remaps_blocks() ? print_body(kernel.function)
-                                                    : between(entry.body_begin, entry.end)) +
-      ptx_.substr(entry.end);
+  const bool keeps_body =
+      pinned == nullptr && variant.code() == Variant{.max_registers = variant.max_registers};
+  const std::string text = head +
+                           rewritten_directives(between(entry.directives_begin, entry.body_begin), kernel) +
+                           (keeps_body ? between(entry.body_begin, entry.end) : print_body(kernel.function)) +
+                           ptx_.substr(entry.end);
+  if (variant.overlaps) return for_hopper(text);
   return hazards().follows_other_grid ? with_coherent_loads(text) : text;
+}
+
+std::string for_hopper(std::string ptx) {
+  constexpr double kFirstVersion = 7.8;
+  PtxLexer lexer(ptx, "PTX");
+  std::array<std::string_view, 4> words;
+  for (std::string_view& word : words) word = lexer.take();
+  const auto& [first, version, second, target] = words;
+  if (first != ".version" || second != ".target" || target.size() != 5 || target < "sm_70" ||
+      target >= "sm_90")
+    return ptx;
+  const std::string head = fmt::format(".version {:.1f}\n.target sm_90",
+                                       std::max(parse_number(version, ".version"), kFirstVersion));
+  return ptx.replace(0, static_cast<std::size_t>(target.data() - ptx.data()) + target.size(), head);
+}
+
+std::string with_coherent_loads(std::string ptx) {
+  for (std::size_t at = 0; (at = ptx.find(".nc.", at)) != std::string::npos;)
+    ptx.erase(at, std::string_view(".nc").size());
+  return ptx;
 }
 
 }  // namespace ubench

@@ -28,4 +28,10 @@ class Rewriter {
   KernelFacts facts_;
 };
 
+/// A module for Volta to Ada as one for Hopper, which has `griddepcontrol`. Any other stays as it is.
+std::string for_hopper(std::string ptx);
+
+/// ptxas may move a load of read-only data ahead of the wait for the grid that writes it, and no other load.
+std::string with_coherent_loads(std::string ptx);
+
 }  // namespace ubench

@@ -28,6 +28,8 @@ struct StartingPoint {
   Grid kernel_grid;
   KernelResources resources;
   std::span<const Shape> other_blocks{};  ///< Those that are worth remapping it to.
+  const Specialisation* known = nullptr;  ///< All that it may be specialised to.
+  std::span<const ArgumentField> large_buffers{};
 };
 
 /// A kernel while the passes work on it.
@@ -39,6 +41,7 @@ struct Rewriting {
 };
 
 struct Transform {
+  std::string_view name;
   /// Whether the variant makes this change. `add_candidates` is for one that does not, and the rest for one
   /// that does.
   bool (*is_in)(const Variant& variant);
@@ -52,20 +55,30 @@ struct Transform {
   /// A sentence.
   std::string (*describe)(const Variant& variant);
   /// C++ that does to the array `sides` what `launched_grid` does to a grid, and may set the last of `words`.
-  std::string (*launch_code)(const Variant& variant);
-  /// Its part of the edit to paste. `between_blocks` is a call, or empty.
-  std::string (*edit_code)(const Variant& variant, const std::string& between_blocks);
+  std::string (*launch_code)(const Variant& variant) = [](const Variant&) { return std::string(); };
+  /// Its part of the edit to paste, if it has one. `between_blocks` is a call, or empty.
+  std::string (*edit_code)(const Variant& variant, const std::string& between_blocks) = nullptr;
 };
 
 extern const Transform kRemap;
 extern const Transform kCoarsen;
 extern const Transform kReorder;
+extern const Transform kSpecialise;
+extern const Transform kAlternate;
+extern const Transform kPrefetch;
+extern const Transform kStream;
+extern const Transform kOverlap;
 extern const Transform kRegisterCap;
 extern const Transform kResidentLimit;
 
 /// In the order in which they are applied. A limit holds only for the code that it was worked out for, so it
 /// is last.
-inline constexpr std::array kTransforms{&kRemap, &kCoarsen, &kReorder, &kRegisterCap, &kResidentLimit};
+inline constexpr std::array kTransforms{&kRemap,  &kCoarsen,  &kReorder, &kSpecialise,  &kAlternate,
+                                        &kStream, &kPrefetch, &kOverlap, &kRegisterCap, &kResidentLimit};
+/// Those whose worth follows from a trace of the kernel as it is written.
+inline constexpr std::array kScheduleTransforms{&kRemap, &kCoarsen, &kReorder, &kRegisterCap,
+                                                &kResidentLimit};
+using Transforms = std::span<const Transform* const>;
 
 std::vector<const Transform*> transforms_in(const Variant& variant);
 /// By any of them.

@@ -29,6 +29,13 @@ Instruction make_instruction(std::string_view spelling, std::vector<Operand> res
   return instruction;
 }
 
+void Instruction::respell(std::string_view other) {
+  Instruction changed = make_instruction(other, std::move(results), std::move(inputs));
+  changed.guard = guard;
+  changed.is_guard_negated = is_guard_negated;
+  *this = std::move(changed);
+}
+
 Instruction make_branch(int target, int guard, bool is_guard_negated) {
   Instruction branch = make_instruction("bra");
   branch.targets = {target};

@@ -109,6 +109,9 @@ struct Instruction {
   int function_line = 0;   ///< and that of the first instruction of the function that it was written in.
   bool is_called = false;  ///< That function is not the kernel.
 
+  /// With the same operands and guard.
+  void respell(std::string_view other);
+
   /// The first word of its spelling, for messages.
   std::string_view name() const { return std::string_view(spelling).substr(0, spelling.find('.')); }
   OpcodeClass kind() const { return class_of(opcode); }
@@ -117,6 +120,7 @@ struct Instruction {
   bool is_guarded() const { return guard != kNone; }
   bool reads_carry() const { return is({Opcode::addc, Opcode::subc, Opcode::madc}); }
   bool sets_carry() const { return has(Modifier::cc); }
+  bool is_approximate() const { return has(Modifier::approx) || has(Modifier::full); }
   bool is_branch() const { return is({Opcode::bra, Opcode::brx}); }
   bool ends_thread() const { return is({Opcode::ret, Opcode::exit, Opcode::trap}); }
   /// Of one thread's load, store or atomic.

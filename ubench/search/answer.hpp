@@ -58,6 +58,12 @@ struct DeviceAnswer {
 };
 
 /// How the times were taken.
+/// A launch's time in a run of launches, where that was measured.
+struct RunTimes {
+  std::optional<double> plain_us{};
+  std::optional<double> overlapped_us{};
+};
+
 struct Measurement {
   Sweep sweep;  ///< Of the one kernel. Its slower shapes may be unverified.
   Shape reference{};
@@ -72,6 +78,7 @@ struct Measurement {
   std::vector<Refusal> refused_variants{};      ///< That gave another result than the reference.
   std::optional<Diagnostic> variant_obstacle{};
   std::shared_ptr<const StageCheck> stages{};  ///< Of the best, if it has counters.
+  RunTimes shipped_in_run{};                   ///< For a plan.
 };
 
 struct Answer {

@@ -325,7 +325,7 @@ class CudaRunner : public KernelRunner {
       last_code_ = code_of(config);
       cudaError_t status = cudaSuccess;
       for (int done = 0; done < mode_.launches && status == cudaSuccess; ++done)
-        status = launcher_->try_enqueue(config);
+        status = launcher_->try_enqueue(config, done % 2 == 1);
       return status;
     };
     return std::make_unique<CudaBench>(

@@ -220,7 +220,13 @@ void Supervisor::verify_configs(std::span<const Config> configs,
   }
 }
 
-TimedBatch Supervisor::time_configs(std::span<const Config> configs) {
+TimedBatch Supervisor::time_configs(std::span<const Config> configs) { return time_in(mode_, configs); }
+
+TimedBatch Supervisor::time_runs(std::span<const Config> configs, int launches) {
+  return time_in({true, launches}, configs);
+}
+
+TimedBatch Supervisor::time_in(TimingMode mode, std::span<const Config> configs) {
   while (true) {
     if (verifies_first_) verify_configs(configs);
     std::vector<Config> launched;
@@ -228,7 +234,7 @@ TimedBatch Supervisor::time_configs(std::span<const Config> configs) {
                          [&](const Config& config) { return !failure(config); });
     Worker& ready = worker();
     try {
-      TimedBatch batch = ready.time_configs(launched, mode_, deadline_s_);
+      TimedBatch batch = ready.time_configs(launched, mode, deadline_s_);
       const std::vector<Sample> measured = std::exchange(batch.samples, {});
       for (auto next = measured.begin(); const Config& config : configs) {
         const bool ran = !failure(config);

@@ -37,6 +37,8 @@ class Supervisor : public Bench {
   void add(const std::vector<Binary>& binaries);
 
   TimedBatch time_configs(std::span<const Config> configs) override;
+  /// Each sample is the mean of a run of launches, which are queued before the first starts.
+  TimedBatch time_runs(std::span<const Config> configs, int launches);
   CounterBatch count_configs(std::span<const Config> configs, std::span<const Metric> metrics) override;
   std::vector<Metric> prepare_counters(const std::vector<std::string>& extra);
 
@@ -65,6 +67,7 @@ class Supervisor : public Bench {
   std::vector<BufferUse> study_in(Worker& ready);
   void lose_worker();
   OutputCheck try_reference(const Config& config);
+  TimedBatch time_in(TimingMode mode, std::span<const Config> configs);
   void study_reference();
   void choose_timing_mode();
   void record(const Config& config, OutputCheck verdict);

@@ -133,14 +133,22 @@ class MeasuredTimes : public TimeSource {
     const SearchSpace space = run_->space();
     VariantTrials trials(space, job, {own.ranking.begin(), own.ranking.end()});
     measurement_.variant_obstacle = trials.space().obstacle(config_of(own.best()));
-    if (!run_->is_within(kSearchShare)) {
-      warnings_.emplace_back(JobNote::no_time_for_variants);
-      return {};
+    // A plan's launch is specialised whatever the time, as nothing else gains as much for so few timings.
+    const bool has_time = run_->is_within(kSearchShare);
+    if (!has_time) warnings_.emplace_back(JobNote::no_time_for_variants);
+    if (!has_time && !job.is_for_plan) return {};
+    const auto shipped = std::ranges::find(own.ranking, space.problem.reference, config_of);
+    const LaunchResult& start = job.is_for_plan && shipped != own.ranking.end() ? *shipped : own.best();
+    const std::optional<Config> specialised = specialise_launch(trials, config_of(start));
+    if (has_time) {
+      job.variants == VariantScope::all || space.kernel.ptx.empty()
+          ? search_all_variants(trials)
+          : search_variants_with_model(trials, predictor(), most_timings_);
     }
-    job.variants == VariantScope::all || space.kernel.ptx.empty()
-        ? search_all_variants(trials)
-        : search_variants_with_model(trials, predictor(), most_timings_);
+    if (specialised) specialise_leaders(trials, *specialised, start.time_us);
     std::vector<VariantOffer> offers = trials.finish();
+    std::ranges::move(search_sequences(trials, offers, job.context, measurement_.shipped_in_run),
+                      std::back_inserter(offers));
     measurement_.refused_variants = trials.refused();
     for (VariantOffer& offer : offers) offer.verdict = once_tested(offer.verdict);
     const auto is_barred = [&](const VariantOffer& offer) {

@@ -63,6 +63,8 @@ std::vector<Config> VariantTrials::load(std::span<const Config> configs) {
 
 std::optional<double> VariantTrials::try_out(const Config& config) {
   Supervisor& bench = shapes_->bench;
+  if (const auto known = timings_.find(config); known != timings_.end() && bench.is_right(config))
+    return known->second.time_us();
   tried_.insert(config);
   bench.verify_configs({&config, 1});
   if (!bench.is_right(config)) return std::nullopt;
@@ -88,10 +90,13 @@ void VariantTrials::time_all(std::vector<Config> configs) {
   }
 }
 
-std::vector<Config> VariantTrials::leaders(std::size_t count) {
+std::vector<Config> VariantTrials::leaders(std::size_t count, bool may_be_specialised) {
   std::vector<std::pair<double, Config>> all;
   all.reserve(timings_.size());
-  for (const auto& [config, timing] : timings_) all.emplace_back(timing.time_us(), config);
+  for (const auto& [config, timing] : timings_) {
+    if (may_be_specialised || !config.settings.variant.specialised)
+      all.emplace_back(timing.time_us(), config);
+  }
   std::ranges::sort(all);
   std::vector<Config> right;
   for (auto next = all.begin(); next != all.end() && right.size() < count; ++next) {
@@ -108,12 +113,16 @@ std::vector<VariantOffer> VariantTrials::finish() {
   // A plan also wants the fastest that has an edit, and the fastest that holds at any size.
   const auto with_edit = std::ranges::find_if(
       finalists, [&](const Config& one) { return is_for_plan_ && !space_.why_no_edit(one); });
+  const auto unspecialised =
+      std::ranges::find_if(finalists, [](const Config& one) { return !one.settings.variant.specialised; });
   const auto general = std::ranges::find_if(finalists, [&](const Config& one) {
-    return is_for_plan_ && space_.verdict(one).is_proved() && space_.verdict(one).proof->holds_at_any_size;
+    return is_for_plan_ && !one.settings.variant.specialised && space_.verdict(one).is_proved() &&
+           space_.verdict(one).proof->holds_at_any_size;
   });
   std::vector<Config> chosen;
   for (auto one = finalists.begin(); one != finalists.end(); ++one) {
-    if (chosen.size() < (is_for_plan_ ? kPlanFinalists : kFinalists) || one == with_edit || one == general)
+    if (chosen.size() < (is_for_plan_ ? kPlanFinalists : kFinalists) || one == with_edit || one == general ||
+        one == unspecialised)
       chosen.push_back(*one);
   }
   if (chosen.empty() || timings_.at(chosen.front()).time_us() > best.time_us) return {};
@@ -122,7 +131,8 @@ std::vector<VariantOffer> VariantTrials::finish() {
                     {.seed = next_plan().seed, .least_samples = static_cast<int>(kFullSamples)});
   std::vector<VariantOffer> winners;
   const auto cost = [](const VariantOffer& offer) {
-    return offer.time_us * (offer.why_no_edit ? 1 + kWorthOfEdit : 1);
+    return offer.time_us * (offer.why_no_edit ? 1 + kWorthOfEdit : 1) *
+           (offer.config.settings.variant.specialised ? kClearGain : 1);
   };
   for (const VariantTiming& timing : std::span(again).first(again.empty() ? 0 : again.size() - 1)) {
     timings_[config_of(timing)] = timing;

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "ubench/kernel/variant_space.hpp"
+#include "ubench/search/answer.hpp"
 #include "ubench/sweep/ranking.hpp"
 #include "ubench/tune/search_space.hpp"
 
@@ -25,12 +26,12 @@ class VariantTrials {
   std::vector<Config> starting_points();
   /// Returns those that can be launched. Each must come through here before it is timed.
   std::vector<Config> load(std::span<const Config> configs);
-  /// A few samples, once it is verified. Nothing if it is wrong.
+  /// A few samples, once it is verified, or those that it has. Nothing if it is wrong.
   std::optional<double> try_out(const Config& config);
   /// More samples for those that lead.
   void time_all(std::vector<Config> configs);
   /// Verified, fastest first.
-  std::vector<Config> leaders(std::size_t count);
+  std::vector<Config> leaders(std::size_t count, bool may_be_specialised = true);
 
   /// Times the leaders again beside the best launch as written, so that luck in the search does not count.
   /// Those that are clearly faster, the best first. For a plan they need only beat the shipped launch.
@@ -57,5 +58,15 @@ void search_all_variants(VariantTrials& trials);
 
 /// At most `most` variants, which the model and the times so far point to.
 void search_variants_with_model(VariantTrials& trials, const LaunchPredictor& predictor, std::size_t most);
+
+/// Tries each way to specialise a launch as it is written, and returns the fastest.
+std::optional<Config> specialise_launch(VariantTrials& trials, const Config& launch);
+/// Specialises the fastest variants so far in the way of that one, and adds other changes to it.
+void specialise_leaders(VariantTrials& trials, const Config& specialised, double as_written_us);
+
+/// The offers, the best launch as it is written and the shipped one, with the changes between launches that
+/// gain. `shipped` gets what is measured of that one.
+std::vector<VariantOffer> search_sequences(VariantTrials& trials, std::vector<VariantOffer> offers,
+                                           const ProgramContext& context, RunTimes& shipped);
 
 }  // namespace ubench

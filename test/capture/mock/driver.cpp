@@ -85,6 +85,9 @@ CUresult enqueue(CUfunction handle, const CUlaunchConfig& sides, CUstream stream
           std::max(function.attributes[CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES], 48 << 10))
     return CUDA_ERROR_INVALID_VALUE;
   QueuedLaunch launch{&function, shape, function.copy_parameters(parameters, extra)};
+  if (behaves("logs_launches"))
+    std::fprintf(stderr, "launch with %u attributes, ending in %d\n", sides.numAttrs,
+                 std::to_integer<int>(launch.parameters.back().back()));
   if (capture_of(stream) == nullptr) return machine().run(launch);
   capture_of(stream)->nodes.push_back(
       {.launch = std::move(launch), .attributes = {sides.attrs, sides.attrs + sides.numAttrs}});

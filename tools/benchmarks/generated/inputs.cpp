@@ -87,6 +87,10 @@ struct AssumptionCheck {
     return read.reach.first >= 0 &&
            read.reach.end <= std::ssize(std::as_bytes(std::span(inputs->buffers[0])));
   }
+  bool operator()(const assume::Aligned&) const { return true; }
+  bool operator()(const assume::Specialised& fixed) const {
+    return is_within(fixed.value.field, fixed.value.bits, fixed.value.bits);
+  }
   bool operator()(const assume::PartsCombined&) const { return false; }
 };
 
@@ -166,6 +170,8 @@ void clamp_to(Inputs& inputs, const Proof& proof) {
       clamp(range->size, range->low, range->high);
     if (const auto* bound = std::get_if<assume::WithinExtent>(&assumption))
       clamp(bound->size, INT32_MIN, bound->side);
+    if (const auto* fixed = std::get_if<assume::Specialised>(&assumption))
+      clamp(fixed->value.field, fixed->value.bits, fixed->value.bits);
   }
 }
 

@@ -27,12 +27,13 @@
 #include "ubench/base/parse.hpp"
 #include "ubench/base/process.hpp"
 #include "ubench/base/stopwatch.hpp"
+#include "ubench/passes/transform.hpp"
 
 namespace ubench::generated {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome, seed, is_offered, refusal, launches, variants, remapped,
                                    never_run, comparisons, at_other_sizes, at_other_extents, aliased,
-                                   differences, unscored, failure, judging_s)
+                                   differences, unscored, failure, judging_s, by_transform)
 
 namespace {
 
@@ -144,6 +145,7 @@ void add_outcome(Counts& counts, const Outcome& outcome, const GeneratedKernel& 
       {"aliased", outcome.aliased},
       {"judging_ms", static_cast<int>(outcome.judging_s * 1000)}};
   for (const auto& [name, number] : numbers) counts[name] += number;
+  for (const auto& [name, number] : outcome.by_transform) counts["with_" + name] += number;
 }
 
 /// By name, as `--json` prints them.
@@ -198,6 +200,10 @@ void print_counts(std::span<const Outcome> outcomes) {
       "Run: {} launches as written, {} variants and {} remapped launches. No trial met the assumptions of {} "
       "more.\n",
       all["launches"], all["variants"], all["remapped"], all["never_run"]);
+  std::vector<std::string> changes;
+  for (const Transform* transform : kTransforms)
+    changes.push_back(fmt::format("{} {}", transform->name, all[fmt::format("with_{}", transform->name)]));
+  fmt::print("Variants by transform: {}.\n", join(changes));
   fmt::print("{} comparisons: {} at other sizes, {} at other extents, and {} with aliased buffers.\n",
              all["comparisons"], all["at_other_sizes"], all["at_other_extents"], all["aliased"]);
   fmt::print("{} kernels differ, {} failed, and {} are not scored.\n", all["differing"], all["failed"],

@@ -43,8 +43,9 @@ void keep_some(std::vector<T>& all, std::size_t most, Dice& dice) {
 }
 
 /// The proved ones, but for those that differ only in unused shared memory.
-std::vector<Config> proved_variants(VariantSpace& space, const Config& config, bool are_remapped) {
-  std::vector<Config> variants = space.variants_of(config);
+std::vector<Config> proved_variants(VariantSpace& space, const Config& config, bool are_remapped,
+                                    Transforms transforms = kScheduleTransforms) {
+  std::vector<Config> variants = space.variants_of(config, transforms);
   std::erase_if(variants, [&](const Config& some) {
     const Variant& variant = some.settings.variant;
     return variant.code().empty() || variant.extra_shared_bytes > 0 ||
@@ -56,16 +57,23 @@ std::vector<Config> proved_variants(VariantSpace& space, const Config& config, b
 /// Some with one change to a launch, and now and then one with a second. Each code costs a run of ptxas.
 void add_variants(std::vector<Offer>& offers, VariantSpace& space, const Config& base, bool are_remapped,
                   Dice& dice) {
-  const auto add_some = [&](const Config& from, std::size_t most) {
-    std::vector<Config> choices = proved_variants(space, from, are_remapped);
+  const auto add_some = [&](const Config& from, std::size_t most, Transforms transforms) {
+    std::vector<Config> choices = proved_variants(space, from, are_remapped, transforms);
     keep_some(choices, most, dice);
     choices = space.build(choices);
     for (const Config& config : choices)
       offers.push_back({config, space.verdict(config).proof, *space.built(config)});
     return choices;
   };
-  const std::vector<Config> added = add_some(base, are_remapped ? kRemapsRun : 1);
-  if (!added.empty() && dice.chance(20)) add_some(added.front(), 1);
+  const std::vector<Config> added = add_some(base, are_remapped ? kRemapsRun : 1, kScheduleTransforms);
+  if (!added.empty() && dice.chance(20)) add_some(added.front(), 1, kScheduleTransforms);
+  // The other transforms pile up, on the launch or on its variant.
+  Config from = !added.empty() && (are_remapped || dice.chance(50)) ? added.front() : base;
+  for (const Transform* transform : {&kSpecialise, &kAlternate, &kStream, &kPrefetch, &kOverlap}) {
+    if (!dice.chance(transform == &kSpecialise ? 70 : 15)) continue;
+    if (const std::vector<Config> more = add_some(from, 1, std::array{transform}); !more.empty())
+      from = more.front();
+  }
 }
 
 }  // namespace
@@ -102,7 +110,10 @@ std::vector<Offer> choose_offers(const Problem& problem, const DeviceLimits& lim
   keep_some(offers, most_launches, dice);
   const Config base =
       offers.empty() || dice.chance(50) ? shipped : offers.at(dice.word() % offers.size()).config;
-  VariantSpace space(problem, limits, nullptr);
+  // As for a program that changes nothing, so that floats, constants and the grid are fixed too.
+  const KernelJob job{.accepts_tested = true,
+                      .context = {.keep_steady = [](Specialisation&) {}, .large_buffer_bytes = 0}};
+  VariantSpace space(problem, limits, &job);
   add_variants(offers, space, base, false, dice);
   add_variants(offers, space, shipped, true, dice);
   return offers;

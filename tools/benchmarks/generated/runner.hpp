@@ -33,8 +33,7 @@ std::unique_ptr<Runner> make_gpu_runner();
 
 /// The parameters that a variant's code takes after the kernel's own.
 inline Words variant_words(const Launch& launch) {
-  const std::array words = grid_words(launch.variant, launch.kernel_grid);
-  return launch.variant.remaps_blocks() ? Words(words.begin(), words.end()) : Words{};
+  return extra_arguments(launch.variant, launch.kernel_grid);
 }
 
 }  // namespace ubench::generated

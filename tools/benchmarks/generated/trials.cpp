@@ -8,6 +8,7 @@
 
 #include "tools/benchmarks/generated/offers.hpp"
 #include "ubench/base/stopwatch.hpp"
+#include "ubench/passes/transform.hpp"
 
 namespace ubench::generated {
 namespace {
@@ -71,6 +72,14 @@ class Trials {
       if (!offers_.empty() && outcome_.unscored.empty() && !runner_->is_lost()) run_trial(kind);
     }
     for (const Offer& offer : offers_) {
+      if (offer.config.settings.variant.specialised && outcome_.unscored.empty() && !runner_->is_lost())
+        run_at_own_values(offer);
+    }
+    for (const Offer& offer : offers_) {
+      for (const Transform* transform : compared_.contains(&offer)
+                                            ? transforms_in(offer.config.settings.variant)
+                                            : std::vector<const Transform*>{})
+        ++outcome_.by_transform[std::string(transform->name)];
       ++(!compared_.contains(&offer)             ? outcome_.never_run
          : offer.config.settings.variant.remap   ? outcome_.remapped
          : offer.config.settings.variant.empty() ? outcome_.launches
@@ -110,10 +119,18 @@ class Trials {
     const bool may_round_otherwise = options_.runs_unfused && kernel_->is_float && kind.data != Data::small;
     for (const Offer& offer : offers_) {
       if (offer.rewritten && may_round_otherwise) continue;
-      if (meets(inputs, *offer.proof, extent) && !(extent && offer.config.settings.grid))
-        due.push_back(&offer);
+      const std::optional<Specialisation>& known = offer.config.settings.variant.specialised;
+      const bool has_one_grid = offer.config.settings.grid || (known && known->grid);
+      if (meets(inputs, *offer.proof, extent) && !(extent && has_one_grid)) due.push_back(&offer);
     }
     if (!due.empty()) compare(due, inputs, extent);
+  }
+
+  void run_at_own_values(const Offer& offer) {
+    Inputs inputs = fresh_inputs(*kernel_, options_.runs_unfused ? Data::small : Data::wide, dice_);
+    inputs.is_aliased = judged_.is_aliased;
+    clamp_to(inputs, *offer.proof);
+    if (meets(inputs, *offer.proof, {})) compare(std::array{&offer}, inputs, {});
   }
 
   Run run_of(const Offer& offer, const std::optional<Extent>& extent) {

@@ -30,6 +30,7 @@ struct Outcome {
   std::string unscored{};  ///< Why the shipped launch cannot be the reference.
   std::string failure{};   ///< Of the library or the GPU.
   double judging_s = 0;
+  std::map<std::string, int> by_transform{};  ///< The variants that were run.
 };
 
 /// Judges the kernel on one set of inputs, and compares each offer with the shipped launch on others.

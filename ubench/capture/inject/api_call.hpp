@@ -24,7 +24,7 @@ enum class Api : std::uint8_t {
   instantiate, instantiate_with_flags, instantiate_with_parameters, update_graph, destroy_source,
   set_kernel_node, set_node, edit_graph, destroy_graph, launch_graph,
   upload, upload_in_stream, write_at, write_anywhere,
-  wait,
+  queue_other, wait,
 };
 // clang-format on
 

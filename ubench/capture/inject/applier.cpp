@@ -1,15 +1,19 @@
 #include "ubench/capture/inject/applier.hpp"
 
 #include <cmath>
+#include <thread>
 #include <utility>
 
 #include "ubench/base/error.hpp"
 #include "ubench/capture/inject/images.hpp"
+#include "ubench/capture/inject/per_thread.hpp"
 
 namespace ubench {
 namespace {
 
 constexpr std::size_t kMostKnownSizes = 4096;
+/// How long the host may wait for the times of a trial, once.
+constexpr double kTrialPatienceS = 0.05;
 
 /// The program as it makes one launch. A graph's has no stream, and finds whatever a variable holds by then.
 class RunningState : public ProgramState {
@@ -78,13 +82,35 @@ bool all_devices_have(int capability) {
 
 bool has_own_code(const PlanEntry& entry) { return !entry.cubin.empty() || !entry.symbol.empty(); }
 
+/// With the values that it is specialised to.
+Conditions all_conditions(const PlanEntry& entry) {
+  Conditions all = entry.variant.specialised ? conditions_of(*entry.variant.specialised) : Conditions{};
+  all.insert(all.end(), entry.conditions.begin(), entry.conditions.end());
+  return all;
+}
+
+void prepare(CUfunction code, const LoadedFunction& function, const PlanEntry& entry) {
+  if (!has_own_code(entry)) return;
+  // The driver reads as many parameters as the code has.
+  const std::size_t count = function.parameter_sizes.size() + entry.extra_arguments.size();
+  if (std::size_t offset = 0, size = 0;
+      UBENCH_DRIVER(cuFuncGetParamInfo)(code, count, &offset, &size) == CUDA_SUCCESS)
+    throw Error("the plan's code takes more arguments than the plan gives");
+  if (entry.carveout_percent)
+    check_driver(UBENCH_DRIVER(cuFuncSetAttribute)(code, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
+                                                   *entry.carveout_percent),
+                 "set the kernel's carve-out");
+}
+
 }  // namespace
 
-Applier::Applier(const Plan& plan, ProcessLog& log, Modules& modules, Allocations& allocations)
+Applier::Applier(const Plan& plan, const std::filesystem::path& size_cache, ProcessLog& log, Modules& modules,
+                 Allocations& allocations)
     : plan_(&plan),
       log_(&log),
       modules_(&modules),
       allocations_(&allocations),
+      code_(plan, log, size_cache),
       shortcut_counts_(plan.entries.size()),
       watches_constants_(follows(plan, Api::upload)) {
   log.entries.resize(plan.entries.size());
@@ -98,9 +124,9 @@ bool Applier::follows(const Plan& plan, Api api) {
     return (Allocations::follows(api) && !is_about_parameters(condition)) ||
            (Constants::follows(api) && std::ranges::any_of(fields_of(condition), is_constant));
   };
-  return is_among(api, Api::instantiate, Api::set_node) ||
+  return is_among(api, Api::instantiate, Api::set_node) || api == Api::launch_graph || api == Api::allocate ||
          std::ranges::any_of(plan.entries, [&](const PlanEntry& entry) {
-           return std::ranges::any_of(entry.conditions, needs_it);
+           return std::ranges::any_of(all_conditions(entry), needs_it);
          });
 }
 
@@ -108,7 +134,9 @@ bool Applier::follows(const Plan& plan, Api api) {
 /// and each update of which states a node's whole launch.
 void Applier::follow(const ApiCall& call, const Context& context) {
   constants_.follow(call, *allocations_);
-  if (is_among(call.api, Api::end_context, Api::unload)) shortcuts_.forget_all();
+  if (is_among(call.api, Api::end_context, Api::unload) || is_among(call.api, Api::map, Api::free))
+    shortcuts_.forget_all();
+  if (call.api == Api::allocate && call.has_succeeded()) start(context);
   if (call.api == Api::end_context && !call.is_exit()) {
     timer_.collect();
     timer_.forget_events();
@@ -172,15 +200,17 @@ Applier::Binding& Applier::binding_for(const std::shared_ptr<const LoadedFunctio
   const auto [known, is_new] = bindings_.try_emplace({context.id, function.get()});
   Binding& binding = known->second;
   if (!is_new) return binding;
-  if (started_.insert(context.id).second) load_code(context);
+  start(context);
   binding.function = function;
   for (std::size_t number = 0; number < plan_->entries.size(); ++number) {
     const PlanEntry& entry = plan_->entries[number];
     if (entry.key.entry != function->entry) continue;
     const bool is_same_code = function->image && function->image->hash() == entry.key.code_hash &&
-                              fit(entry.conditions, function->parameter_sizes);
+                              fit(all_conditions(entry), function->parameter_sizes);
     if (is_same_code && entry.key.device == context.device) {
-      binding.uses.push_back({number});
+      std::set<ArgumentField>& fields = binding.uses.emplace_back(Use{number}).fields;
+      for (const Assumption& condition : all_conditions(entry))
+        std::ranges::copy(fields_of(condition), std::inserter(fields, fields.end()));
     } else {
       log_->entries[number].add(
           {.mismatch = is_same_code ? EntryUse::Mismatch::device : EntryUse::Mismatch::code});
@@ -197,102 +227,105 @@ Applier::Size& Applier::size_for(Use& use, const LaunchShape& shape) {
   if (size.change) {
     const int which = size_class(shape.grid, entry.key.shape.grid);
     size.trial = &trials_[{use.entry, which}];
-    size.is_as_tuned = which == 0;
+    size.is_as_tuned = which == 0 || entry.only_overlaps();
     if (size.is_as_tuned && !entry.needs_trial) size.trial->decide(true);
   }
   return use.sizes[shape] = std::move(size);
 }
 
-Applier::Use* Applier::match(Binding& binding, const LaunchCall& launch, bool is_in_graph,
-                             const Context& context, std::span<void* const> parameters) {
+Applier::Match Applier::match(Binding& binding, const LaunchCall& launch, bool is_in_graph,
+                              const Context& context, std::span<void* const> parameters) {
   using enum EntryUse::Mismatch;
   RunningState state(*allocations_, constants_, context.id, *binding.function,
                      is_in_graph ? std::nullopt : std::optional(launch.stream));
   std::size_t nearest = binding.uses.front().entry;
-  EntryUse miss{.mismatch = shape};
+  EntryUse nearest_miss{.mismatch = shape};
+  bool is_settled = true;
   for (Use& use : binding.uses) {
     const Size& size = size_for(use, launch.shape);
     if (!size.change || !log_->entries[use.entry].failure.empty()) continue;
-    nearest = use.entry;
     const PlanEntry& entry = plan_->entries[use.entry];
-    // A node cannot be timed, nor given a carve-out, without the program seeing it.
-    if (is_in_graph &&
-        ((!size.is_as_tuned && !size.trial->outcome()) || (entry.carveout_percent && !has_own_code(entry)))) {
+    const std::optional<Specialisation>& tuned = entry.variant.specialised;
+    EntryUse miss;
+    // A node cannot be timed, nor given a carve-out or a dependency, without the program seeing it.
+    if (is_in_graph && ((!size.is_as_tuned && !size.trial->outcome()) || entry.only_overlaps() ||
+                        (entry.carveout_percent && !has_own_code(entry)))) {
       miss = {.mismatch = graph};
-    } else if (launch.obstacle()) {
+    } else if (launch.obstacle() || (entry.variant.overlaps && launch.names_dependency())) {
       miss = {.mismatch = attributes};
+      is_settled = false;
     } else if (size.trial->outcome() == false) {
       miss = {.mismatch = slower};
     } else if (const auto unmet = first_unmet(size.change->conditions, parameters.data(), state)) {
       miss = {.mismatch = unmet->lacks_constant ? constant : arguments, .condition = unmet->number};
     } else {
-      return &use;
+      const auto sizes =
+          tuned ? specialised_to(*tuned, size.change->kernel_grid, parameters.data(), state) : std::nullopt;
+      CUfunction code = entry.cubin.empty() ? nullptr : code_.find(context.id, use.entry, sizes);
+      if (code != nullptr || (entry.cubin.empty() && sizes == tuned)) return {&use, &size, code, is_settled};
+      miss = {.mismatch = values};
+      if (sizes && !is_in_graph && code_.miss(context.id, use.entry, *sizes, launch.stream))
+        is_settled = false;
     }
+    log_->entries[use.entry].add(miss);
+    if (nearest_miss.mismatch == shape) std::tie(nearest, nearest_miss) = std::tie(use.entry, miss);
   }
-  miss.unmatched = 1;
-  log_->entries[nearest].add(miss);
-  return nullptr;
+  nearest_miss.unmatched = 1;
+  log_->entries[nearest].add(nearest_miss);
+  return {};
 }
 
-/// Loading code waits for the context's kernels, and those may wait for this thread. So it is loaded before
-/// the first launch.
-void Applier::load_code(const Context& context) {
-  constexpr std::string_view kAction = "load the plan's code";
+/// At the first allocation if there is one, since programs seldom time that.
+void Applier::start(const Context& context) {
+  if (context.id == 0 || !started_.insert(context.id).second) return;
   const OutsideStreamCapture outside;
   for (const LoadedFunction& owner : replaced_) load_variants(owner);
-  for (std::size_t number = 0; number < plan_->entries.size(); ++number) {
-    const PlanEntry& entry = plan_->entries[number];
-    if (entry.key.device != context.device || entry.cubin.empty()) continue;
-    try {
-      CUmodule module = nullptr;
-      check_driver(UBENCH_DRIVER(cuModuleLoadData)(&module, entry.cubin.c_str()), kAction);
-      check_driver(UBENCH_DRIVER(cuModuleGetFunction)(&rewritten_[{context.id, number}], module,
-                                                      entry.key.entry.c_str()),
-                   kAction);
-    } catch (const Error& failure) {
-      log_->entries[number].failure = failure.what();
-    }
-  }
+  code_.load(context);
 }
 
-CUfunction Applier::prepare(const Context& context, const LoadedFunction& function, std::size_t number) {
-  const PlanEntry& entry = plan_->entries[number];
-  if (!has_own_code(entry)) return function.handle;
-  CUfunction code =
-      entry.cubin.empty() ? function.sibling(entry.symbol) : rewritten_.at({context.id, number});
-  // The driver reads as many parameters as the code has.
-  const std::size_t count = function.parameter_sizes.size() + entry.extra_arguments.size();
-  if (std::size_t offset = 0, size = 0;
-      UBENCH_DRIVER(cuFuncGetParamInfo)(code, count, &offset, &size) == CUDA_SUCCESS)
-    throw Error("the plan's code takes more arguments than the plan gives");
-  if (entry.carveout_percent)
-    check_driver(UBENCH_DRIVER(cuFuncSetAttribute)(code, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
-                                                   *entry.carveout_percent),
-                 "set the kernel's carve-out");
-  return code;
-}
-
-std::optional<LaunchCall> Applier::changed(Use& use, const Binding& binding, const LaunchCall& launch,
-                                           const Context& context, std::vector<void*>& parameters) try {
-  thread_local std::vector<std::uint32_t> words;
+std::optional<LaunchCall> Applier::changed(const Match& found, const Binding& binding,
+                                           const LaunchCall& launch, std::vector<void*>& parameters) try {
+  auto& words = per_thread<Applier, std::vector<std::uint32_t>>();
+  Use& use = *found.use;
+  const LoadedFunction& function = *binding.function;
   const PlanEntry& entry = plan_->entries[use.entry];
-  const ChangedShape& change = size_for(use, launch.shape).change.value();
-  if (use.code == nullptr || change.shape.shared_bytes > use.allowed_shared_bytes) {
+  const ChangedShape& change = found.size->change.value();
+  if (!entry.symbol.empty() && use.sibling == nullptr) {
     const OutsideStreamCapture outside;
-    use.code = prepare(context, *binding.function, use.entry);
-    allow_shared_memory(use.code, *binding.function, use.allowed_shared_bytes = change.shape.shared_bytes);
+    use.sibling = function.sibling(entry.symbol);
   }
-  for (std::uint32_t& word : words = change.extra_arguments) parameters.push_back(&word);
+  CUfunction code = !has_own_code(entry)  ? function.handle
+                    : entry.cubin.empty() ? use.sibling
+                                          : found.cubin_code;
+  if (const auto [allowed, is_new] = use.allowed_shared_bytes.try_emplace(code);
+      is_new || change.shape.shared_bytes > allowed->second) {
+    const OutsideStreamCapture outside;
+    prepare(code, function, entry);
+    allow_shared_memory(code, function, allowed->second = change.shape.shared_bytes);
+  }
+  words = change.extra_arguments;
+  if (entry.variant.alternates) words.back() = direction_word(launch.follows_forward);
+  for (std::uint32_t& word : words) parameters.push_back(&word);
   ++log_->entries[use.entry].changed;
-  return LaunchCall{.function = use.code,
+  return LaunchCall{.function = code,
                     .shape = change.shape,
                     .stream = launch.stream,
                     .parameters = parameters.data(),
                     .config = launch.config,
-                    .carveout_percent = has_own_code(entry) ? std::nullopt : entry.carveout_percent};
+                    .carveout_percent = has_own_code(entry) ? std::nullopt : entry.carveout_percent,
+                    .overlaps = entry.variant.overlaps,
+                    .is_backward = entry.variant.alternates && launch.follows_forward};
 } catch (const Error& failure) {
-  log_->entries[use.entry].failure = failure.what();
+  log_->entries[found.use->entry].failure = failure.what();
   return std::nullopt;
+}
+
+void Applier::await(Trial& trial, bool is_likely_faster) {
+  const OutsideStreamCapture outside;
+  timer_.collect();
+  if (is_likely_faster || !trial.is_overdue()) return;
+  for (const Stopwatch watch; !trial.outcome() && watch.seconds() < kTrialPatienceS; timer_.collect())
+    std::this_thread::yield();
 }
 
 Applier::Decision Applier::before_launch(const LaunchCall& launch,
@@ -306,42 +339,47 @@ Applier::Decision Applier::before_launch(const LaunchCall& launch,
       shortcuts_.add({launch.function});
     return {};
   }
-  thread_local std::vector<void*> parameters;
+  auto& parameters = per_thread<Applier, std::vector<void*>>();
   if (!launch.find_parameters(function->parameter_offsets, parameters))
     return {};  // The driver will refuse it.
   const bool may_change = !binding.uses.empty() && graph_being_captured(launch.stream) == nullptr;
-  Use* use = may_change ? match(binding, launch, false, context, parameters) : nullptr;
+  const Match found = may_change ? match(binding, launch, false, context, parameters) : Match{};
   if (constants_.is_watching()) constants_.follow_launch(*function, parameters);
-  if (use == nullptr) return {};
-  const Size& size = size_for(*use, launch.shape);
-  Trial& trial = *size.trial;
-  if (!trial.outcome()) {
-    const OutsideStreamCapture outside;
-    timer_.collect();
-  }
-  const Trial::Turn turn = trial.next(size.is_as_tuned);
-  Decision decision{turn.is_changed ? changed(*use, binding, launch, context, parameters) : std::nullopt,
-                    use->entry};
-  log_->entries[use->entry].compared += turn.is_changed ? 0 : 1;
-  if (decision.changed && trial.outcome()) add_shortcut(binding, *use, launch, *decision.changed, context);
+  if (found.use == nullptr) return {};
+  Trial& trial = *found.size->trial;
+  if (!trial.outcome()) await(trial, found.size->is_as_tuned);
+  const Trial::Turn turn = trial.next(found.size->is_as_tuned);
+  Decision decision{turn.is_changed ? changed(found, binding, launch, parameters) : std::nullopt,
+                    found.use->entry};
+  log_->entries[decision.entry].compared += turn.is_changed ? 0 : 1;
+  if (decision.changed && trial.outcome()) add_shortcut(binding, found, launch, *decision.changed, context);
   if (turn.is_timed)
     decision.credit = [&trial, turn, blocks = static_cast<double>(launch.shape.grid.blocks())](
                           double time_us) { trial.add_time(turn.is_changed, time_us / blocks); };
   return decision;
 }
 
-void Applier::add_shortcut(const Binding& binding, const Use& use, const LaunchCall& asked,
+/// It depends on all that decided for this entry, and against those before it.
+void Applier::add_shortcut(const Binding& binding, const Match& found, const LaunchCall& asked,
                            const LaunchCall& changed, const Context& context) {
-  const ChangedShape& change = use.sizes.at(asked.shape).change.value();
-  Shortcut shortcut{asked.function, changed.function, context.id,
-                    asked.shape,    changed.shape,    binding.function->parameter_sizes.size()};
-  if (watches_constants_ || binding.uses.size() > 1 || !change.conditions.empty() ||
-      changed.carveout_percent || shortcut.parameters > Shortcut::kMostParameters ||
-      change.extra_arguments.size() > shortcut.extra_arguments.size())
-    return;
-  std::ranges::copy(change.extra_arguments, shortcut.extra_arguments.begin());
-  shortcut.count = &shortcut_counts_[use.entry];
-  shortcuts_.add(shortcut);
+  if (watches_constants_ || !found.is_settled || changed.carveout_percent) return;
+  const PlanEntry& entry = plan_->entries[found.use->entry];
+  Shortcut shortcut{.function = asked.function,
+                    .code = changed.function,
+                    .context = context.id,
+                    .asked = asked.shape,
+                    .changed = changed.shape,
+                    .parameters = binding.function->parameter_sizes.size(),
+                    .extra_arguments = found.size->change.value().extra_arguments,
+                    .suits_any_grid = found.use == binding.uses.data() && entry.only_overlaps() &&
+                                      entry.rule && !entry.rule->largest_extent,
+                    .alternates = entry.variant.alternates,
+                    .overlaps = entry.variant.overlaps,
+                    .count = &shortcut_counts_[found.use->entry]};
+  for (const Use& use : std::span(binding.uses.data(), found.use + 1)) {
+    for (const ArgumentField& field : use.fields) shortcut.depend_on(field, changed.parameters);
+  }
+  shortcuts_.add(std::move(shortcut));
 }
 
 void Applier::count_shortcuts() {
@@ -361,16 +399,17 @@ void Applier::change_node(CUgraphExec executable, const KernelNode& node, const 
     return log_->entries[binding.uses.front().entry].add(
         {.unmatched = 1,
          .mismatch = node.obstacle ? EntryUse::Mismatch::attributes : EntryUse::Mismatch::graph});
-  Use* use = match(binding, node.launch, true, context, parameters);
+  const Match found = match(binding, node.launch, true, context, parameters);
   const std::optional<LaunchCall> launch =
-      use != nullptr ? changed(*use, binding, node.launch, context, parameters) : std::nullopt;
+      found.use != nullptr ? changed(found, binding, node.launch, parameters) : std::nullopt;
   if (!launch) return;
   CUDA_KERNEL_NODE_PARAMS given{.func = launch->function, .kernelParams = launch->parameters};
   if (given.func == function->handle && function->module == nullptr)
     given.kern = reinterpret_cast<CUkernel>(std::exchange(given.func, nullptr));
   set_shape(given, launch->shape);
   if (UBENCH_DRIVER(cuGraphExecKernelNodeSetParams)(executable, node.node, &given) != CUDA_SUCCESS)
-    log_->entries[use->entry].add({.changed = -1, .unmatched = 1, .mismatch = EntryUse::Mismatch::graph});
+    log_->entries[found.use->entry].add(
+        {.changed = -1, .unmatched = 1, .mismatch = EntryUse::Mismatch::graph});
 }
 
 void Applier::take_back(std::size_t entry, CUresult refusal, bool was_cause) {

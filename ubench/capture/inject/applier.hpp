@@ -5,6 +5,7 @@
 #include "ubench/capture/inject/constants.hpp"
 #include "ubench/capture/inject/graph_nodes.hpp"
 #include "ubench/capture/inject/launch_timer.hpp"
+#include "ubench/capture/inject/plan_code.hpp"
 #include "ubench/capture/inject/shortcuts.hpp"
 #include "ubench/capture/inject/trial.hpp"
 #include "ubench/capture/plan_file.hpp"
@@ -21,7 +22,8 @@ class Applier {
     LaunchTimer::Credit credit{};  ///< Set if the launch is to be timed.
   };
 
-  Applier(const Plan& plan, ProcessLog& log, Modules& modules, Allocations& allocations);
+  Applier(const Plan& plan, const std::filesystem::path& size_cache, ProcessLog& log, Modules& modules,
+          Allocations& allocations);
 
   /// Besides launches and modules. Each call that is followed takes longer, so only those that the plan
   /// needs.
@@ -38,6 +40,7 @@ class Applier {
   void take_back(std::size_t entry, CUresult refusal, bool was_cause);
   LaunchTimer& timer() { return timer_; }
   Shortcuts& shortcuts() { return shortcuts_; }
+  PlanCode& code() { return code_; }
   /// Adds the launches that took a shortcut to the log.
   void count_shortcuts();
 
@@ -51,9 +54,17 @@ class Applier {
   /// One entry for one of the program's functions.
   struct Use {
     std::size_t entry = 0;
-    CUfunction code = nullptr;  ///< Once it is prepared.
-    int allowed_shared_bytes = 0;
+    std::set<ArgumentField> fields{};                  ///< That decide whether it serves a launch.
+    CUfunction sibling = nullptr;                      ///< Its `symbol`, once that is found.
+    std::map<CUfunction, int> allowed_shared_bytes{};  ///< By each code that is prepared.
     std::map<LaunchShape, Size> sizes{};
+  };
+
+  struct Match {
+    Use* use = nullptr;  ///< Null if no entry serves the launch.
+    const Size* size = nullptr;
+    CUfunction cubin_code = nullptr;
+    bool is_settled = true;  ///< The next launch that is the same would get the same.
   };
 
   /// One of the program's functions in one context.
@@ -64,17 +75,17 @@ class Applier {
 
   Binding& binding_for(const std::shared_ptr<const LoadedFunction>& function, const Context& context);
   Size& size_for(Use& use, const LaunchShape& shape);
-  /// Null if no entry serves the launch, which is then counted as a miss.
-  Use* match(Binding& binding, const LaunchCall& launch, bool is_in_graph, const Context& context,
-             std::span<void* const> parameters);
-  std::optional<LaunchCall> changed(Use& use, const Binding& binding, const LaunchCall& launch,
-                                    const Context& context, std::vector<void*>& parameters);
-  void add_shortcut(const Binding& binding, const Use& use, const LaunchCall& asked,
+  /// A launch that no entry serves is counted as a miss.
+  Match match(Binding& binding, const LaunchCall& launch, bool is_in_graph, const Context& context,
+              std::span<void* const> parameters);
+  std::optional<LaunchCall> changed(const Match& found, const Binding& binding, const LaunchCall& launch,
+                                    std::vector<void*>& parameters);
+  void add_shortcut(const Binding& binding, const Match& found, const LaunchCall& asked,
                     const LaunchCall& changed, const Context& context);
   void change_node(CUgraphExec executable, const KernelNode& node, const Context& context, bool can_be_set);
   void load_variants(const LoadedFunction& owner) const;
-  void load_code(const Context& context);
-  CUfunction prepare(const Context& context, const LoadedFunction& function, std::size_t number);
+  void start(const Context& context);
+  void await(Trial& trial, bool is_likely_faster);
 
   const Plan* plan_;
   ProcessLog* log_;
@@ -83,11 +94,11 @@ class Applier {
   Constants constants_;
   LaunchTimer timer_;
   Shortcuts shortcuts_;
+  PlanCode code_;
   std::vector<std::atomic<std::int64_t>> shortcut_counts_;  ///< By entry.
   bool watches_constants_;                                  ///< Then any launch may matter, by writing one.
   std::map<std::pair<ContextId, const LoadedFunction*>, Binding> bindings_;
-  std::map<std::pair<ContextId, std::size_t>, CUfunction> rewritten_;  ///< By entry.
-  std::map<std::pair<std::size_t, int>, Trial> trials_;                ///< By entry and `size_class`.
+  std::map<std::pair<std::size_t, int>, Trial> trials_;  ///< By entry and `size_class`.
   std::map<CUgraphExec, CUgraph> sources_;
   std::vector<LoadedFunction> replaced_;  ///< Each names only a module or a library.
   std::set<ContextId> started_;

@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "ubench/base/error.hpp"
+#include "ubench/base/parse.hpp"
 #include "ubench/base/stopwatch.hpp"
 #include "ubench/capture/room.hpp"
 #include "ubench/compile/kernel_name.hpp"
@@ -42,9 +43,7 @@ void sample_launch(LaunchGroup& group, const LoadedFunction& function, const Lau
 
 std::string capture_name(const std::string& entry, std::size_t group, std::int64_t launch) {
   std::string name = without_template_arguments(demangle_kernel(entry).qualified);
-  name = name.substr(name.rfind(':') + 1, 60);
-  std::ranges::replace_if(
-      name, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
+  name = underscored(name.substr(name.rfind(':') + 1, 60));
   return fmt::format("{}-{}-launch{}{}", name, group + 1, launch, kCaptureExtension);
 }
 

@@ -1,9 +1,6 @@
 #include "ubench/capture/inject/constants.hpp"
 
-#include <thread>
-
 #include "ubench/base/error.hpp"
-#include "ubench/base/stopwatch.hpp"
 #include "ubench/capture/inject/launch_call.hpp"
 #include "ubench/capture/inject/snapshot.hpp"
 
@@ -78,14 +75,8 @@ std::optional<AddressRange> Constants::place(ContextId context, const LoadedFunc
 }
 
 bool Constants::becomes_idle(CUstream stream) {
-  CUresult state = UBENCH_DRIVER(cuStreamQuery)(stream);
-  if (state != CUDA_ERROR_NOT_READY || waits_ == kMostReadWaits) return state == CUDA_SUCCESS;
-  ++waits_;
-  for (const Stopwatch watch; state == CUDA_ERROR_NOT_READY && watch.seconds() < kReadPatienceS;) {
-    std::this_thread::yield();
-    state = UBENCH_DRIVER(cuStreamQuery)(stream);
-  }
-  return state == CUDA_SUCCESS;
+  return becomes_idle_within(stream, 0) ||
+         (waits_++ < kMostReadWaits && becomes_idle_within(stream, kReadPatienceS));
 }
 
 std::span<const std::byte> Constants::contents(ContextId context, const LoadedFunction& function,

@@ -38,7 +38,7 @@ class Constants {
   bool becomes_idle(CUstream stream);
 
   std::map<std::tuple<ContextId, const LoadedFunction*, std::string>, Watched> watched_;
-  int waits_ = 0;
+  std::int64_t waits_ = 0;
 };
 
 }  // namespace ubench

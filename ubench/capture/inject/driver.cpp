@@ -6,8 +6,10 @@
 
 #include <array>
 #include <atomic>
+#include <thread>
 
 #include "ubench/base/error.hpp"
+#include "ubench/base/stopwatch.hpp"
 
 namespace ubench {
 
@@ -97,6 +99,15 @@ CUgraph graph_being_captured(CUstream stream) {
 
 OutsideStreamCapture::OutsideStreamCapture() : exchange_(UBENCH_DRIVER(cuThreadExchangeStreamCaptureMode)) {
   exchange_(&mode_);
+}
+
+bool becomes_idle_within(CUstream stream, double patience_s) {
+  CUresult state = UBENCH_DRIVER(cuStreamQuery)(stream);
+  for (const Stopwatch watch; state == CUDA_ERROR_NOT_READY && watch.seconds() < patience_s;) {
+    std::this_thread::yield();
+    state = UBENCH_DRIVER(cuStreamQuery)(stream);
+  }
+  return state == CUDA_SUCCESS;
 }
 
 }  // namespace ubench

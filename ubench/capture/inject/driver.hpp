@@ -42,6 +42,9 @@ int function_attribute(CUfunction function, CUfunction_attribute which);
 /// The graph that the stream is being captured into. Null if work on the stream runs.
 CUgraph graph_being_captured(CUstream stream);
 
+/// Waits no longer, as the stream's work may be waiting for this thread.
+bool becomes_idle_within(CUstream stream, double patience_s);
+
 /// While another thread captures a stream, the driver forbids waits and allocations to all threads, unless
 /// they say that they are no part of it.
 class OutsideStreamCapture {

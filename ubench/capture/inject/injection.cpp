@@ -8,6 +8,7 @@
 
 #include "ubench/base/error.hpp"
 #include "ubench/base/files.hpp"
+#include "ubench/base/parse.hpp"
 
 namespace ubench {
 namespace {
@@ -24,9 +25,7 @@ constexpr double kEndingPatienceS = 5;
 
 /// Such as "app-rank3-4711".
 std::filesystem::path make_process_folder(const std::filesystem::path& parent) {
-  std::string name = program_invocation_short_name;
-  std::ranges::replace_if(
-      name, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
+  std::string name = underscored(program_invocation_short_name);
   name.resize(std::min<std::size_t>(name.size(), 40));
   for (const char* variable : {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "RANK", "SLURM_PROCID"}) {
     const char* rank = std::getenv(variable);
@@ -47,7 +46,7 @@ Injection::Injection(const InjectionSettings& settings, const Plan& plan)
     : settings_(&settings), folder_(make_process_folder(settings.folder)) {
   if (settings.capture)
     recorder_.emplace(*settings.capture, folder_, settings.scratch, log_, modules_, allocations_);
-  if (!plan.entries.empty()) applier_.emplace(plan, log_, modules_, allocations_);
+  if (!plan.entries.empty()) applier_.emplace(plan, settings.size_cache, log_, modules_, allocations_);
   if (recorder_ && applier_) recorder_->stop_copying_graphs();
   save();
 }
@@ -82,13 +81,16 @@ void Injection::follow(const ApiCall& call) {
   allocations_.follow(call);
   if (recorder_) recorder_->follow(call);
   if (applier_)
-    applier_->follow(call, is_among(call.api, Api::instantiate, Api::set_node) ? context() : Context{});
+    applier_->follow(call, is_among(call.api, Api::instantiate, Api::set_node) || call.api == Api::allocate
+                               ? context()
+                               : Context{});
   save_if_due();
 }
 
 int Injection::run(ApiCall& call) {
   if (is_among(call.api, Api::launch, Api::launch_cooperative)) {
     const LaunchCall asked = read_launch(call);
+    if (applier_) applier_->code().note_stream(asked.stream);
     return applier_ && !recorder_ && !is_stopped_ && applier_->shortcuts().take(call, asked)
                ? *call.result
                : run_launch(call, asked);
@@ -110,6 +112,8 @@ int Injection::run(ApiCall& call) {
 }
 
 int Injection::run_launch(ApiCall& call, const LaunchCall& asked) {
+  thread_local Stopwatch since_last_launch;
+  const double between_s = since_last_launch.seconds();
   Applier::Decision decision;
   std::optional<LaunchTimer::Timing> trial;
   std::optional<LaunchTimer::Timing> timing;
@@ -126,6 +130,7 @@ int Injection::run_launch(ApiCall& call, const LaunchCall& asked) {
       trial = applier_->timer().start(own.id, asked.stream, std::move(decision.credit));
     }
   });
+  const Stopwatch launching;
   if (decision.changed) call.result = decision.changed->launch(call);
   if (!call.has_succeeded()) {
     const std::optional<int> refusal = call.result;
@@ -136,11 +141,16 @@ int Injection::run_launch(ApiCall& call, const LaunchCall& asked) {
       });
   }
   if (trial) end_timing(trial, call, applier_->timer());
-  if (timing) end_timing(timing, call, recorder_->timer());
+  if (!timing) return *call.result;
+  const double host_us = 1e6 * (between_s + launching.seconds());
+  end_timing(timing, call, recorder_->timer());
+  guarded([&] { recorder_->historian().add_host_time(host_us); });
+  since_last_launch = {};
   return *call.result;
 }
 
 int Injection::run_graph(ApiCall& call) {
+  if (applier_) applier_->code().note_stream(stream_named(call.argument<CUstream>(1), call.is_per_thread));
   std::optional<LaunchTimer::Timing> timing;
   guarded([&] {
     if (const Context& own = context(); recorder_ && own.id != 0) timing = recorder_->before_graph(call, own);

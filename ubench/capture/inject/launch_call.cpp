@@ -1,9 +1,14 @@
 #include "ubench/capture/inject/launch_call.hpp"
 
+#include <utility>
+
+#include "ubench/capture/inject/per_thread.hpp"
 #include "ubench/messages/obstacle.hpp"
 
 namespace ubench {
 namespace {
+
+thread_local bool was_last_backward = false;
 
 std::optional<Diagnostic> obstacle_in(const CUlaunchAttribute& attribute) {
   const CUlaunchAttributeValue& value = attribute.value;
@@ -87,6 +92,11 @@ LaunchMode LaunchCall::mode() const {
   return own;
 }
 
+bool LaunchCall::names_dependency() const {
+  return std::ranges::count(attributes_in(config), CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                            &CUlaunchAttribute::id) > 0;
+}
+
 bool LaunchCall::find_parameters(std::span<const std::size_t> offsets, std::vector<void*>& found) const {
   found.clear();
   if (parameters != nullptr) found.assign(parameters, parameters + offsets.size());
@@ -101,29 +111,40 @@ CUresult LaunchCall::launch(const ApiCall& asked) const {
   CUlaunchConfig own = config != nullptr ? *config : CUlaunchConfig{};
   set_shape(own, shape);
   own.hStream = stream;
-  if (config == nullptr && !carveout_percent)
+  was_last_backward = is_backward;
+  if (config == nullptr && !carveout_percent && !overlaps)
     return asked.function_as<decltype(cuLaunchKernel)>()(function, own.gridDimX, own.gridDimY, own.gridDimZ,
                                                          own.blockDimX, own.blockDimY, own.blockDimZ,
                                                          own.sharedMemBytes, stream, parameters, extra);
-  thread_local std::vector<CUlaunchAttribute> attributes;
+  auto& attributes = per_thread<LaunchCall, std::vector<CUlaunchAttribute>>();
+  attributes.assign(own.attrs, own.attrs + own.numAttrs);
   if (carveout_percent) {
-    attributes.assign(own.attrs, own.attrs + own.numAttrs);
     attributes.push_back({.id = CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT});
     attributes.back().value.sharedMemCarveout = static_cast<unsigned>(*carveout_percent);
-    own.attrs = attributes.data();
-    ++own.numAttrs;
   }
+  if (overlaps) {
+    attributes.push_back({.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION});
+    attributes.back().value.programmaticStreamSerializationAllowed = 1;
+  }
+  own.attrs = attributes.data();
+  own.numAttrs = static_cast<unsigned>(attributes.size());
   auto* launch_extended =
       config != nullptr ? asked.function_as<decltype(cuLaunchKernelEx)>() : UBENCH_DRIVER(cuLaunchKernelEx);
   return launch_extended(&own, function, parameters, extra);
 }
 
 LaunchCall read_launch(const ApiCall& call) {
+  const bool follows_forward = !std::exchange(was_last_backward, false);
   if (call.api == Api::launch_extended) {
     const auto [config, function, parameters, extra] = call.arguments<decltype(cuLaunchKernelEx)>();
     if (config == nullptr) return {};
-    return {function, shape_in(*config), stream_named(config->hStream, call.is_per_thread), parameters, extra,
-            config};
+    return {.function = function,
+            .shape = shape_in(*config),
+            .stream = stream_named(config->hStream, call.is_per_thread),
+            .parameters = parameters,
+            .extra = extra,
+            .config = config,
+            .follows_forward = follows_forward};
   }
   // A cooperative launch has the same, but for the last.
   const auto [function, grid_x, grid_y, grid_z, x, y, z, shared_bytes, stream, parameters, extra] =
@@ -134,7 +155,8 @@ LaunchCall read_launch(const ApiCall& call) {
           .stream = stream_named(stream, call.is_per_thread),
           .parameters = parameters,
           .extra = is_cooperative ? nullptr : extra,
-          .is_cooperative = is_cooperative};
+          .is_cooperative = is_cooperative,
+          .follows_forward = follows_forward};
 }
 
 }  // namespace ubench

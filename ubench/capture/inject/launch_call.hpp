@@ -22,12 +22,17 @@ struct LaunchCall {
   const CUlaunchConfig* config = nullptr;  ///< Of `cuLaunchKernelEx`.
   bool is_cooperative = false;
   std::optional<int> carveout_percent{};  ///< For this launch alone.
+  bool overlaps = false;                  ///< It gets a programmatic dependency on the kernel before it.
+  bool is_backward = false;
+  bool follows_forward = false;  ///< The blocks of this thread's last launch ran forward.
 
   /// Why `apply` must leave it alone.
   std::optional<Diagnostic> obstacle() const;
   /// Why a replay would not launch it alike.
   std::optional<Diagnostic> capture_obstacle() const;
   LaunchMode mode() const;
+  /// Whether the program has said how it depends on the kernel before it.
+  bool names_dependency() const;
   /// Where each parameter lies, also if they were packed into one buffer at these offsets. False if there are
   /// none.
   bool find_parameters(std::span<const std::size_t> offsets, std::vector<void*>& found) const;
@@ -58,6 +63,7 @@ void set_shape(Launched& call, const LaunchShape& shape) {
 /// The stream as a function without `_ptsz` names it.
 CUstream stream_named(CUstream stream, bool is_per_thread);
 
+/// Once for each call, as it also follows the direction of the thread's launches.
 LaunchCall read_launch(const ApiCall& call);
 
 }  // namespace ubench

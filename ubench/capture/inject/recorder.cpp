@@ -3,6 +3,7 @@
 #include "geometry/legality.hpp"
 #include "ubench/base/error.hpp"
 #include "ubench/base/map_to_vector.hpp"
+#include "ubench/capture/inject/per_thread.hpp"
 
 namespace ubench {
 namespace {
@@ -34,15 +35,14 @@ Recorder::Recorder(const CaptureOptions& options, const std::filesystem::path& f
       modules_(&modules),
       allocations_(&allocations),
       compilers_(code_folder),
-      capturer_(options, folder, log, compilers_, allocations, timer_) {}
+      capturer_(options, folder, log, compilers_, allocations, timer_),
+      historian_(log) {}
 
-bool Recorder::follows(Api api) {
-  return Compilers::follows(api) || is_among(api, Api::allocate, Api::launch_graph) || api == Api::wait ||
-         api == Api::write_at;
-}
+bool Recorder::follows(Api api) { return Compilers::follows(api) || is_among(api, Api::allocate, Api::wait); }
 
 void Recorder::follow(const ApiCall& call) {
   compilers_.follow(call);
+  if (is_among(call.api, Api::launch_graph, Api::wait)) historian_.break_chain();
   // At `exit` the driver may already be gone, so times are collected wherever the program waits.
   if (call.api == Api::wait || call.api == Api::write_at || call.api == Api::free ||
       call.api == Api::end_context)
@@ -110,7 +110,7 @@ void Recorder::credit(std::size_t group, const LaunchShape& shape, double time_u
 std::optional<LaunchTimer::Timing> Recorder::before_launch(const LaunchCall& launch,
                                                            const LoadedFunction& function,
                                                            const Context& context) {
-  thread_local std::vector<void*> parameters;
+  auto& parameters = per_thread<Recorder, std::vector<void*>>();
   const OutsideStreamCapture outside;
   if (!can_be_launched(launch.shape) || !launch.find_parameters(function.parameter_offsets, parameters) ||
       graph_being_captured(launch.stream) != nullptr)
@@ -118,6 +118,7 @@ std::optional<LaunchTimer::Timing> Recorder::before_launch(const LaunchCall& lau
   const std::size_t group = group_for(&function, launch.shape, context.device);
   if (const std::optional<Diagnostic> cause = launch.capture_obstacle()) capturer_.rule_out(group, *cause);
   count(group, launch.shape);
+  historian_.add_launch(group, launch, function, parameters);
   capturer_.offer(group, function, launch.shape, launch.mode(), parameters, launch.stream);
   return timer_.start(context.id, launch.stream,
                       [this, group, shape = launch.shape](double time_us) { credit(group, shape, time_us); });

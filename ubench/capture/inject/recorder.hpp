@@ -2,6 +2,7 @@
 
 #include "ubench/base/stopwatch.hpp"
 #include "ubench/capture/inject/capturer.hpp"
+#include "ubench/capture/inject/historian.hpp"
 #include "ubench/capture/inject/timed_graph.hpp"
 
 namespace ubench {
@@ -25,6 +26,7 @@ class Recorder {
   /// It may put a copy of the graph into the call.
   std::optional<LaunchTimer::Timing> before_graph(ApiCall& call, const Context& context);
   LaunchTimer& timer() { return timer_; }
+  Historian& historian() { return historian_; }
 
   /// Counts the launches that have ended, or that do within this time.
   void collect_times(double patience_s = 0);
@@ -76,6 +78,7 @@ class Recorder {
   Compilers compilers_;
   LaunchTimer timer_;
   Capturer capturer_;
+  Historian historian_;
   std::map<LaunchKey, std::size_t> groups_;
   std::map<CUgraphExec, std::shared_ptr<Graph>> graphs_;
   std::optional<Stopwatch> since_first_launch_;

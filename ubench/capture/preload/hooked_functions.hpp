@@ -44,6 +44,8 @@
   X(edit_graph, cuGraphExecExternalSemaphoresWaitNodeSetParams)                                              \
   X(destroy_graph, cuGraphExecDestroy) UBENCH_TWINS(X, launch_graph, cuGraphLaunch, _ptsz)                   \
                                                                                                              \
+  UBENCH_TWINS(X, queue_other, cuEventRecord, _ptsz) UBENCH_TWINS(X, queue_other, cuStreamWaitEvent, _ptsz)  \
+  UBENCH_TWINS(X, queue_other, cuMemcpyDtoHAsync_v2, _ptsz)                                                  \
   X(wait, cuCtxSynchronize) X(wait, cuCtxSynchronize_v2) X(wait, cuEventSynchronize)                         \
   UBENCH_TWINS(X, wait, cuStreamSynchronize, _ptsz) UBENCH_TWINS(X, wait, cuMemcpyDtoH_v2, _ptds)            \
                                                                                                              \

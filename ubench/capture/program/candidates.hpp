@@ -12,13 +12,14 @@ struct PlanCandidate {
   std::vector<std::pair<double, double>> times_us{};
   double coverage = 1;  ///< The part of the kernel's time that is in launches which it serves.
   std::optional<Diagnostic> failure{};
+  double gap_saved_us = 0;  ///< By overlap, on average over all the launches.
 
   std::string name() const { return to_string(offer.config, offer.code.kernel.block_rank()); }
   /// The means of the two times.
   std::pair<double, double> mean_us() const;
   /// Over all the captures, and with no loss on any.
   bool is_clearly_faster() const;
-  /// Of the kernel's time.
+  /// Of the kernel's time, with the gaps that it saves.
   double saved_share() const;
   /// That, less what it is worth that an entry holds at other sizes. 0 if it cannot be taken.
   double worth() const;
@@ -31,6 +32,13 @@ std::vector<PlanCandidate> candidates_in(const Answer& answer, const Capture& ma
 /// that they were found on.
 void weigh_conditions(std::span<PlanCandidate> candidates, const LaunchGroup& group,
                       std::span<const Capture> captures, const Capture& main);
+
+/// Drops all but the few best, and the best of each kind that a plan may need.
+void keep_likeliest(std::vector<PlanCandidate>& candidates);
+
+/// For launches that `best` does not serve: the best that is not specialised, and then overlap alone.
+std::vector<const PlanCandidate*> fallbacks_for(const PlanCandidate& best,
+                                                std::span<const PlanCandidate> all);
 
 /// For the candidates that serve this capture: compares all memory after each with that after the program's
 /// launch, and times those that agree. Throws as `Supervisor` does.

@@ -6,6 +6,7 @@
 #include "ubench/capture/assembly.hpp"
 #include "ubench/compile/kernel_name.hpp"
 #include "ubench/messages/obstacle.hpp"
+#include "ubench/passes/rewriter.hpp"
 
 namespace ubench {
 namespace {
@@ -19,10 +20,23 @@ std::string variant_definition(const PlanEntry& entry) {
                       entry.key.entry.size(), entry.symbol);
 }
 
+std::vector<const PlanEntry*> entries_in_module(const TunedKernel& tuned) {
+  if (!tuned.better) return {};
+  std::vector entries{&tuned.better->entry};
+  for (const PlanEntry& entry : tuned.better->fallbacks) entries.push_back(&entry);
+  std::erase_if(entries, [](const PlanEntry* entry) { return entry->symbol.empty(); });
+  return entries;
+}
+
 std::optional<PlanModule> build_module(std::span<TunedKernel* const> kernels) try {
   const Capture capture = load_capture(kernels.front()->better->capture);
   std::string ptx = capture.module_ptx;
-  for (const TunedKernel* tuned : kernels) ptx += '\n' + variant_definition(tuned->better->entry) + '\n';
+  for (const TunedKernel* tuned : kernels) {
+    for (const PlanEntry* entry : entries_in_module(*tuned)) {
+      ptx += '\n' + variant_definition(*entry) + '\n';
+      if (entry->variant.overlaps) ptx = for_hopper(std::move(ptx));
+    }
+  }
   return PlanModule{capture.key.code_hash, capture.image_bytes, capture.key.device.capability,
                     assemble_as_captured(capture, ptx), ptx};
 } catch (const Error& failure) {
@@ -48,8 +62,7 @@ std::optional<Diagnostic> why_module_stays(const Capture& capture) {
 std::vector<PlanModule> build_modules(std::span<TunedKernel> kernels) {
   std::map<std::string, std::vector<TunedKernel*>> by_module;
   for (TunedKernel& tuned : kernels) {
-    if (tuned.better && !tuned.better->entry.symbol.empty())
-      by_module[tuned.better->entry.key.code_hash].push_back(&tuned);
+    if (!entries_in_module(tuned).empty()) by_module[tuned.better->entry.key.code_hash].push_back(&tuned);
   }
   const auto groups = map_to_vector(by_module, [](const auto& entry) { return entry.second; });
   std::vector<std::optional<PlanModule>> built(groups.size());

@@ -24,6 +24,7 @@ void add_group(LaunchGroup& sum, const LaunchGroup& group) {
                        [](const CapturedLaunch& launch) { return std::filesystem::exists(launch.file); });
   std::ranges::stable_sort(sum.captures, {}, &CapturedLaunch::number);
   sum.samples.insert(sum.samples.end(), group.samples.begin(), group.samples.end());
+  sum.history.add(group.history);
   if (!sum.resources) sum.resources = group.resources;
   for (const auto& [shape, total] : group.sizes) {
     sum.sizes[shape].launches += total.launches;

@@ -12,6 +12,7 @@
 #include "ubench/capture/preload/hooked_functions.hpp"
 #include "ubench/capture/private_file.hpp"
 #include "ubench/capture/program/folder.hpp"
+#include "ubench/capture/program/sizes.hpp"
 #include "ubench/capture/room.hpp"
 
 namespace ubench {
@@ -128,12 +129,17 @@ ProgramProfile capture_program(const ProgramCall& call, const CaptureOptions& op
 
 ProgramProfile run_alone(const ProgramCall& call) { return run_timed(call, {}); }
 
-ProgramProfile apply_plan(const ProgramCall& call, const std::filesystem::path& plan, bool is_timed) {
+ProgramProfile apply_plan(const ProgramCall& call, const Plan& plan, const std::filesystem::path& path,
+                          bool is_timed) {
   const Scratch logs;
+  std::filesystem::path cache = user_folder("XDG_CACHE_HOME", ".cache");
+  if (!cache.empty()) cache /= "sizes";
+  const std::jthread assembler = serve_sizes(plan, cache);
   ProgramProfile run = run_with_library(
       call, {.folder = std::filesystem::absolute(logs.path()),
              .capture = is_timed ? std::optional(CaptureOptions{.max_bytes = 0}) : std::nullopt,
-             .plan = std::filesystem::absolute(plan)});
+             .plan = std::filesystem::absolute(path),
+             .size_cache = cache});
   add_logs(run, process_folders(logs.path()));
   return run;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ubench/capture/plan_file.hpp"
 #include "ubench/capture/program/profile.hpp"
 
 namespace ubench {
@@ -15,7 +16,8 @@ ProgramProfile capture_program(const ProgramCall& call, const CaptureOptions& op
                                const std::filesystem::path& folder);
 
 /// Runs it with the plan's launches. Its kernels are counted only if it `is_timed`.
-ProgramProfile apply_plan(const ProgramCall& call, const std::filesystem::path& plan, bool is_timed);
+ProgramProfile apply_plan(const ProgramCall& call, const Plan& plan, const std::filesystem::path& path,
+                          bool is_timed);
 
 /// With nothing loaded into it, so only its exit and its wall time are known.
 ProgramProfile run_alone(const ProgramCall& call);

@@ -7,6 +7,7 @@
 #include "ubench/capture/capture_file.hpp"
 #include "ubench/capture/program/candidates.hpp"
 #include "ubench/capture/program/plan_modules.hpp"
+#include "ubench/capture/program/sizes.hpp"
 #include "ubench/capture/replay.hpp"
 #include "ubench/kernel/memory_image.hpp"
 #include "ubench/kernel/problem.hpp"
@@ -28,6 +29,7 @@ constexpr double kSearchBudgetShare = 0.7;
 constexpr double kLeastCoverage = 0.75;
 /// An empty kernel takes about this between two events.
 constexpr double kShortestTunedUs = 4;
+constexpr int kOverlappingCapability = 90;
 /// A replay's L2 is not the program's, nor are the carve-outs around it. That can undo a smaller gain, unless
 /// the data is this many times the cache.
 constexpr double kSureGain = 1.15;
@@ -166,9 +168,12 @@ class KernelTuner {
         throw NotTuned(*cause);
       }
     }
+    job.context = context_of(*group_, captures_);
+    const bool may_overlap =
+        job.context.chained_share > 0 && group_->key.device.capability >= kOverlappingCapability;
     const LaunchTotal main = group_->sizes.at(group_->key.shape);
     if (const double each_us = main.time_us / static_cast<double>(main.launches);
-        each_us > 0 && each_us < kShortestTunedUs) {
+        each_us > 0 && each_us < kShortestTunedUs && !may_overlap) {
       count_alone(job);
       throw NotTuned({Obstacle::too_short_to_gain, each_us});
     }
@@ -236,6 +241,7 @@ class KernelTuner {
                             .conclude = [&](Supervisor& bench) { count(bench); }});
     const DeviceAnswer& own = answer.devices.front();
     tuned_->was_timed = true;
+    tuned_->in_run = answer.measurement.value().shipped_in_run;
     tuned_->reason = own.reason;
     if (tuned_->advice.empty() && job.rule.grid.empty()) tuned_->advice = own.advice;
     for (const Diagnostic& finding : job.rule.grid.empty() ? own.findings : std::vector<Diagnostic>{})
@@ -279,12 +285,13 @@ class KernelTuner {
     if (candidates.empty()) return true;
 
     weigh_conditions(candidates, *group_, captures_, main_capture());
+    keep_likeliest(candidates);
     replay_others(candidates, job);
     const PlanCandidate& best = *std::ranges::max_element(candidates, {}, &PlanCandidate::worth);
     if (best.worth() > worth_) {
       worth_ = best.worth();
       if (best.offer.config.block != result.best.block) tuned_->reason.clear();
-      adopt(best);
+      adopt(best, candidates, job.context);
       tuned_->source_change = source_change_among(candidates, best);
     }
     if (tuned_->better) return tuned_->better->coverage >= kLeastCoverage;
@@ -292,18 +299,42 @@ class KernelTuner {
     return false;
   }
 
-  void adopt(const PlanCandidate& best) {
-    const auto [before_us, after_us] = best.mean_us();
-    PlanEntry entry = best.entry;
-    entry.gain = before_us / after_us;
+  /// `number` tells the kernel's entries apart.
+  PlanEntry entry_of(const PlanCandidate& candidate, std::size_t number,
+                     const ProgramContext& context) const {
+    const auto [before_us, after_us] = candidate.mean_us();
+    PlanEntry entry = candidate.entry;
+    entry.gain = entry.only_overlaps() ? 1 : before_us / after_us;
     const bool outgrows_cache = files_.back().loaded_bytes > kTimesCache * options_->device.l2_bytes;
-    entry.needs_trial =
-        entry.gain < kSureGain && (!outgrows_cache || best.offer.config.settings.variant.resident_blocks > 0);
+    // A run of launches has the program's own L2 only if the kernel follows itself there too.
+    const double sure_gain = entry.gain / (context.follows_itself() ? 1 : candidate.offer.cache_gain);
+    const bool rests_on_cache = candidate.offer.cache_gain > 1 ? !context.follows_itself() : !outgrows_cache;
+    entry.needs_trial = !entry.only_overlaps() && sure_gain < kSureGain &&
+                        (rests_on_cache || entry.variant.resident_blocks > 0);
     if (uses_variables_ && !std::exchange(entry.cubin, {}).empty())
-      entry.symbol = fmt::format("{}_ubench_{}", entry.key.entry, to_string(entry.key.shape.block));
-    tuned_->better = {std::move(entry), best.offer.code.kernel, best.offer.config,  before_us,
-                      after_us,         best.coverage,          best.offer.verdict, file_of(main_capture())};
-    std::erase(tuned_->advice, Diagnostic(Cause::more_work_per_thread));  // The change has seen to that.
+      entry.symbol =
+          fmt::format("{}_ubench_{}_{}", entry.key.entry, to_string(entry.key.shape.block), number);
+    add_other_sizes(entry, *group_, main_capture());
+    return entry;
+  }
+
+  void adopt(const PlanCandidate& best, std::span<const PlanCandidate> all, const ProgramContext& context) {
+    const auto [before_us, after_us] = best.mean_us();
+    tuned_->better = {entry_of(best, 0, context),
+                      best.offer.code.kernel,
+                      best.offer.config,
+                      before_us,
+                      after_us,
+                      best.coverage,
+                      best.offer.verdict,
+                      file_of(main_capture()),
+                      best.gap_saved_us};
+    std::vector<PlanEntry>& fallbacks = tuned_->better->fallbacks;
+    for (const PlanCandidate* fallback : fallbacks_for(best, all))
+      fallbacks.push_back(entry_of(*fallback, fallbacks.size() + 1, context));
+    if (best.entry.variant.coarsening != Coarsening::none ||
+        best.offer.config.block != group_->key.shape.block)
+      std::erase(tuned_->advice, Diagnostic(Cause::more_work_per_thread));  // The change has seen to that.
     tuned_->why_no_edit = best.offer.why_no_edit;
     tuned_->obstacle.reset();
   }

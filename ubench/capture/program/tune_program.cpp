@@ -15,6 +15,8 @@ namespace {
 /// The part of the budget that is split evenly, since every kernel has to be loaded and traced. The rest is
 /// split by the kernels' shares of GPU time.
 constexpr double kEvenShare = 0.5;
+/// The host's time is taken beside the events that time the launches, so it may be somewhat long.
+constexpr double kLeastHostLimit = 1.2;
 /// A worker holds its capture, the buffers that are launched on, and the results to compare with.
 constexpr std::int64_t kCopiesOnDevice = 4;
 
@@ -75,7 +77,9 @@ double saved_share_of(const TunedProgram& program) {
 Plan TunedProgram::plan() const {
   Plan found{.modules = modules};
   for (const TunedKernel& tuned : kernels) {
-    if (tuned.better) found.entries.push_back(tuned.better->entry);
+    if (!tuned.better) continue;
+    found.entries.push_back(tuned.better->entry);
+    found.entries.insert(found.entries.end(), tuned.better->fallbacks.begin(), tuned.better->fallbacks.end());
   }
   return found;
 }
@@ -84,8 +88,34 @@ double TunedProgram::kernel_gain() const { return 1 / (1 - saved_share_of(*this)
 
 double TunedProgram::run_gain() const {
   // Streams and processes overlap, so their kernels can add up to more than the run.
-  const double busy = profile.gpu_time_us * 1e-6 / std::max(profile.own_s(), 1e-9);
-  return 1 / (1 - saved_share_of(*this) * std::min(busy, 1.0));
+  const double gpu_s = profile.gpu_time_us * 1e-6;
+  const double saved_s = saved_share_of(*this) * gpu_s + gaps_saved_s();
+  return 1 / (1 - saved_s / std::max({profile.own_s(), gpu_s + gaps_saved_s(), 1e-9}));
+}
+
+double TunedProgram::gaps_saved_s() const {
+  double saved_us = 0;
+  for (const TunedKernel& tuned : kernels)
+    saved_us +=
+        tuned.better ? tuned.better->gap_saved_us * static_cast<double>(tuned.kernel.group.launches) : 0;
+  return 1e-6 * saved_us;
+}
+
+std::optional<HostLimit> TunedProgram::host_limit() const {
+  HostLimit total;
+  double chained = 0;
+  double launches = 0;
+  for (const TunedKernel& tuned : kernels) {
+    const LaunchGroup& group = tuned.kernel.group;
+    const auto count = static_cast<double>(group.history.chained);
+    const double by_events_us = group.time_us / static_cast<double>(group.launches);
+    total.host_us += count * group.history.host_us;
+    total.gpu_us += count * tuned.in_run.overlapped_us.value_or(tuned.in_run.plain_us.value_or(by_events_us));
+    chained += count;
+    launches += static_cast<double>(group.launches);
+  }
+  if (2 * chained <= launches || total.host_us < kLeastHostLimit * total.gpu_us) return std::nullopt;
+  return HostLimit{total.host_us / chained, total.gpu_us / chained};
 }
 
 bool TunedProgram::pays_for_apply() const { return profile.own_s() * (1 - 1 / run_gain()) > kApplyStartS; }

@@ -12,7 +12,7 @@ namespace ubench {
 inline constexpr double kLeastGain = 1.02;
 /// For each kernel, unless the user gives a budget.
 inline constexpr double kKernelBudgetS = 3;
-/// What `apply` adds to a run at most.
+/// About what `apply` adds to a run.
 inline constexpr double kApplyStartS = 0.01;
 
 struct ProgramTuneOptions {
@@ -39,6 +39,9 @@ struct BetterLaunch {
   double coverage = 1;  ///< The part of the kernel's time that is in launches which the entry matches.
   LaunchVerdict verdict{};
   std::filesystem::path capture{};  ///< The one that it was found on.
+  double gap_saved_us = 0;          ///< By overlap, on average over the launches.
+  /// For the launches that the entry does not serve: the fastest that is not specialised, and overlap alone.
+  std::vector<PlanEntry> fallbacks{};
 };
 
 struct UnprovedLaunch {
@@ -70,11 +73,18 @@ struct TunedKernel {
   std::optional<SourceChange> source_change{};  ///< The fastest that clearly gains.
   std::optional<Diagnostic> why_no_edit{};      ///< Of the launch in the plan.
   std::vector<Diagnostic> advice{};             ///< What would help, and only the program's author can do.
+  RunTimes in_run{};                            ///< Of the program's own launch.
 
   /// Of the program's GPU time.
   double saved_share() const {
     return better ? kernel.share * better->coverage * (1 - 1 / better->entry.gain) : 0;
   }
+};
+
+/// Means over the launches that follow one another with no wait in between.
+struct HostLimit {
+  double host_us = 0;  ///< What the program takes to make one.
+  double gpu_us = 0;   ///< What the GPU takes to run one, with the least gap that was measured.
 };
 
 struct TunedProgram {
@@ -87,8 +97,12 @@ struct TunedProgram {
   /// Predicted from the replays: of all the kernels' time, and of the run if it waits for them.
   double kernel_gain() const;
   double run_gain() const;
+  /// What overlap saves between kernels in all.
+  double gaps_saved_s() const;
   /// Whether a run as long as this one saves more than `apply` costs it.
   bool pays_for_apply() const;
+  /// Nothing unless the host makes most of the launches more slowly than the GPU can run them.
+  std::optional<HostLimit> host_limit() const;
 };
 
 /// Searches on one of the kernel's captures, and checks what it finds on all the others. Throws only
