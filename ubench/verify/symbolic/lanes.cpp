@@ -45,9 +45,11 @@ std::optional<std::int64_t> compute_in_lane(const Node& node, std::span<const La
   }
 }
 
-bool may_be_product(const Terms& terms, Term term) {
+/// What is in `seen` was found to be none. The values of a sorting network share nearly all their terms.
+bool may_be_product(const Terms& terms, Term term, std::unordered_set<Term>& seen) {
   bool is_product = false;
   terms.visit({&term, 1}, ~Traits{0}, [&](Term part) {
+    if (!seen.insert(part).second) return false;
     const Node& node = terms[part];
     if (node.kind != Kind::operation) return !terms.is_condition(part) && node.kind != Kind::result;
     is_product = is_product || terms.operation(node.tag).fusion == Fusion::product;
@@ -179,8 +181,9 @@ Term Lanes::table(std::vector<Term> entries, Term path) {
     traits |= entry.traits & trait::kCounters;
     are_same = are_same && entries[lane] == entries[lanes[0]];
   }
-  passes_products = passes_products ||
-                    std::ranges::any_of(values, [&](Term value) { return may_be_product(*terms_, value); });
+  passes_products = passes_products || std::ranges::any_of(values, [&](Term value) {
+                      return may_be_product(*terms_, value, searched_for_products_);
+                    });
   if (are_same) return folded(entries[lanes[0]]);
   const Term symbol = terms_->symbol(fmt::format("table {}", tables_.size()), range, traits);
   tables_[symbol] = std::move(entries);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <set>
+#include <unordered_set>
 
 #include "ubench/verify/symbolic/launch_symbols.hpp"
 #include "ubench/verify/symbolic/reductions.hpp"
@@ -64,6 +65,7 @@ class Lanes {
   std::unordered_map<Term, std::vector<Term>> tables_;
   std::unordered_map<std::uint64_t, Term> in_lane_;
   std::set<Term> swaps_;
+  std::unordered_set<Term> searched_for_products_;
   Terms::Memo folded_;
   std::map<std::pair<Term, bool>, Terms::Memo> resolved_;
   std::map<std::array<Term, 3>, Terms::Memo> moved_;
