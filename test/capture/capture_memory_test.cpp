@@ -1,6 +1,7 @@
 // The memory that `ubench capture` saves with a launch, on the mock driver.
 
 #include "test/capture/captured.hpp"
+#include "ubench/capture/footprint.hpp"
 
 namespace ubench::test {
 namespace {
@@ -41,6 +42,24 @@ TEST_CASE("Of an allocation that is too large, the part that the kernel reaches 
   CHECK_THAT(shell("ubench capture -o out --max-bytes 16K -- programs arena").out,
              contains("no: it can reach"));
   CHECK(shell.files(".capture").empty());
+}
+
+TEST_CASE("The part that is captured holds the last item, where most of the grid is idle") {
+  constexpr std::uint64_t kAddress = std::uint64_t{1} << 40;
+  constexpr std::int64_t kItems = 3'000'001;
+  const Capture capture{
+      .key = {.entry = "k", .shape = {{1 << 24, 1, 1}, {256, 1, 1}}},
+      .ptx =
+          ".version 8.0\n.target sm_75\n.entry k(.param .u64 out, .param .u64 n) {\n"
+          ".reg .u64 %out, %n, %i; .reg .u32 %b; .reg .pred %p; ld.param.u64 %out, [out]; ld.param.u64 %n, "
+          "[n];\n"
+          "mov.u32 %b, %tid.x; cvt.u64.u32 %i, %b; mov.u32 %b, %ctaid.x; mad.wide.u32 %i, %b, 256, %i;\n"
+          "setp.lt.u64 %p, %i, %n; add.u64 %out, %out, %i; @%p st.global.u8 [%out], 1; ret; }",
+      .parameters = {std::get<Value>(value(kAddress)).bytes, std::get<Value>(value(kItems)).bytes},
+      .memory = {{kAddress, 1 << 30}}};
+  const MemoryBlock part = trimmed_memory(capture).value().at(0);
+  CHECK(part.bytes >= kItems);
+  CHECK(part.bytes < 2 * kItems);
 }
 
 TEST_CASE("A large arena is cut down to what the kernel reaches, even where the whole would fit") {

@@ -60,6 +60,42 @@ std::vector<std::pair<Index, Index>> sampled_threads(const LaunchShape& shape) {
   return {sample.begin(), sample.end()};
 }
 
+/// Widens `ranges` by what one thread reaches. Returns how many buffers that is, or nothing if it does not
+/// end.
+std::optional<int> add_reach(const ExactProgram& exact, const LaunchShape& shape, const Index& place,
+                             const Index& thread, std::vector<ReachedRange>& ranges) {
+  std::vector<ReachedRange> own(ranges.size());
+  if (run_blocks(exact,
+                 {shape.block, shape.grid, shape.shared_bytes, {place}, kThreadBudget, nullptr, thread, &own})
+          .stopped)
+    return std::nullopt;
+  int buffers = 0;
+  for (std::size_t region = 0; region < own.size(); ++region) {
+    buffers +=
+        exact.program.memory[static_cast<int>(region)].buffer && own[region].first < own[region].end ? 1 : 0;
+    ranges[region] = {std::min(ranges[region].first, own[region].first),
+                      std::max(ranges[region].end, own[region].end)};
+  }
+  return buffers;
+}
+
+/// A grid may be far larger than its problem, so the last block that has work is found by bisection.
+bool add_last_busy_blocks(const ExactProgram& exact, const LaunchShape& shape,
+                          std::vector<ReachedRange>& ranges) {
+  Index busy{};
+  for (int axis = 0; axis < 3; ++axis) {
+    Index place = busy;
+    place[axis] = shape.grid[axis] - 1;
+    for (std::int64_t idle = shape.grid[axis]; place[axis] > busy[axis];
+         place[axis] = (busy[axis] + idle) / 2) {
+      const std::optional<int> buffers = add_reach(exact, shape, place, {}, ranges);
+      if (!buffers) return false;
+      (*buffers > 0 ? busy[axis] : idle) = place[axis];
+    }
+  }
+  return true;
+}
+
 MemoryBlock part_of_block(const Slot& slot, ReachedRange reached) {
   const MemoryBlock& whole = *slot.block;
   if (whole.contents) return whole;
@@ -83,11 +119,9 @@ std::optional<std::vector<MemoryBlock>> trimmed_memory(const Capture& capture) {
   std::vector<ReachedRange> ranges(space.regions());
   const LaunchShape& shape = capture.key.shape;
   for (const auto& [place, thread] : sampled_threads(shape)) {
-    BlockRun run{shape.block, shape.grid, shape.shared_bytes, {place}, kThreadBudget};
-    run.lone_thread = thread;
-    run.ranges = &ranges;
-    if (run_blocks(exact, run).stopped) return std::nullopt;
+    if (!add_reach(exact, shape, place, thread, ranges)) return std::nullopt;
   }
+  if (!add_last_busy_blocks(exact, shape, ranges)) return std::nullopt;
   std::vector<MemoryBlock> parts;
   for (int region = 0; region < space.regions(); ++region) {
     if (space[region].buffer) parts.push_back(part_of_block(slots.at(parts.size()), ranges[region]));
