@@ -73,6 +73,18 @@ TEST_CASE("A kernel that may use what it has not set gets no other code") {
   folder.write("unset.cu", R"(
 #define KERNEL(name) extern "C" __global__ void name(float* out, const float* in, int n)
 KERNEL(label) { float last; for (int k = 0; k < n; ++k) if (in[k] < threadIdx.x) last = k; out[threadIdx.x] = last; }
+KERNEL(set_on_other_test) { float x; if (in[0] > 0) x = in[threadIdx.x]; __syncthreads(); if (n > 0) out[threadIdx.x] = x; }
+KERNEL(set_on_earlier_trip) {
+  float x;
+  for (int k = 0; k < n; ++k) { const bool has = in[k] > 0; if (has && k % 3 == 0) x = in[k + 1]; __syncthreads(); if (has) out[k] = x; }
+}
+KERNEL(set_on_same_test) { float x; const bool has = in[0] > threadIdx.x; if (has) x = in[threadIdx.x]; __syncthreads(); if (has) out[threadIdx.x] = x; }
+KERNEL(set_with_flag) {
+  int at;
+  int is_halo = threadIdx.x < 20;
+  if (is_halo) { at = static_cast<int>(in[threadIdx.x]); is_halo = at < n; }
+  for (int k = 0; k < n; ++k) { __syncthreads(); if (is_halo) out[at += n] = k; }
+}
 KERNEL(part_filled) { float t[8]; for (int k = 0; k < 7; ++k) t[k] = in[k]; out[threadIdx.x] = t[n & 7]; }
 KERNEL(filled_by_data) { float t[8]; for (int k = 0; k < n; ++k) t[k & 7] = in[k]; out[threadIdx.x] = t[threadIdx.x & 7]; }
 KERNEL(second_unfilled) {
@@ -89,6 +101,10 @@ KERNEL(filled_by_count) {
 }
 KERNEL(sines) { out[threadIdx.x] = sin(static_cast<double>(in[0])) + tanf(in[1]); })");
   const auto [name, is_unset] = GENERATE(table<std::string, bool>({{"label", true},
+                                                                   {"set_on_other_test", true},
+                                                                   {"set_on_earlier_trip", true},
+                                                                   {"set_on_same_test", false},
+                                                                   {"set_with_flag", false},
                                                                    {"part_filled", true},
                                                                    {"filled_by_data", true},
                                                                    {"second_unfilled", true},

@@ -15,11 +15,11 @@ enum class Direction : std::uint8_t { forward, backward };
 ///
 /// `boundary` holds at the entry; going backward, every block starts from it, so it must be the least state.
 /// `transfer(block, state)` takes a state through a block. `merge(into, from)` returns whether `into`
-/// changed.
-template <class State, class TransferFunction, class Merge>
+/// changed. `along(block, other, state)`, if given, returns the state as it goes on to that other block.
+template <class State, class TransferFunction, class Merge, class Along = std::nullptr_t>
 std::vector<std::optional<State>> solve_dataflow(const ControlFlow& flow, Direction direction,
                                                  const State& boundary, const TransferFunction& transfer,
-                                                 const Merge& merge) {
+                                                 const Merge& merge, const Along& along = nullptr) {
   const bool is_forward = direction == Direction::forward;
   std::vector<std::optional<State>> before(flow.blocks.size());
   std::set<int> pending;  // Positions in the order.
@@ -33,9 +33,12 @@ std::vector<std::optional<State>> solve_dataflow(const ControlFlow& flow, Direct
     State state = *before[block];
     transfer(block, state);
     for (const int other : is_forward ? flow.blocks[block].successors : flow.blocks[block].predecessors) {
+      std::optional<State> narrowed;
+      if constexpr (!std::is_null_pointer_v<Along>) narrowed = along(block, other, state);
+      const State& passed = narrowed ? *narrowed : state;
       if (!before[other]) {
-        before[other] = state;
-      } else if (!merge(*before[other], state)) {
+        before[other] = passed;
+      } else if (!merge(*before[other], passed)) {
         continue;
       }
       pending.insert(flow.blocks[other].position);
