@@ -29,7 +29,7 @@ class RunTimer {
   explicit RunTimer(VariantTrials& trials) : trials_(&trials) {}
 
   /// For a launch in a run of them, by config. One that cannot be built, or is wrong, has none.
-  std::map<Config, double> times_us(std::span<const Config> wanted, double each_us) const {
+  std::map<Config, double> times_us(std::span<const Config> wanted, double each_us) const try {
     Supervisor& bench = trials_->shapes().bench;
     std::vector<Config> configs = trials_->load(wanted);
     bench.verify_configs(configs);
@@ -46,6 +46,10 @@ class RunTimer {
     std::map<Config, double> medians;
     for (const auto& [config, samples] : samples_us) medians[config] = median(samples);
     return medians;
+  } catch (const NoGpuError&) {
+    throw;
+  } catch (const Error&) {
+    return {};  // It does not survive being run on its own output.
   }
 
   /// With the one of these changes that gains most, if any clearly does.
@@ -97,7 +101,7 @@ std::vector<VariantOffer> overlapped(VariantTrials& trials, std::span<const Vari
     for (const Config& config : trials.space().variants_of(base.config, std::array{&kOverlap}))
       pairs.emplace_back(&base, configs.emplace_back(config));
   }
-  if (configs.empty()) return {};
+  if (pairs.empty()) return {};
   const std::map<Config, double> times = RunTimer(trials).times_us(configs, offers.front().time_us);
   const Config& reference = trials.shapes().problem.reference.value();
   if (times.contains(reference)) shipped.plain_us = times.at(reference);

@@ -144,7 +144,9 @@ void Supervisor::choose_timing_mode() {
     deadline_s_ =
         std::min(deadline_s_, std::max({kShortestDeadlineS, *job_->budget_s / 4, 10 * reference_s_}));
   if (time_us >= kShortKernelUs) return;
-  const bool restores = std::ranges::count(buffers_, BufferRole::in_place, &BufferUse::role) > 0;
+  // A kernel that its program runs on its own output can be timed so too.
+  const bool restores = std::ranges::count(buffers_, BufferRole::in_place, &BufferUse::role) > 0 &&
+                        !(job_->context.follows_itself() && job_->context.chained_share > 0.5);
   mode_ = {true, restores || cache_ == CacheState::cold ? 1 : kShortKernelLaunches};
 }
 

@@ -16,8 +16,9 @@ namespace {
 
 constexpr std::size_t kMostPlainCandidates = 3;
 constexpr std::size_t kReplaySamples = 7;
-/// Less is lost in the gaps between a program's launches.
+/// Less is lost in the gaps between a program's launches, unless they follow one another directly.
 constexpr double kLeastSavingUs = 1;
+constexpr double kLeastChainedSavingUs = 0.2;
 constexpr double kWorstLoss = 1.01;
 /// Of its saving, what an entry is worth that holds at one size alone, and one that holds where its
 /// conditions do.
@@ -172,8 +173,11 @@ std::pair<double, double> PlanCandidate::mean_us() const {
 
 bool PlanCandidate::is_clearly_faster() const {
   const auto [before, after] = mean_us();
-  const bool gains = entry.only_overlaps() ? gap_saved_us >= kLeastGapShare * before
-                                           : before >= std::max(kLeastGain * after, after + kLeastSavingUs);
+  const bool gains =
+      entry.only_overlaps()
+          ? gap_saved_us >= kLeastGapShare * before
+          : before >= std::max(kLeastGain * after,
+                               after + (gap_saved_us > 0 ? kLeastChainedSavingUs : kLeastSavingUs));
   return gains && std::ranges::all_of(times_us, [&](const auto& times) {
            return times.second - gap_saved_us <= kWorstLoss * times.first;
          });

@@ -268,6 +268,7 @@ class KernelTuner {
     for (const Capture& capture : std::span(captures_).first(captures_.size() - 1)) {
       KernelJob other = replay_job(capture, file_of(capture));
       other.tolerance = job.tolerance;
+      other.context = job.context;
       if (!job.ignored_outputs.empty()) ignore_outputs(other);
       replay_candidates(candidates, capture, other, options_->runners(other));
     }
