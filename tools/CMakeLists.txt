@@ -23,3 +23,8 @@ if(UBENCH_BUILD_TESTS)
   target_link_libraries(ubench_generated PRIVATE ubench_objects)
   ubench_unity(ubench_generated)
 endif()
+
+add_library(ubench_copy_digest MODULE benchmarks/copy_digest.cpp)
+target_include_directories(ubench_copy_digest SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS} ${UBENCH_CUPTI_INCLUDE_DIR})
+target_link_libraries(ubench_copy_digest PRIVATE ${UBENCH_CUPTI_LIBRARY} ${CMAKE_DL_LIBS})
+set_target_properties(ubench_copy_digest PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})

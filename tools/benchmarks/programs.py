@@ -2,14 +2,18 @@
 """Tune whole programs, and hold each plan to what it promised. It needs a GPU.
 
 The list is JSON: [{"name": "app", "folder": "app/", "command": ["./app", "4096"], "results": "PASS|FAIL"}].
-`folder` is relative to the list, and `results` matches the parts of the output that must not change.
-`timer` is optional, and matches the times that the program prints, which leave out its start-up.
-`other_sizes` is optional too: commands that run the same program at sizes that it is not tuned at.
+`folder` is relative to the list, and the other keys are optional.
+`results` matches the parts of the output that must not change.
+`timer` matches the times that the program prints, which leave out its start-up.
+`other_sizes` are commands that run the same program at sizes that it is not tuned at.
+
+All that a program copies from the device is compared too, in a run with the plan and one without.
 """
 
 import argparse
 import json
 import math
+import os
 import re
 import shutil
 import statistics
@@ -22,6 +26,8 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
 MOST_SLOWDOWN = 1.01
+CLEAR_GAIN = 1.05
+MOST_PROMISE_ERROR = 0.05
 KERNEL_BUDGET_S = 3
 MOST_OVERHEAD_US = 0.2
 MOST_START_MS = 10
@@ -38,8 +44,26 @@ def timed(command: list[str], folder: Path) -> tuple[float, str]:
     return time.perf_counter() - start, run.stdout
 
 
+def compare_copies(ubench: str, command: list[str], applied: list[str], folder: Path) -> str:
+    """Whether the copies are the "same" under the plan, "DIFFER", "vary" without it, or are "none"."""
+    variables = os.environ | {
+        "CUDA_INJECTION64_PATH": str(Path(ubench).with_name("libubench_copy_digest.so"))
+    }
+
+    def digests(words: list[str]) -> list[bytes]:
+        run = subprocess.run(words, cwd=folder, env=variables, capture_output=True, check=False)
+        return re.findall(rb"copied [1-9]\d* bytes, digest \w+", run.stderr)
+
+    own = digests(command)
+    if not own:
+        return "none"
+    if digests(applied) == own:
+        return "same"
+    return "DIFFER" if digests(command) == own else "vary"
+
+
 def saved_plan(entries: list[Json], path: Path) -> str:
-    plan = {"format": "ubench-plan", "format_version": 2, "entries": entries}
+    plan = {"format": "ubench-plan", "format_version": 3, "entries": entries}
     path.write_text(json.dumps(plan))
     return str(path)
 
@@ -68,7 +92,7 @@ def kernel_gains(plan: Json, before: Json, after: Json) -> list[Json]:
     ]
 
 
-def measure(ubench: str, program: Json, folder: Path, out: Path, repeats: int) -> Json:
+def measure(ubench: str, program: Json, folder: Path, out: Path, repeats: int, timed_repeats: int) -> Json:
     command = program["command"]
 
     def under(*words: str, own: list[str] = command) -> list[str]:
@@ -81,23 +105,25 @@ def measure(ubench: str, program: Json, folder: Path, out: Path, repeats: int) -
                 json.loads(timed(under("apply", "--json", "--time", path, own=own), folder)[1])
                 for path in paths
             ]
-            for paths in [(saved_plan([], out / "empty.json"), str(out))] * repeats
+            for paths in [(saved_plan([], out / "empty.json"), str(out))] * timed_repeats
         ]
         before, after = (
-            sorted(side, key=lambda run: run["gpu_time_us"])[repeats // 2] for side in zip(*runs, strict=True)
+            sorted(side, key=lambda run: run["gpu_time_us"])[timed_repeats // 2]
+            for side in zip(*runs, strict=True)
         )
         return before, after
 
     tune_s, printed = timed(under("tune", "--json", "-o", str(out)), folder)
     plan = json.loads(printed)
     alone, applied = [], []
-    for _ in range(repeats):
+    # With no entries, `apply` runs the program alone.
+    for _ in range(repeats if plan["entries"] else 1):
         alone.append(timed(command, folder))
-        applied.append(timed(under("apply", str(out)), folder))
-    results = [re.findall(program["results"], output) for _, output in alone + applied]
+        applied.append(timed(under("apply", str(out)), folder) if plan["entries"] else alone[-1])
+    copies = compare_copies(ubench, command, under("apply", str(out)), folder) if plan["entries"] else "same"
+    results = [re.findall(program.get("results", "^"), output) for _, output in alone + applied]
     if not results[0]:
         raise RuntimeError(f"nothing in its output matches {program['results']}")
-    # With no entries, `apply` runs the program alone.
     before, after = kernel_times(command) if plan["entries"] else (plan, plan)
     alone_s, applied_s = (statistics.median(wall_s for wall_s, _ in runs) for runs in (alone, applied))
     own_alone, own_applied = (
@@ -108,7 +134,9 @@ def measure(ubench: str, program: Json, folder: Path, out: Path, repeats: int) -
     )
     return {
         "name": program["name"],
-        "has_same_results": all(own == results[0] for own in results),
+        "has_same_results": all(own == results[0] for own in results) and copies != "DIFFER",
+        "copies": copies,
+        "outputs": [[output[-4000:] for _, output in runs] for runs in (alone, applied)],
         "first_results": [own[:16] for own in results],
         "promised_gain": plan["predicted_kernel_gain"],
         "kernel_gain": before["gpu_time_us"] / after["gpu_time_us"],
@@ -154,6 +182,7 @@ def main() -> int:
     parser.add_argument(
         "--repeats", type=int, default=3, help="runs alone and under `apply`; the median counts"
     )
+    parser.add_argument("--timed-repeats", type=int, default=3, help="the same, for the kernels' times")
     parser.add_argument("--json", type=Path, help="save every figure and plan here")
     parser.add_argument("--plans", type=Path, help="keep each plan, with its code and page, in a folder here")
     parser.add_argument(
@@ -163,7 +192,7 @@ def main() -> int:
     ubench = str(flags.ubench.resolve())
     rows, has_missed = [], False
     print(
-        "program           results  promised  kernels     run   timer   alone    tune  allowed  searched"
+        "program           results copies  promised  kernels     run   timer   alone    tune  allowed  searched"
         "  other sizes"
     )
     for program in json.loads(flags.list.read_text()):
@@ -172,7 +201,12 @@ def main() -> int:
         with tempfile.TemporaryDirectory() as scratch:
             try:
                 row = measure(
-                    ubench, program, flags.list.parent / program["folder"], Path(scratch), flags.repeats
+                    ubench,
+                    program,
+                    flags.list.parent / program["folder"],
+                    Path(scratch),
+                    flags.repeats,
+                    flags.timed_repeats,
                 )
             except RuntimeError as failure:
                 print(f"{program['name']:<17} {failure}", flush=True)
@@ -186,7 +220,7 @@ def main() -> int:
         has_missed |= not row["has_same_results"] or row["run_gain"] < 1 / MOST_SLOWDOWN
         has_missed |= row["tune_s"] > row["allowed_s"]
         print(
-            "{name:<17} {0:<7} {promised_gain:8.3f}x {kernel_gain:7.3f}x {run_gain:6.3f}x {timer_gain:6.3f}x "
+            "{name:<17} {0:<7} {copies:<6} {promised_gain:8.3f}x {kernel_gain:7.3f}x {run_gain:6.3f}x {timer_gain:6.3f}x "
             "{alone_s:6.1f}s {tune_s:6.1f}s {allowed_s:7.1f}s {searched:9.1%}".format(
                 "same" if row["has_same_results"] else "DIFFER", **row
             ),
@@ -198,7 +232,12 @@ def main() -> int:
     if rows:
         mean = statistics.geometric_mean(row["kernel_gain"] for row in rows)
         median = statistics.median(row["kernel_gain"] for row in rows)
-        print(f"Kernel time: geometric mean {mean:.3f}x, median {median:.3f}x")
+        gaining = sum(row["kernel_gain"] >= CLEAR_GAIN for row in rows)
+        kept = sum(abs(row["promised_gain"] / row["kernel_gain"] - 1) <= MOST_PROMISE_ERROR for row in rows)
+        print(
+            f"Kernel time: geometric mean {mean:.3f}x, median {median:.3f}x, {gaining} of {len(rows)} gain 5%"
+        )
+        print(f"{kept} promises are within 5% of what was measured")
     if flags.only:
         return int(has_missed)
     with tempfile.TemporaryDirectory() as scratch:
