@@ -7,7 +7,7 @@ The list is JSON: [{"name": "app", "folder": "app/", "command": ["./app", "4096"
 `timer` matches the times that the program prints, which leave out its start-up.
 `other_sizes` are commands that run the same program at sizes that it is not tuned at.
 
-All that a program copies from the device is compared too, in a run with the plan and one without.
+Kernel times come from runs under observer.cpp, in which all that is copied from the device is compared too.
 """
 
 import argparse
@@ -22,7 +22,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 ROOT = Path(__file__).resolve().parents[2]
 MOST_SLOWDOWN = 1.01
@@ -44,22 +44,28 @@ def timed(command: list[str], folder: Path) -> tuple[float, str]:
     return time.perf_counter() - start, run.stdout
 
 
-def compare_copies(ubench: str, command: list[str], applied: list[str], folder: Path) -> str:
-    """Whether the copies are the "same" under the plan, "DIFFER", "vary" without it, or are "none"."""
-    variables = os.environ | {
-        "CUDA_INJECTION64_PATH": str(Path(ubench).with_name("libubench_copy_digest.so"))
-    }
+class Observed(NamedTuple):
+    kernel_us: float
+    copies: list[str]
+    output: str
 
-    def digests(words: list[str]) -> list[bytes]:
-        run = subprocess.run(words, cwd=folder, env=variables, capture_output=True, check=False)
-        return re.findall(rb"copied [1-9]\d* bytes, digest \w+", run.stderr)
 
-    own = digests(command)
-    if not own:
-        return "none"
-    if digests(applied) == own:
-        return "same"
-    return "DIFFER" if digests(command) == own else "vary"
+def observed(ubench: str, command: list[str], folder: Path) -> Observed:
+    observer = {"CUDA_INJECTION64_PATH": str(Path(ubench).with_name("libubench_observer.so"))}
+    run = subprocess.run(
+        command,
+        cwd=folder,
+        env=os.environ | observer,
+        capture_output=True,
+        text=True,
+        errors="replace",
+        check=False,
+    )
+    reports = re.findall(r"observed (\S+) us of kernels, and (\d+) bytes with digest (\w+)", run.stderr)
+    if run.returncode != 0 or not reports:
+        raise RuntimeError(f"{command} was not observed, or failed: {run.stderr[-500:]}")
+    copies = [digest for _, size, digest in reports if size != "0"]
+    return Observed(sum(float(time_us) for time_us, _, _ in reports), copies, run.stdout)
 
 
 def saved_plan(entries: list[Json], path: Path) -> str:
@@ -68,63 +74,33 @@ def saved_plan(entries: list[Json], path: Path) -> str:
     return str(path)
 
 
-def kernel_gains(plan: Json, before: Json, after: Json) -> list[Json]:
-    """The times are those of the program's own launches, which `apply` names as they were asked for."""
-
-    def time_us(run: Json, kernel: Json) -> float:
-        key = kernel["entry"], kernel["launch"]["block"]
-        return float(
-            sum(
-                own["time_us"]
-                for own in run["kernels"]
-                if own["launch"] and (own["entry"], own["launch"]["block"]) == key
-            )
-        )
-
-    return [
-        {
-            "kernel": kernel["kernel"],
-            "promised": kernel["better"]["gain"],
-            "measured": time_us(before, kernel) / new if (new := time_us(after, kernel)) else None,
-        }
-        for kernel in plan["kernels"]
-        if kernel["better"]
-    ]
-
-
-def measure(ubench: str, program: Json, folder: Path, out: Path, repeats: int, timed_repeats: int) -> Json:
+def measure(ubench: str, program: Json, folder: Path, out: Path, flags: argparse.Namespace) -> Json:
     command = program["command"]
 
     def under(*words: str, own: list[str] = command) -> list[str]:
         return [ubench, *words, "--", *own]
 
-    def kernel_times(own: list[str]) -> tuple[Json, Json]:
-        """With no entries and with the plan's: of each, the run that is in the middle."""
-        runs = [
-            [
-                json.loads(timed(under("apply", "--json", "--time", path, own=own), folder)[1])
-                for path in paths
-            ]
-            for paths in [(saved_plan([], out / "empty.json"), str(out))] * timed_repeats
-        ]
-        before, after = (
-            sorted(side, key=lambda run: run["gpu_time_us"])[timed_repeats // 2]
-            for side in zip(*runs, strict=True)
-        )
+    def observed_pair(own: list[str]) -> tuple[Observed, Observed]:
+        """Alone and with the plan: of each, the run that is in the middle."""
+        commands = own, under("apply", "--json", str(out), own=own)
+        runs = [[observed(ubench, words, folder) for words in commands] for _ in range(flags.timed_repeats)]
+        before, after = (sorted(side)[flags.timed_repeats // 2] for side in zip(*runs, strict=True))
         return before, after
 
     tune_s, printed = timed(under("tune", "--json", "-o", str(out)), folder)
     plan = json.loads(printed)
-    alone, applied = [], []
     # With no entries, `apply` runs the program alone.
-    for _ in range(repeats if plan["entries"] else 1):
+    alone, applied = [], []
+    for _ in range(flags.repeats if plan["entries"] else 1):
         alone.append(timed(command, folder))
         applied.append(timed(under("apply", str(out)), folder) if plan["entries"] else alone[-1])
-    copies = compare_copies(ubench, command, under("apply", str(out)), folder) if plan["entries"] else "same"
     results = [re.findall(program.get("results", "^"), output) for _, output in alone + applied]
     if not results[0]:
         raise RuntimeError(f"nothing in its output matches {program['results']}")
-    before, after = kernel_times(command) if plan["entries"] else (plan, plan)
+    before, after = observed_pair(command) if plan["entries"] else [Observed(1, [], '{"entries": []}')] * 2
+    copies = "same" if before.copies else "none"
+    if before.copies != after.copies:
+        copies = "DIFFER" if observed(ubench, command, folder).copies == before.copies else "vary"
     alone_s, applied_s = (statistics.median(wall_s for wall_s, _ in runs) for runs in (alone, applied))
     own_alone, own_applied = (
         statistics.median(
@@ -136,10 +112,9 @@ def measure(ubench: str, program: Json, folder: Path, out: Path, repeats: int, t
         "name": program["name"],
         "has_same_results": all(own == results[0] for own in results) and copies != "DIFFER",
         "copies": copies,
-        "outputs": [[output[-4000:] for _, output in runs] for runs in (alone, applied)],
-        "first_results": [own[:16] for own in results],
+        "outputs": [[output[-20000:] for _, output in runs] for runs in (alone, applied)],
         "promised_gain": plan["predicted_kernel_gain"],
-        "kernel_gain": before["gpu_time_us"] / after["gpu_time_us"],
+        "kernel_gain": before.kernel_us / after.kernel_us,
         "alone_s": alone_s,
         "run_gain": alone_s / applied_s,
         "timer_gain": own_alone / own_applied if own_applied else math.nan,
@@ -147,11 +122,10 @@ def measure(ubench: str, program: Json, folder: Path, out: Path, repeats: int, t
         "allowed_s": 2 * alone_s + KERNEL_BUDGET_S * sum(own["was_timed"] for own in plan["kernels"]),
         "searched": sum(own["share"] for own in plan["kernels"] if own["was_timed"]),
         "other_sizes": [
-            {"gain": old["gpu_time_us"] / new["gpu_time_us"], "entries": new["entries"]}
-            for old, new in map(kernel_times, program.get("other_sizes", []))
+            {"gain": old.kernel_us / new.kernel_us, "entries": json.loads(new.output)["entries"]}
+            for old, new in map(observed_pair, program.get("other_sizes", []))
         ],
-        "entries": after["entries"],
-        "kernels": kernel_gains(plan, before, after),
+        "entries": json.loads(after.output)["entries"],
         "plan": plan,
     }
 
@@ -192,22 +166,15 @@ def main() -> int:
     ubench = str(flags.ubench.resolve())
     rows, has_missed = [], False
     print(
-        "program           results copies  promised  kernels     run   timer   alone    tune  allowed  searched"
-        "  other sizes"
+        "program           results copies  promised  kernels     run   timer   alone    tune  allowed"
+        "  searched  other sizes"
     )
     for program in json.loads(flags.list.read_text()):
         if flags.only and program["name"] not in flags.only:
             continue
         with tempfile.TemporaryDirectory() as scratch:
             try:
-                row = measure(
-                    ubench,
-                    program,
-                    flags.list.parent / program["folder"],
-                    Path(scratch),
-                    flags.repeats,
-                    flags.timed_repeats,
-                )
+                row = measure(ubench, program, flags.list.parent / program["folder"], Path(scratch), flags)
             except RuntimeError as failure:
                 print(f"{program['name']:<17} {failure}", flush=True)
                 has_missed = True
@@ -220,8 +187,8 @@ def main() -> int:
         has_missed |= not row["has_same_results"] or row["run_gain"] < 1 / MOST_SLOWDOWN
         has_missed |= row["tune_s"] > row["allowed_s"]
         print(
-            "{name:<17} {0:<7} {copies:<6} {promised_gain:8.3f}x {kernel_gain:7.3f}x {run_gain:6.3f}x {timer_gain:6.3f}x "
-            "{alone_s:6.1f}s {tune_s:6.1f}s {allowed_s:7.1f}s {searched:9.1%}".format(
+            "{name:<17} {0:<7} {copies:<6} {promised_gain:8.3f}x {kernel_gain:7.3f}x {run_gain:6.3f}x "
+            "{timer_gain:6.3f}x {alone_s:6.1f}s {tune_s:6.1f}s {allowed_s:7.1f}s {searched:9.1%}".format(
                 "same" if row["has_same_results"] else "DIFFER", **row
             ),
             *(f"{size['gain']:6.3f}x" for size in row["other_sizes"]),

@@ -1,10 +1,10 @@
-// Loaded into a program by CUDA_INJECTION64_PATH, this prints a digest of all that the program copies from
-// the device by `cudaMemcpy`, so that two runs can be compared bit for bit. It shares no code with what it
-// checks.
+// Loaded into a program by CUDA_INJECTION64_PATH, this prints how long its kernels ran, one at a time, and a
+// digest of all that it copied from the device by `cudaMemcpy`. It shares no code with what it checks.
 
 #include <cupti.h>
 #include <dlfcn.h>
 
+#include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <functional>
@@ -14,6 +14,28 @@ namespace {
 
 std::size_t digest = 0;
 std::size_t copied_bytes = 0;
+std::atomic<std::uint64_t> kernel_ns = 0;
+
+void give_buffer(std::uint8_t** buffer, std::size_t* bytes, std::size_t* most_records) {
+  *buffer = new std::uint8_t[*bytes = 8 << 20];
+  *most_records = 0;
+}
+
+void take_buffer(CUcontext /*context*/, std::uint32_t /*stream*/, std::uint8_t* buffer, std::size_t /*bytes*/,
+                 std::size_t filled) {
+  for (CUpti_Activity* record = nullptr;
+       cuptiActivityGetNextRecord(buffer, filled, &record) == CUPTI_SUCCESS;) {
+    const auto& kernel = *reinterpret_cast<const CUpti_ActivityKernel9*>(record);
+    kernel_ns += kernel.end - kernel.start;
+  }
+  delete[] buffer;
+}
+
+void report() {
+  cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  std::fprintf(stderr, "\nobserved %.3f us of kernels, and %zu bytes with digest %zx\n",
+               1e-3 * static_cast<double>(kernel_ns), copied_bytes, digest);
+}
 
 /// The parameters of the asynchronous copy start with the same four.
 void after_copy(void* /*own*/, CUpti_CallbackDomain /*domain*/, CUpti_CallbackId id, const void* data) {
@@ -36,6 +58,8 @@ extern "C" int InitializeInjection() {
   for (const CUpti_CallbackId id :
        {CUPTI_RUNTIME_TRACE_CBID_cudaMemcpy_v3020, CUPTI_RUNTIME_TRACE_CBID_cudaMemcpyAsync_v3020})
     cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, id);
-  std::atexit([] { std::fprintf(stderr, "\ncopied %zu bytes, digest %zx\n", copied_bytes, digest); });
+  cuptiActivityRegisterCallbacks(give_buffer, take_buffer);
+  cuptiActivityEnable(CUPTI_ACTIVITY_KIND_KERNEL);
+  std::atexit(report);
   return 1;
 }
