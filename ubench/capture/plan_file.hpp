@@ -9,6 +9,9 @@
 
 namespace ubench {
 
+/// A replay's L2 is not the program's, nor are the carve-outs around it. That can undo a smaller gain.
+inline constexpr double kSureGain = 1.15;
+
 /// How an entry's launch follows from the program's, at any grid.
 struct LaunchChange {
   Shape block;  ///< The one that the kernel's code sees. The grid for it covers the program's threads.

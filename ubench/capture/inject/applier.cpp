@@ -348,7 +348,8 @@ Applier::Decision Applier::before_launch(const LaunchCall& launch,
   if (found.use == nullptr) return {};
   Trial& trial = *found.size->trial;
   if (!trial.outcome()) await(trial, found.size->is_as_tuned);
-  const Trial::Turn turn = trial.next(found.size->is_as_tuned);
+  const Trial::Turn turn =
+      trial.next(found.size->is_as_tuned || plan_->entries[found.use->entry].gain >= kSureGain);
   Decision decision{turn.is_changed ? changed(found, binding, launch, parameters) : std::nullopt,
                     found.use->entry};
   log_->entries[decision.entry].compared += turn.is_changed ? 0 : 1;

@@ -30,9 +30,7 @@ constexpr double kLeastCoverage = 0.75;
 /// An empty kernel takes about this between two events.
 constexpr double kShortestTunedUs = 4;
 constexpr int kOverlappingCapability = 90;
-/// A replay's L2 is not the program's, nor are the carve-outs around it. That can undo a smaller gain, unless
-/// the data is this many times the cache.
-constexpr double kSureGain = 1.15;
+/// With data of this many times L2, what the cache holds at the start hardly matters.
 constexpr std::int64_t kTimesCache = 3;
 /// Programs do read a little past their arrays, and a replay's guard zones are this wide.
 constexpr std::int64_t kMostOverrunBytes = 1 << 20;
