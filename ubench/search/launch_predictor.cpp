@@ -22,14 +22,18 @@ std::shared_ptr<const TracedKernel> LaunchPredictor::traced_at(const Config& con
   return traced;
 }
 
-Prediction LaunchPredictor::predict_apart(Kernel kernel, const Config& config) const {
+std::shared_ptr<const TracedKernel> LaunchPredictor::traced_apart(Kernel kernel, const Config& config) const {
   const Shape block = config.block;
   LaunchSetting setting{
       problem_->layout.is_folded ? Layout{} : problem_->layout, config, {block.x, block.y, block.z}};
   // Without bounds, the threads that are traced are those that are launched.
   for (GridAxis& axis : setting.layout.axes) axis.items = 0;
-  const TracedKernel traced(*predictor_, *limits_, std::move(kernel), setting);
-  return traced.prediction(config, traced.demands(config));
+  return std::make_shared<TracedKernel>(*predictor_, *limits_, std::move(kernel), setting);
+}
+
+Prediction LaunchPredictor::predict_apart(Kernel kernel, const Config& config) const {
+  const std::shared_ptr<const TracedKernel> traced = traced_apart(std::move(kernel), config);
+  return traced->prediction(config, traced->demands(config));
 }
 
 std::vector<Prediction> LaunchPredictor::predict(std::span<const Config> configs) const {

@@ -22,6 +22,8 @@ class LaunchPredictor {
   std::vector<Prediction> predict(std::span<const Config> configs) const;
   /// One of the problem's kernels, on a grid and with buffers that the problem need not have. It traces anew.
   Prediction predict_apart(Kernel kernel, const Config& config) const;
+  /// The trace that that rests on. It holds for this block alone, so the code may have the block in it.
+  std::shared_ptr<const TracedKernel> traced_apart(Kernel kernel, const Config& config) const;
   std::shared_ptr<const TracedKernel> traced_at(const Config& config) const;
 
  private:

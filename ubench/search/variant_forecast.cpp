@@ -3,7 +3,10 @@
 #include <cmath>
 #include <set>
 
+#include "ubench/analysis/known_values.hpp"
 #include "ubench/base/parallel.hpp"
+#include "ubench/messages/trace_note.hpp"
+#include "ubench/passes/fixed_values.hpp"
 #include "ubench/predict/variant_code.hpp"
 
 namespace ubench {
@@ -14,6 +17,9 @@ constexpr double kClearPredictedGain = 1.02;
 constexpr std::size_t kAssembledCodes = 4;
 /// The remapped launches to which other changes are added.
 constexpr std::size_t kCombinedRemaps = 4;
+/// Specialised code serves one size, and its gain is the ratio of two traces, each with its own error.
+constexpr double kClearSpecialisedGain = 1.1;
+constexpr std::size_t kAssembledSpecialisedCodes = 2;
 
 /// A remapped launch may be traced over another box of threads than the launch as it is written. This is the
 /// factor by which the two traces differ at the shipped block.
@@ -35,7 +41,114 @@ std::vector<Prediction> clear_winners(std::vector<Prediction> variants, const Pr
   return variants;
 }
 
+/// The fastest of these that is proved and clearly faster than `best`, once the code of the likeliest is
+/// built.
+std::optional<Prediction> leader_of(VariantForecast& forecast, VariantSpace& space,
+                                    std::vector<Prediction> guesses, const Prediction& best,
+                                    std::size_t codes) {
+  guesses = clear_winners(std::move(guesses), best);
+  std::erase_if(guesses, [&](const Prediction& one) { return !space.verdict(config_of(one)).is_proved(); });
+  const std::vector<Config> built = space.build(forecast.with_leading_codes(guesses, codes));
+  const std::vector<Prediction> leaders = clear_winners(forecast.predict(built), best);
+  return leaders.empty() ? std::nullopt : std::optional(leaders.front());
+}
+
+/// To its values and its block alone, since the model sees no effect of alignment or of `.reqntid`.
+std::optional<Config> plainly_specialised(VariantSpace& space, const Config& config) {
+  for (const Config& form : space.variants_of(config, std::array{&kSpecialise})) {
+    const Specialisation& known = form.settings.variant.specialised.value();
+    if (known.aligned.empty() && !known.requires_block) return form;
+  }
+  return std::nullopt;
+}
+
+bool is_division_or_root(const ptx::Instruction& one) {
+  using enum ptx::Opcode;
+  return one.is({div, rem, rcp, sqrt}) && !one.is_approximate();
+}
+
+/// Whether a division gets a constant divisor, or a root a constant operand. What else folds is too cheap for
+/// the model to tell.
+bool saves_costly_work(const KernelInfo& code, const Specialisation& fixed) {
+  const KernelInfo specialised(with_fixed_values(code, fixed, {}));
+  const ptx::KnownValues known(specialised);
+  return std::ranges::any_of(specialised.function().instructions, [&](const ptx::Instruction& one) {
+    return is_division_or_root(one) && one.inputs.back().is_register() && known.of(one.inputs.back());
+  });
+}
+
+/// The fastest specialised variant that is clearly faster than `general`. Its code has the block in it, and
+/// costs a trace of its own, so all are made from the launch that `general` is made from.
+std::optional<Prediction> specialised_leader(VariantForecast& forecast, VariantSpace& space,
+                                             const Prediction& general, std::vector<Config> remapped) {
+  const double wanted_us = general.time_us / kClearSpecialisedGain;
+  const Config start = config_of(general);
+  const Config launch = start.as_written();
+  const KernelInfo& code = space.rewriter(launch).code();
+  if (std::ranges::none_of(code.function().instructions, is_division_or_root) ||
+      forecast.memory_bound_us(start) > wanted_us)
+    return std::nullopt;
+  const std::optional<Config> alone = plainly_specialised(space, launch);
+  if (!alone || !space.verdict(*alone).is_proved() ||
+      !saves_costly_work(code, alone->settings.variant.specialised.value()) ||
+      !forecast.trace_specialised(*alone))
+    return std::nullopt;
+  const std::vector<Prediction> simple = forecast.predict({&*alone, 1});
+  if (simple.empty()) return std::nullopt;
+
+  std::vector<Config> combined = space.variants_of(*alone);
+  if (start.settings.variant.remap) remapped.push_back(start);
+  for (const Config& other : remapped) {
+    if (other.as_written() != launch) continue;
+    if (const std::optional<Config> both = plainly_specialised(space, other)) combined.push_back(*both);
+  }
+  Prediction to_beat = simple.front();
+  to_beat.time_us = std::min(to_beat.time_us, wanted_us * kClearPredictedGain);
+  const Prediction leader =
+      leader_of(forecast, space, forecast.predict(combined), to_beat, kAssembledSpecialisedCodes)
+          .value_or(simple.front());
+  return leader.time_us <= wanted_us ? std::optional(leader) : std::nullopt;
+}
+
 }  // namespace
+
+double VariantForecast::memory_bound_us(const Config& config) {
+  const TracedKernel& traced = *basis_of(config).traced;
+  const Amounts<Limiter> alone_us = traced.time(traced.demands(config)).alone_us;
+  return std::max({alone_us[Limiter::launch], alone_us[Limiter::dram], alone_us[Limiter::l2],
+                   alone_us[Limiter::atomics]});
+}
+
+bool VariantForecast::trace_specialised(const Config& config) {
+  if (space_->build({&config, 1}).empty()) return false;
+  const Config launch = config.as_written();
+  const std::array kernels{predictor_->problem().kernel_at(launch), &space_->built(config)->kernel};
+  std::array<std::shared_ptr<const TracedKernel>, 2> apart;
+  parallel_for(apart.size(), [&](std::size_t index) {
+    apart.at(index) = predictor_->traced_apart(*kernels.at(index), launch);
+    apart.at(index)->trace();
+  });
+  const auto& [general, specialised] = apart;
+  // Work that one trace misses would count as a gain or a loss.
+  const std::set<Diagnostic>& warnings = general->trace().warnings;
+  if (warnings.contains(TraceNote::trace_cut_short) ||
+      !std::ranges::includes(warnings, specialised->trace().warnings))
+    return false;
+  const auto time_us = [&](const TracedKernel& traced) {
+    return traced.time(traced.demands(launch)).time_us;
+  };
+  specialised_[launch] = {specialised, time_us(*basis_of(launch).traced) / time_us(*general)};
+  return true;
+}
+
+VariantForecast::Basis& VariantForecast::basis_of(const Config& config) {
+  if (const auto found = specialised_.find(config.as_written());
+      found != specialised_.end() && config.settings.variant.specialised)
+    return found->second;
+  Basis& basis = general_[predictor_->problem().kernel_at(config)];
+  if (!basis.traced) basis.traced = predictor_->traced_at(config.as_written());
+  return basis;
+}
 
 std::vector<Prediction> VariantForecast::predict(std::span<const Config> configs) {
   struct Task {
@@ -46,9 +159,8 @@ std::vector<Prediction> VariantForecast::predict(std::span<const Config> configs
   };
   std::vector<Task> tasks;
   for (const Config& config : configs) {
-    const Kernel* kernel = predictor_->problem().kernel_at(config);
-    std::shared_ptr<const TracedKernel>& traced = traced_[kernel];
-    if (!traced) traced = predictor_->traced_at(config.as_written());
+    auto& [traced, scale, remap_scale] = basis_of(config);
+    const Kernel* kernel = &traced->kernel();
     const Rewriter& rewriter = space_->rewriter(config);
     const Variant& variant = config.settings.variant;
     const BuiltKernel* built = space_->built(config);
@@ -56,9 +168,9 @@ std::vector<Prediction> VariantForecast::predict(std::span<const Config> configs
         built != nullptr ? Assembled{built->kernel.resources.registers, built->kernel.resources.local_bytes}
                          : expected_of_ptxas(rewriter, kernel->resources, variant);
     if (!can_launch(traced->limits(), *kernel, config, assembled)) continue;
-    if (variant.remap && !remap_scale_) remap_scale_ = as_written_over_remapped(*traced, config);
+    if (variant.remap && !remap_scale) remap_scale = as_written_over_remapped(*traced, config);
     tasks.push_back({&config, traced.get(), variant_code(rewriter, kernel->resources, variant, assembled),
-                     variant.remap ? *remap_scale_ : 1});
+                     scale * (variant.remap ? *remap_scale : 1)});
   }
   std::vector<Prediction> predictions(tasks.size());
   parallel_for(tasks.size(), [&](std::size_t index) {
@@ -108,12 +220,13 @@ std::optional<VariantOffer> recommend_variant(const LaunchPredictor& predictor, 
     if (one.settings.variant.remap && remapped.size() < kCombinedRemaps) remapped.push_back(config_of(one));
   }
   std::ranges::move(forecast.predict_variants_of(remapped), std::back_inserter(guesses));
-  guesses = clear_winners(std::move(guesses), best);
-  std::erase_if(guesses, [&](const Prediction& one) { return !space.verdict(config_of(one)).is_proved(); });
-  const std::vector<Config> built = space.build(forecast.with_leading_codes(guesses, kAssembledCodes));
-  const std::vector<Prediction> leaders = clear_winners(forecast.predict(built), best);
-  if (leaders.empty()) return std::nullopt;
-  return space.offer(config_of(leaders.front()), leaders.front().time_us, best.time_us);
+  std::optional<Prediction> leader = leader_of(forecast, space, std::move(guesses), best, kAssembledCodes);
+  if (auto faster = problem.kernel().ptx.empty()
+                        ? std::nullopt
+                        : specialised_leader(forecast, space, leader.value_or(best), remapped))
+    leader = std::move(faster);
+  if (!leader) return std::nullopt;
+  return space.offer(config_of(*leader), leader->time_us, best.time_us);
 }
 
 }  // namespace ubench
