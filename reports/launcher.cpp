@@ -14,7 +14,7 @@
 #include "ubench/compile/standalone_ptx.hpp"
 #include "ubench/kernel/launch.hpp"
 #include "ubench/kernel/variables.hpp"
-#include "ubench/passes/transform.hpp"
+#include "ubench/passes/rewriter.hpp"
 
 namespace ubench {
 namespace {
@@ -53,6 +53,7 @@ inline const char* ptx() {{
 struct Code {{
   cudaLibrary_t library = nullptr;
   cudaKernel_t kernel = nullptr;
+  cudaKernel_t general = nullptr;  // If `kernel` is specialised, with its other changes alone.
   cudaKernel_t as_written = nullptr;
   cudaError_t status;
   std::atomic<bool> is_known[{variable_count} + 1] = {{}};
@@ -89,6 +90,19 @@ struct Call {{
   }}
 }};
 
+// Whether the changes other than specialisation are right.
+inline bool suits_changes(dim3 grid, const Argument* a) {{
+  static_cast<void>(a);
+  return {suits_changes};
+}}
+
+// Whether the launch has the values that are in the code.
+inline bool has_fixed_values(dim3 grid, const Argument* a) {{
+  static_cast<void>(grid);
+  static_cast<void>(a);
+  return {has_fixed_values};
+}}
+
 }}  // namespace detail
 
 /// The code has its own copy of each of `kVariables`, apart from the program's. This gives its address on the
@@ -107,9 +121,9 @@ inline cudaError_t variable(const char* name, void** address, size_t* bytes = nu
 /// Whether `launch` runs the variant. If not, it {otherwise}.
 template <class... Arguments>
 bool applies(dim3 grid, Arguments... arguments) {{
+  static_assert(sizeof...(Arguments) == {argument_count}, "give all {argument_count} of the kernel's arguments");
   const detail::Argument a[] = {{detail::Argument(arguments)..., detail::Argument()}};
-  static_cast<void>(a);
-  return {applies};
+  return detail::suits_changes(grid, a) && detail::has_fixed_values(grid, a);
 }}
 
 /// The arguments are not converted, so each must have its parameter's type.
@@ -124,10 +138,10 @@ cudaError_t launch(dim3 grid, size_t shared_bytes, cudaStream_t stream, Argument
   }}
   // If block() is not the one that is shipped, the kernel itself is right with it only at some sizes.
   const detail::Argument a[] = {{detail::Argument(arguments)..., detail::Argument()}};
-  static_cast<void>(a);
   if (status == cudaSuccess && !({suits_block})) status = cudaErrorInvalidConfiguration;
-  const bool is_variant = variant::applies(grid, arguments...);
-  const void* kernel = is_variant ? code.kernel : code.as_written;
+  const cudaKernel_t changed = detail::has_fixed_values(grid, a) ? code.kernel : code.general;
+  const bool is_variant = changed != nullptr && detail::suits_changes(grid, a);
+  const void* kernel = is_variant ? changed : code.as_written;
   if (status == cudaSuccess && kernel == nullptr) status = cudaErrorInvalidConfiguration;
   if (is_variant) shared_bytes += {extra_shared};
   if (status == cudaSuccess && shared_bytes > {default_shared})
@@ -161,8 +175,6 @@ std::string ptx_lines(std::string_view ptx) {
   return join(lines, "\n");
 }
 
-constexpr const char* kFallbackEntry = "ub_as_written";
-
 /// The longest side of the kernel's grid for which the variant's grid is still legal. The axes are
 /// independent.
 std::int64_t longest_side(const Variant& variant, int axis) {
@@ -190,7 +202,7 @@ std::string call_code(const Launch& launch, const Config& config, std::string_vi
   return code;
 }
 
-std::string applies_code(const Launch& launch, const Config& config, bool has_assumptions) {
+std::string suits_changes_code(const Launch& launch, const Config& config, bool has_assumptions) {
   const Variant& variant = launch.variant;
   const std::string code =
       fmt::format("grid.x <= {}U && grid.y <= {}U && grid.z <= {}U", longest_side(variant, 0),
@@ -200,13 +212,12 @@ std::string applies_code(const Launch& launch, const Config& config, bool has_as
 }
 
 /// The entry under another name, to stand in one module with the variant and share its variables.
-std::string fallback_entry(const std::string& ptx, const std::string& entry) {
+std::string fallback_entry(const std::string& ptx, const std::string& entry, const std::string& name) {
   const std::shared_ptr<const PtxModule> module = shared_module(ptx);
   const PtxFunction& function = *module->find(entry);
   std::string text = ptx.substr(function.begin, function.end - function.begin);
   constexpr std::string_view kKeyword = ".entry";
-  return '\n' +
-         text.replace(text.find(entry, text.find(kKeyword) + kKeyword.size()), entry.size(), kFallbackEntry) +
+  return '\n' + text.replace(text.find(entry, text.find(kKeyword) + kKeyword.size()), entry.size(), name) +
          '\n';
 }
 
@@ -231,6 +242,14 @@ std::vector<std::string> size_checks(const VariantOffer& offer) {
   return proof_checks(proof, offer.code.kernel).by_arguments;
 }
 
+/// Any rewriting needs the proof of race freedom if only that shows that no unset register is used.
+bool changes_need_proof(const VariantOffer& offer) {
+  const Variant& variant = offer.config.settings.variant;
+  return assumes_race_freedom(variant) ||
+         (!variant.code().empty() && !offer.ptx_as_written.empty() &&
+          Rewriter(offer.ptx_as_written, offer.code.kernel.entry).hazards().has_path_to_unset_register);
+}
+
 std::string all_of_code(const std::vector<std::string>& conditions) {
   return conditions.empty() ? "true" : join(conditions, " &&\n           ");
 }
@@ -244,17 +263,16 @@ std::string launcher_code(const VariantOffer& offer, const std::string& name, bo
     return standalone_ptx(ptx, code.entry, code.assembly.nvcc_options);
   };
   code.ptx = standalone(code.ptx);
-  const bool has_fallback = config.settings.variant.remaps_blocks() && !offer.ptx_as_written.empty();
-  const std::string fallback =
-      has_fallback ? fallback_entry(standalone(offer.ptx_as_written), code.entry) : "";
   std::vector<std::string> assumptions;
-  if (offer.verdict.is_proved() && assumes_race_freedom(config.settings.variant))
+  if (offer.verdict.is_proved() && changes_need_proof(offer))
     assumptions = proof_checks(*offer.verdict.proof, code).by_arguments;
   const auto block_assumptions = is_as_shipped ? std::vector<std::string>{} : size_checks(offer);
   const Launch launch = resolve(code, config);
   const Variant& variant = launch.variant;
   std::string changes;
   for (const std::string& change : variant_changes(variant)) changes += "// " + change + '\n';
+  if (const std::string needs = specialisation_needs(launch); !needs.empty())
+    changes += "// `launch` runs that code only where " + needs + ".\n";
   const std::vector<std::string> variables = module_variables(code);
   std::string names;
   std::string symbols;
@@ -264,28 +282,45 @@ std::string launcher_code(const VariantOffer& offer, const std::string& name, bo
   }
   std::string launch_code;
   for (const Transform* transform : transforms_in(variant)) launch_code += transform->launch_code(variant);
-  const std::string load_fallback = fmt::format(
-      "    if (status == cudaSuccess) status = cudaLibraryGetKernel(&as_written, library, \"{}\");\n",
-      kFallbackEntry);
+  const std::vector<std::string> fixed_values =
+      variant.specialised ? specialisation_checks(*variant.specialised, code) : std::vector<std::string>{};
+  std::string fallbacks;
+  std::string load_fallback;
+  std::string otherwise = "fails";
+  const auto add_fallback = [&](const std::string& ptx, const std::string& member) {
+    fallbacks += fallback_entry(standalone(ptx), code.entry, "ub_" + member);
+    load_fallback += fmt::format(
+        "    if (status == cudaSuccess) status = cudaLibraryGetKernel(&{0}, library, \"ub_{0}\");\n", member);
+  };
+  if (!offer.ptx_as_written.empty() &&
+      (variant.remaps_blocks() || !assumptions.empty() || !fixed_values.empty())) {
+    add_fallback(offer.ptx_as_written, "as_written");
+    otherwise = "runs the kernel as it is written";
+  }
+  if (!offer.ptx_general.empty() && !fixed_values.empty()) {
+    add_fallback(offer.ptx_general, "general");
+    otherwise = "makes the other changes alone where they are right, and else\n/// " + otherwise;
+  }
   return fmt::format(
       fmt::runtime(kLauncher), fmt::arg("version", version()), fmt::arg("changes", changes),
       fmt::arg("name", namespace_for(code.name, name)), fmt::arg("block", sides(config.kernel_block())),
       fmt::arg("real_block", sides(launch.block)), fmt::arg("grid", sides(launch.kernel_grid)),
       fmt::arg("shared", launch.shared_bytes - variant.extra_shared_bytes),
-      fmt::arg("ptx", ptx_lines(code.ptx + fallback)), fmt::arg("entry", string_literal(code.entry)),
+      fmt::arg("ptx", ptx_lines(code.ptx + fallbacks)), fmt::arg("entry", string_literal(code.entry)),
       fmt::arg("variable_count", variables.size()), fmt::arg("variables", names),
       fmt::arg("symbols", symbols),
       fmt::arg("sizes", fmt::to_string(fmt::join(argument_sizes(launch), ", "))),
       fmt::arg("extra_shared", variant.extra_shared_bytes),
       fmt::arg("default_shared",
                std::max<std::int64_t>(kDefaultSharedBytes - code.resources.static_shared_bytes, 0)),
-      fmt::arg("load_fallback", has_fallback ? load_fallback : ""), fmt::arg("check_helpers", kCheckHelpers),
-      fmt::arg("assumptions", all_of_code(assumptions)),
-      fmt::arg("otherwise", has_fallback ? "runs the kernel as it is written" : "fails"),
+      fmt::arg("load_fallback", load_fallback), fmt::arg("check_helpers", kCheckHelpers),
+      fmt::arg("assumptions", all_of_code(assumptions)), fmt::arg("otherwise", otherwise),
+      fmt::arg("argument_count", launch.arguments().size()),
       fmt::arg("block_assumptions", all_of_code(block_assumptions)),
       fmt::arg("suits_block", block_assumptions.empty() ? "true" : call_code(launch, config, "suits_block")),
-      fmt::arg("applies", applies_code(launch, config, !assumptions.empty())),
-      fmt::arg("factor", variant.factor), fmt::arg("launch_code", launch_code));
+      fmt::arg("suits_changes", suits_changes_code(launch, config, !assumptions.empty())),
+      fmt::arg("has_fixed_values", all_of_code(fixed_values)), fmt::arg("factor", variant.factor),
+      fmt::arg("launch_code", launch_code));
 }
 
 }  // namespace ubench

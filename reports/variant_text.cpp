@@ -9,6 +9,8 @@
 #include "reports/table.hpp"
 #include "reports/verdict_text.hpp"
 #include "ubench/base/parse.hpp"
+#include "ubench/kernel/declarations.hpp"
+#include "ubench/kernel/source.hpp"
 #include "ubench/messages/no_variant.hpp"
 #include "ubench/passes/transform.hpp"
 #include "ubench/sweep/kernel_json.hpp"
@@ -24,18 +26,40 @@ std::string block_helper(const Variant& variant, const std::string& between_bloc
          "}\n";
 }
 
-std::string constant_lines(const Specialisation& known) {
+/// As its argument's type has it, where that is unsigned.
+std::string typed_text(const FixedValue& value, const Launch& launch) {
+  const ArgumentField& field = value.field;
+  if (value.is_float || !field.variable.empty()) return value_text(value);
+  const auto* passed = std::get_if<Value>(&launch.arguments().at(field.argument));
+  if (passed == nullptr || !passed->type || !to_string(*passed->type).starts_with('u'))
+    return value_text(value);
+  return std::to_string(static_cast<std::uint64_t>(value.bits) & (UINT64_MAX >> (64 - 8 * field.bytes)));
+}
+
+/// By its parameter's name if that is known, and else by its number.
+std::string field_name(const ArgumentField& field, const Launch& launch, std::span<const std::string> names) {
+  if (!field.variable.empty() || field.argument >= names.size() || names[field.argument].empty())
+    return describe(field);
+  const std::string& name = names[field.argument];
+  const auto* passed = std::get_if<Value>(&launch.arguments().at(field.argument));
+  if (passed == nullptr || (passed->type && std::ssize(passed->bytes) == field.bytes)) return name;
+  return fmt::format("the {} bytes at offset {} of {}", field.bytes, field.offset, name);
+}
+
+std::string constant_lines(const Launch& launch, std::span<const std::string> names) {
+  const Specialisation& known = launch.variant.specialised.value();
   std::string text =
       "// Make these template parameters, or constexpr, and keep this kernel as it is for other values:\n";
   for (const FixedValue& value : known.values)
-    text += fmt::format("//   {} = {}\n", describe(value.field), value_text(value));
+    text += fmt::format("//   {} = {}\n", field_name(value.field, launch, names), typed_text(value, launch));
   text += fmt::format("//   blockDim = dim3({}, {}, {})\n", known.block.x, known.block.y, known.block.z);
   if (const auto& grid = known.grid)
     text += fmt::format("//   gridDim = dim3({}, {}, {})\n", grid->x, grid->y, grid->z);
   if (known.aligned.empty()) return text;
   text += fmt::format("// Pass each of these through __builtin_assume_aligned(pointer, {}):\n",
                       kWidestAccessBytes);
-  for (const ArgumentField& pointer : known.aligned) text += fmt::format("//   {}\n", describe(pointer));
+  for (const ArgumentField& pointer : known.aligned)
+    text += fmt::format("//   {}\n", field_name(pointer, launch, names));
   return text;
 }
 
@@ -47,9 +71,17 @@ std::string launch_lines(const Launch& launch) {
   return attribute_lines(launch, launch.kernel->name, std::to_string(launch.shared_bytes)) + line + '\n';
 }
 
-std::string whole_edit(const VariantOffer& offer) {
+/// With the parameters' names, if it needs them and the source gives them.
+VariantEdit edit_for(const KernelJob& job, const VariantOffer& offer) {
+  if (!offer.config.settings.variant.specialised || job.captured || is_ptx(job)) return variant_edit(offer);
+  const Kernel& kernel = offer.code.kernel;
+  return variant_edit(
+      offer, parameter_names(kernel_declarations(users_code(job)), kernel.name, kernel.arguments.size()));
+}
+
+std::string whole_edit(const VariantOffer& offer, const VariantEdit& edit) {
   const std::string& name = offer.code.kernel.name;
-  return edit_text(offer, variant_edit(offer), name.substr(0, name.find('<')));
+  return edit_text(offer, edit, name.substr(0, name.find('<')));
 }
 
 std::string indented(std::string_view text) {
@@ -67,11 +99,23 @@ std::vector<std::string> variant_changes(const Variant& variant) {
   return changes;
 }
 
-VariantEdit variant_edit(const VariantOffer& offer) {
+std::string specialisation_needs(const Launch& launch) {
+  const std::optional<Specialisation>& known = launch.variant.specialised;
+  if (!known) return "";
+  std::vector<std::string> needs;
+  for (const FixedValue& value : known->values)
+    needs.push_back(fmt::format("{} is {}", describe(value.field), typed_text(value, launch)));
+  for (const ArgumentField& pointer : known->aligned) needs.push_back(describe(assume::Aligned{pointer}));
+  if (const std::optional<Grid>& grid = known->grid)
+    needs.push_back(fmt::format("the kernel's grid is {}x{}x{}", grid->x, grid->y, grid->z));
+  return join(needs, "; ");
+}
+
+VariantEdit variant_edit(const VariantOffer& offer, std::span<const std::string> names) {
   const Variant& variant = offer.config.settings.variant;
   VariantEdit edit{.launch = launch_lines(offer.launch())};
   if (kRegisterCap.is_in(variant)) edit.attribute = kRegisterCap.edit_code(variant, {});
-  if (variant.specialised) edit.constants = constant_lines(*variant.specialised);
+  if (variant.specialised) edit.constants = constant_lines(offer.launch(), names);
   if (!variant.remaps_blocks()) return edit;
   const bool moves_blocks = kCoarsen.is_in(variant) || kReorder.is_in(variant);
   edit.parameter = "dim3 whole_grid";
@@ -138,7 +182,7 @@ std::string variant_text(const KernelJob& job, const VariantOffer& offer, std::s
                                  format_time(offer.time_us), offer.gain);
   text += paragraph(join(variant_changes(offer.config.settings.variant), " "), 0);
   text += launch_needs(job, kernel, offer.config) + verdict_lines(offer.verdict);
-  if (!offer.why_no_edit) return text + "To get it:\n\n" + indented(whole_edit(offer));
+  if (!offer.why_no_edit) return text + "To get it:\n\n" + indented(whole_edit(offer, edit_for(job, offer)));
   return text +
          paragraph(
              fmt::format("To get it, use `--emit header`, which holds the rewritten code and a launcher, or "
@@ -166,7 +210,9 @@ Json variant_json(const KernelJob& job, const std::optional<VariantOffer>& offer
                {"edit", nullptr},
                {"no_edit_reason", offer->why_no_edit ? Json(to_string(*offer->why_no_edit)) : Json()}});
   json.update(verdict_json(offer->verdict));
-  if (!offer->why_no_edit) json["edit"] = edit_json(variant_edit(*offer), whole_edit(*offer));
+  if (offer->why_no_edit) return json;
+  const VariantEdit edit = edit_for(job, *offer);
+  json["edit"] = edit_json(edit, whole_edit(*offer, edit));
   return json;
 }
 

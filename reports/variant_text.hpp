@@ -2,6 +2,8 @@
 
 // A variant in words, and as an edit to paste into the source.
 
+#include <span>
+
 #include "ubench/base/json.hpp"
 #include "ubench/kernel/variant_offer.hpp"
 
@@ -9,6 +11,10 @@ namespace ubench {
 
 /// A sentence for each change.
 std::vector<std::string> variant_changes(const Variant& variant);
+
+/// "argument 3 is 4096; argument 1 is aligned to 16 bytes": what a specialised launch's arguments and grid
+/// must be. Empty if any will do.
+std::string specialisation_needs(const Launch& launch);
 
 /// The pieces of an edit, each empty if it is not needed.
 struct VariantEdit {
@@ -21,8 +27,8 @@ struct VariantEdit {
   std::string constants;  ///< A comment that names what to make template parameters.
 };
 
-/// The offer must have no `why_no_edit`.
-VariantEdit variant_edit(const VariantOffer& offer);
+/// The offer must have no `why_no_edit`. `names` are those of the kernel's parameters, where they are known.
+VariantEdit variant_edit(const VariantOffer& offer, std::span<const std::string> names = {});
 
 /// The calls that come before the launch. `shared_bytes` is an expression.
 std::string attribute_lines(const Launch& launch, std::string_view name, std::string_view shared_bytes);

@@ -71,15 +71,21 @@ class CheckWriter {
             : "");
   }
 
-  void operator()(const assume::Specialised& fixed) {
-    (*this)(assume::InRange{fixed.value.field, fixed.value.bits, fixed.value.bits});
-  }
+  /// These two are for `add_specialisation`.
+  void operator()(const assume::Specialised& /*fixed*/) const {}
+  void operator()(const assume::Aligned& /*aligned*/) const {}
 
-  /// Only the pointer itself can show it.
-  void operator()(const assume::Aligned& aligned) {
-    add("false", is_passed(aligned.pointer)
-                     ? fmt::format("{} % {} == 0", field_code(aligned.pointer), kWidestAccessBytes)
-                     : "");
+  /// Only the arguments themselves can show it, so what is in a variable never holds.
+  void add_specialisation(const Specialisation& known) {
+    if (const std::optional<Grid>& grid = known.grid)
+      add("false", fmt::format("grid.x == {} && grid.y == {} && grid.z == {}", grid->x, grid->y, grid->z));
+    for (const FixedValue& value : known.values)
+      add("false", is_passed(value.field)
+                       ? fmt::format("{} == {}", field_code(value.field), integer_code(value.bits))
+                       : "");
+    for (const ArgumentField& pointer : known.aligned)
+      add("false",
+          is_passed(pointer) ? fmt::format("{} % {} == 0", field_code(pointer), kWidestAccessBytes) : "");
   }
 
   /// Nothing to check: the job declares that the host combines the parts.
@@ -191,6 +197,12 @@ class CheckWriter {
 
 std::string is_extent_code(const Extent& extent) {
   return fmt::format("is({}, {}, {})", extent.x, extent.y, extent.z);
+}
+
+std::vector<std::string> specialisation_checks(const Specialisation& known, const Kernel& kernel) {
+  CheckWriter writer(kernel);
+  writer.add_specialisation(known);
+  return writer.checks().by_arguments;
 }
 
 ProofChecks proof_checks(const Proof& proof, const Kernel& kernel) {

@@ -15,8 +15,12 @@ struct ProofChecks {
   std::vector<std::string> by_arguments;  ///< With those that are passed, which are in `a`.
 };
 
-/// `kernel` is as the proof was made for it, with its job as its origin.
+/// `kernel` is as the proof was made for it, with its job as its origin. What specialised code assumes is
+/// left out, since a launcher has other code for where that fails.
 ProofChecks proof_checks(const Proof& proof, const Kernel& kernel);
+
+/// Conditions on the arguments, which are in `a`, and on `grid`, for code that is specialised to `known`.
+std::vector<std::string> specialisation_checks(const Specialisation& known, const Kernel& kernel);
 
 /// The condition that the extent is this one.
 std::string is_extent_code(const Extent& extent);

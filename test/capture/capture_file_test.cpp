@@ -1,9 +1,12 @@
 #include "ubench/capture/capture_file.hpp"
 
+#include <fmt/core.h>
+
 #include <fstream>
 #include <nlohmann/json.hpp>
 
 #include "geometry/diagnostic.hpp"
+#include "reports/launcher.hpp"
 #include "test/support/catch.hpp"
 #include "test/support/damaged.hpp"
 #include "test/support/edit.hpp"
@@ -13,6 +16,7 @@
 #include "ubench/capture/replay.hpp"
 #include "ubench/capture/room.hpp"
 #include "ubench/kernel/job_launch.hpp"
+#include "ubench/kernel/variant_space.hpp"
 #include "ubench/messages/obstacle.hpp"
 #include "ubench/ptx/names.hpp"
 #include "ubench/trace/memory.hpp"
@@ -150,6 +154,24 @@ TEST_CASE("recommend and tune take a capture in place of a kernel") {
   CHECK(run({"tune", "--dry-run", "--model", model, "--", kept_capture(name)}).status == 0);
   CHECK_THAT(run({"recommend", "--model", model, "--arg", "i32=1", kept_capture(name)}).err,
              contains("a capture has its code"));
+}
+
+TEST_CASE("The launcher for a capture checks the values that its code is specialised to") {
+  use_private_cache();
+  const KernelJob job = load_capture_job(kept_capture(GENERATE("increment", "sum_fields")));
+  const Problem problem{.main = build_kernel(job, {}, {})};
+  VariantSpace space(problem, {}, &job);
+  const Config plain = job.reference.value();
+  const Specialisation known =
+      known_arguments(space.rewriter(plain).code(), resolve(problem, plain), job.context).all;
+  const Config config = plain.with({.specialised = known});
+  REQUIRE(space.build({&config, 1}).size() == 1);
+  const std::string code = launcher_code(space.offer(config, 1, 2), "h");
+  REQUIRE_FALSE(known.values.empty());
+  for (const auto& [field, bits, is_float] : known.values)
+    CHECK_THAT(code, contains(fmt::format("a[{}].field({}, {}) == {}LL", field.argument, field.offset,
+                                          field.bytes, bits)));
+  CHECK_THAT(code, contains(".entry ub_as_written"));
 }
 
 TEST_CASE("Room is made by deleting the captures that are worth least") {

@@ -150,6 +150,16 @@ class Recommend(unittest.TestCase):
         self.assertNotIn("<script>", page)
         self.assertIn(answer.launch, repr(answer))
 
+    def test_it_says_that_a_variant_is_specialised(self) -> None:
+        source = """__global__ void digits(int* out, long long count, long long base) {
+            const long long i = blockIdx.x * (long long)blockDim.x + threadIdx.x;
+            if (i < count) out[i] = i % base + i / base % base + i / base / base % base; }"""
+        count = 1 << 23
+        args = (np.zeros(count, np.int32), np.int64(count), np.int64(10))
+        answer = recommend(source, extent=count, args=args, variants="source")
+        self.assertIn("A variant that is specialised to these sizes", repr(answer))
+        self.assertIn("base = 10", answer.variant.edit.text)
+
     def test_a_signal_stops_it_at_its_next_progress(self) -> None:
         signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts with it ignored.
         stages = []

@@ -130,5 +130,168 @@ TEST_CASE("A launcher computes what the kernel does, once its variables are set"
   CHECK(launchers.run().out == "3818\n");
 }
 
+constexpr std::string_view kPickSource = R"(
+struct Table { const int* in; short shift; unsigned rows; };
+extern "C" __global__ void pick(int* out, Table table, long long step, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i >= n) return;
+  const int* pair = table.in + 2 * (i % table.rows);
+  out[2 * i] = pair[0] + (i * 9000000001LL) / step;
+  out[2 * i + 1] = pair[1] + i / table.shift;
+}
+)";
+
+/// The runtime is replaced, so that the program prints which entry is launched, and how.
+constexpr std::string_view kPrintingRuntime = R"(
+#include <cstdio>
+#include <cstring>
+#define cudaLibraryLoadData(...) cudaSuccess
+#define cudaLibraryGetKernel(kernel, library, name) (*kernel = (cudaKernel_t)name, cudaSuccess)
+#define cudaLaunchKernel(kernel, grid, block, ...) \
+  (std::printf("%s %u of %u\n", (const char*)kernel, grid.x, block.x), cudaSuccess)
+)";
+
+/// Launchers for blocks of 64, specialised to all that the arguments tell.
+class SpecialisedLaunchers {
+ public:
+  SpecialisedLaunchers() {
+    folder_.write("pick.cu", kPickSource);
+    KernelJob job = job_of(folder_.path() / "pick.cu", "pick",
+                           {"i32[2048]", "{i32[2048],i16=-3,u32=4000000000}", "i64=-5000000000", "i32=1000"});
+    job.extent = {1000, 1, 1, 1};
+    Problem problem{.main = build_kernel(job, {}, {})};
+    const Config plain = Shape{64, 1, 1};
+    problem.reference = plain;
+    VariantSpace space(problem, {}, &job);
+    const auto add = [&](const std::string& name, Variant variant, bool is_proved = true) {
+      if (variant.specialised)
+        variant.specialised = known_arguments(space.rewriter(plain).code(), resolve(problem, plain), {}).all;
+      const Config config = plain.with(variant);
+      REQUIRE(space.build({&config, 1}).size() == 1);
+      VariantOffer offer = space.offer(config, 1, 2);
+      if (!is_proved) offer.verdict = {.kind = LaunchVerdict::Kind::tested};
+      headers_ += launcher_code(offer, name);
+    };
+    add("alone", {.specialised = Specialisation{}});
+    add("tested", {.specialised = Specialisation{}}, false);
+    add("remapped", {.remap = Remap{plain.block, {256, 1, 1}}, .specialised = Specialisation{}});
+    add("both", {.specialised = Specialisation{}, .hints = {.prefetches = true}});
+    add("prefetched", {.hints = {.prefetches = true}});
+  }
+
+  std::string output_of(std::string_view before, const std::string& code) const {
+    folder_.write("main.cu", fmt::format("{}{}{}{}", kPickSource, before, headers_, code));
+    const ProcessResult built =
+        run_process({"nvcc", "main.cu", "-o", "main", "-Wno-deprecated-gpu-targets"}, folder_.path());
+    INFO(built.err);
+    REQUIRE(built.status == 0);
+    return run_process({folder_.path() / "main"}).out;
+  }
+
+  /// Whether each module, as the launcher holds it, assembles.
+  bool assembles(const std::string& name) const {
+    folder_.write("held.ptx",
+                  output_of("#include <cstdio>\n",
+                            fmt::format("int main() {{ std::puts({}::variant::detail::ptx()); }}", name)));
+    return run_process({"nvcc", "-cubin", "-arch=sm_90", "held.ptx"}, folder_.path()).status == 0;
+  }
+
+ private:
+  Scratch folder_;
+  std::string headers_;
+};
+
+TEST_CASE("A launcher runs specialised code only with every value and alignment that is in it") {
+  const SpecialisedLaunchers launchers;
+  const std::string printed = launchers.output_of(kPrintingRuntime, R"(
+#define GO(name, out, in, shift, rows, step, n) \
+  std::printf("%d ", name::variant::applies(16, out, Table{in, shift, rows}, step, n)), \
+  name::variant::launch(16, 0, nullptr, out, Table{in, shift, rows}, step, n)
+int main() {
+  int* const p = reinterpret_cast<int*>(1LL << 40);
+  int* const q = p + 4096;
+  const long long step = -5000000000;
+  const unsigned rows = 4000000000;
+  GO(alone, p, q, -3, rows, step, 1000);
+  GO(alone, p + 4, q + 8, -3, rows, static_cast<unsigned long long>(step), 1000U);
+  GO(alone, p + 2, q, -3, rows, step, 1000);
+  GO(alone, p, q + 1, -3, rows, step, 1000);
+  GO(alone, p, q, 253, rows, step, 1000);
+  GO(alone, p, q, -3, rows + 1, step, 1000);
+  GO(alone, p, q, -3, rows, step + (1LL << 32), 1000);
+  GO(alone, p, q, -3, rows, step, 999);
+  GO(tested, p, q, -3, rows, step, 1000);
+  GO(tested, p, q, -3, rows, step, 999);
+  GO(remapped, p, q, -3, rows, step, 1000);
+  GO(remapped, p, q, -3, rows, step, 999);
+  GO(both, p, q, -3, rows, step, 1000);
+  GO(both, p, q, -3, rows, -step, 1000);
+  GO(prefetched, p + 1, q, 1, 1, 1LL, 1);
+  // `applies` converts integers as a call of the kernel would.
+  const Table table{q, -3, rows};
+  std::printf("%d%d%d\n", alone::variant::applies(16, p, table, step, 1000LL),
+              alone::variant::applies(16, p, table, static_cast<int>(step), 1000),
+              alone::variant::applies(16, p, table, step, 1000.5f));
+})");
+  CHECK(printed ==
+        "1 pick 16 of 64\n"
+        "1 pick 16 of 64\n"
+        "0 ub_as_written 16 of 64\n"
+        "0 ub_as_written 16 of 64\n"
+        "0 ub_as_written 16 of 64\n"
+        "0 ub_as_written 16 of 64\n"
+        "0 ub_as_written 16 of 64\n"
+        "0 ub_as_written 16 of 64\n"
+        "1 pick 16 of 64\n"
+        "0 ub_as_written 16 of 64\n"
+        "1 pick 4 of 256\n"
+        "0 ub_general 4 of 256\n"
+        "1 pick 16 of 64\n"
+        "0 ub_general 16 of 64\n"
+        "1 pick 16 of 64\n"
+        "100\n");
+  CHECK(launchers.assembles("remapped"));
+}
+
+TEST_CASE("A specialised launcher computes what the kernel does, at its values and at others", "[gpu]") {
+  const std::string printed = SpecialisedLaunchers().output_of("", R"(
+#include <cstdio>
+#include <vector>
+int *out, *in;
+template <class Launch>
+std::vector<int> run(Launch launch) {
+  std::vector<int> result(4096);
+  cudaMemset(out, 0, 4 * result.size());
+  if (launch() != cudaSuccess || cudaMemcpy(result.data(), out, 4 * result.size(), cudaMemcpyDeviceToHost) != cudaSuccess)
+    std::puts("failed");
+  return result;
+}
+#define SAME(name) \
+  if (run([&] { return name::variant::launch(16, 0, nullptr, to, table, step, n); }) != expected) std::puts(#name " differs");
+void compare(int* to, Table table, long long step, int n) {
+  const std::vector<int> expected = run([&] {
+    pick<<<16, 64>>>(to, table, step, n);
+    return cudaGetLastError();
+  });
+  SAME(alone) SAME(tested) SAME(remapped) SAME(both) SAME(prefetched)
+  std::printf("%d", alone::variant::applies(16, to, table, step, n));
+}
+int main() {
+  std::vector<int> numbers(4096);
+  for (int at = 0; at < 4096; ++at) numbers[at] = at * at;
+  cudaMalloc(&out, 4 * 4096);
+  cudaMalloc(&in, 4 * 4096);
+  cudaMemcpy(in, numbers.data(), 4 * 4096, cudaMemcpyHostToDevice);
+  compare(out, {in, -3, 4000000000}, -5000000000, 1000);
+  compare(out + 1, {in, -3, 4000000000}, -5000000000, 1000);
+  compare(out, {in + 1, -3, 4000000000}, -5000000000, 1000);
+  compare(out, {in, 3, 4000000000}, -5000000000, 1000);
+  compare(out, {in, -3, 7}, -5000000000, 1000);
+  compare(out, {in, -3, 4000000000}, -705032704, 1000);
+  compare(out, {in, -3, 4000000000}, -5000000000, 1024);
+})");
+  CHECK(printed == "1000000");
+}
+
 }  // namespace
 }  // namespace ubench::test

@@ -111,6 +111,94 @@ TEST_CASE("Each launch that `recommend` offers has its verdict, and a probe's cl
   CHECK_THAT(run_line(like, {}).out, !contains("roved"));
 }
 
+/// It divides by its sizes, in 64 bits.
+class Permutation {
+ public:
+  Permutation() {
+    use_private_cache();
+    folder.write("permute.cu", R"(
+      struct Sides { long long rows; unsigned columns; };
+      __global__ void permute(const float* in, float* out, long long count, long long planes, Sides sides) {
+        const long long i = blockIdx.x * (long long)blockDim.x + threadIdx.x;
+        if (i >= count) return;
+        const long long x = i % sides.columns, row = i / sides.columns, plane = row / sides.rows;
+        out[i] = in[((plane / planes * sides.rows + row % sides.rows) * planes + plane % planes) * sides.columns + x];
+      }
+      __global__ void wrap(const float4* in, float4* out, int count, int period) {
+        const int i = blockIdx.x * blockDim.x + threadIdx.x;
+        if (i < count) out[i] = in[i % period];
+      }
+      __global__ void by_data(const long long* in, long long* out, int count) {
+        const int i = blockIdx.x * blockDim.x + threadIdx.x;
+        if (i < count) out[i] = (1LL << 50) / in[i] / in[i] / in[i];
+      })");
+  }
+
+  ProcessResult recommend(
+      const std::string& flags,
+      const std::string& kernel =
+          "permute --arg f32[X] --arg f32[X] --arg i64=X --arg i64=96 --arg {i64=50,u32=130}") const {
+    return run_line("recommend --model h200 permute.cu --extent 12480000 --reference 256 --kernel " + kernel +
+                        ' ' + flags,
+                    folder.path());
+  }
+
+  Scratch folder;
+};
+
+TEST_CASE("`recommend` specialises a kernel that divides by its sizes, and names them") {
+  const Permutation kernel;
+  const Json variant = Json::parse(kernel.recommend("--json --variants source").out).at("variant");
+  CHECK(variant["gain"] > 1.2);
+  CHECK(variant["gain"] < 2.5);
+  const Json& known = variant["changes"]["specialised"];
+  CHECK(known["values"].size() == 4);
+  CHECK(known["aligned"].empty());
+  CHECK(known["requires_block"] == false);
+  CHECK_THAT(variant["assumes"].dump(),
+             contains("argument 4 is 96") && contains("argument 5 at byte 8 is 130"));
+  CHECK_THAT(variant["edit"]["constants"].get<std::string>(),
+             contains("count = 12480000\n") && contains("planes = 96\n") &&
+                 contains("the 8 bytes at offset 0 of sides = 50\n") &&
+                 contains("the 4 bytes at offset 8 of sides = 130\n"));
+  CHECK_THAT(kernel.recommend("--variants source").out, contains(" specialised, predicted at") &&
+                                                            contains("template parameters") &&
+                                                            contains("planes = 96"));
+}
+
+TEST_CASE("`recommend` does not specialise where memory is the limit, or data is the divisor") {
+  const Permutation kernel;
+  const std::string other = GENERATE("wrap --arg f32[4*X] --arg f32[4*X] --arg i32=X --arg i32=12000000",
+                                     "by_data --arg i64[X]=3 --arg i64[X] --arg i32=X");
+  const ProcessResult result = kernel.recommend("--json", other);
+  CHECK_THAT(Json::parse(result.out).at("variant").dump(), !contains("specialised"));
+}
+
+TEST_CASE("Specialised code comes with its values, and its header checks them") {
+  const Permutation kernel;
+  const ProcessResult made = kernel.recommend("--emit ptx=k.ptx --emit header=k.hpp --namespace h");
+  std::string said = made.err;
+  std::ranges::replace(said, '\n', ' ');
+  std::erase(said, ' ');
+  CHECK_THAT(said, contains("argument3is12480000;argument4is96;argument5is50;argument5atbyte8is130."));
+  kernel.folder.write("use.cu", R"(#include <cstdio>
+    #define cudaLibraryLoadData(...) cudaSuccess
+    #define cudaLibraryGetKernel(kernel, library, name) (*kernel = (cudaKernel_t)name, cudaSuccess)
+    #define cudaLaunchKernel(kernel, ...) (std::printf("%.5s ", (const char*)kernel), cudaSuccess)
+    #include "k.hpp"
+    struct Sides { long long rows; unsigned columns; };
+    void go(long long count, long long planes, Sides sides) {
+      float* const in = reinterpret_cast<float*>(1LL << 40);
+      if (const auto launch = h::variant_for({count}, in, in + count, count, planes, sides))
+        h::variant::launch(launch.grid, launch.shared_bytes, nullptr, in, in + count, count, planes, sides);
+    }
+    int main() { go(12480000, 96, {50, 130}), go(12480000, 96, {130, 50}), go(624000, 96, {50, 130}); })");
+  const ProcessResult built = run_process({"nvcc", "use.cu"}, kernel.folder.path());
+  INFO(built.err);
+  REQUIRE(built.status == 0);
+  CHECK(run_process({(kernel.folder.path() / "a.out").string()}).out == "_Z7pe ub_ge ub_ge ");
+}
+
 TEST_CASE("A bad --emit is refused, and loses no file") {
   const auto [flags, message] = GENERATE(table<std::string, std::string>({
       {"--emit sass", "write header, ptx or cubin"},

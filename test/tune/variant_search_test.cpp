@@ -2,8 +2,10 @@
 #include <set>
 
 #include "reports/answer.hpp"
+#include "reports/block_header.hpp"
 #include "test/support/catch.hpp"
 #include "test/support/fake_device.hpp"
+#include "test/support/header.hpp"
 #include "test/support/jobs.hpp"
 #include "ubench/base/json.hpp"
 #include "ubench/messages/refusal.hpp"
@@ -18,6 +20,7 @@ namespace {
 struct VariantLandscape {
   double coarsened_share = 0.6;    ///< Of the time as written, along y.
   bool unrolled_is_wrong = false;  ///< It is then ten times as fast.
+  double specialised_share = 1;    ///< Of the time, with that and with prefetching each.
 };
 
 /// It fails on a variant whose code it was never given.
@@ -47,7 +50,9 @@ class VariantRunner : public KernelRunner {
                            : variant.empty()   ? 1
                            : variant.axis == 1 ? landscape_.coarsened_share
                                                : 1.1;
-      batch.samples.push_back({share * bowl_us(config.block), {}});
+      const double known = landscape_.specialised_share;
+      const double saved = (variant.specialised ? known : 1) * (variant.hints.prefetches ? known : 1);
+      batch.samples.push_back({saved * share * bowl_us(config.block), {}});
     }
     return batch;
   }
@@ -103,6 +108,24 @@ TEST_CASE("A faster variant is shown beside the best, which stays as written") {
   const std::string text = sweep_to_text(result.measurement.value().sweep);
   CHECK(sweep_from_text(text, "sweep").kernels.at(0).variants.size() == timed.size());
   CHECK(sweep_to_text(sweep_from_text(text, "sweep")) == text);
+}
+
+TEST_CASE(
+    "The header for a specialised variant gives its grid at other sizes, and has general code for them") {
+  const Answer result = tuned_with_variants(VariantScope::automatic, {.specialised_share = 0.8});
+  REQUIRE(result.variant);
+  REQUIRE(result.variant->config.settings.variant.specialised);
+  REQUIRE(result.variant->config.settings.variant.hints.prefetches);
+  BlockTable table = table_of_launch(result);
+  table.variant = result.variant;
+  const std::string header = block_header(table, "h");
+  CHECK_THAT(header, contains("a[2].field(0, 4) == 2048LL") && contains(".entry ub_general") &&
+                         contains(".entry ub_as_written"));
+  for (const std::string& launch : launches_from(
+           header,
+           {"h::variant_for({2048, 2048}, p, p + (1 << 22), 2048, 2048)",
+            "h::variant_for({1000, 500}, h::buffer(p, 500000), h::buffer(p + 500000, 500000), 1000, 500)"}))
+    CHECK(launch != "refused");
 }
 
 TEST_CASE("A variant that is fast and wrong is reported, and not offered") {

@@ -6,6 +6,7 @@
 #include "reports/block_header.hpp"
 #include "reports/cpp_text.hpp"
 #include "reports/table.hpp"
+#include "reports/variant_text.hpp"
 #include "ubench/base/error.hpp"
 #include "ubench/base/parse.hpp"
 #include "ubench/compile/standalone_ptx.hpp"
@@ -36,6 +37,9 @@ std::string how_to_launch(const Launch& launch) {
   if (variant.remaps_blocks())
     text += fmt::format(" After the kernel's own arguments, pass four of 32 bits: {}, {}, {}, {}.", x, y, z,
                         step);
+  if (const std::string needs = specialisation_needs(launch); variant.specialised)
+    text += fmt::format(" The code is specialised, and checks nothing. It is right only with this block{}{}.",
+                        needs.empty() ? "" : ", and where ", needs);
   if (variant.resident_blocks > 0)
     text += fmt::format(" Set the carve-out to {}%.", variant.carveout_percent);
   if (const std::vector<std::string> variables = module_variables(*launch.kernel); !variables.empty())

@@ -22,6 +22,9 @@ struct VariantOffer {
   /// For a plan that is specialised: the code as it is written with its fusion pinned, to make other sizes
   /// from.
   std::string ptx_to_rewrite{};
+  /// For a launcher that is specialised: the code with the other changes alone, if there are any and it is
+  /// proved and can be launched.
+  std::string ptx_general{};
   /// These two are measured in a run of launches. `time_us` has the first in it.
   double cache_gain = 1;
   double gap_saved_us = 0;  ///< Between the kernel before and this one.

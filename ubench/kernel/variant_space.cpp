@@ -268,6 +268,14 @@ std::optional<Diagnostic> VariantSpace::why_no_edit(const Config& config) {
   return known->second;
 }
 
+std::string VariantSpace::general_ptx(const Config& config) {
+  Config general = config;
+  general.settings.variant.specialised.reset();
+  const bool is_given = general != config && !general.settings.variant.empty() && is_legal(general) &&
+                        verdict(general).is_proved() && !build({&general, 1}).empty();
+  return is_given ? built(general)->kernel.ptx : "";
+}
+
 VariantOffer VariantSpace::offer(const Config& config, double time_us, double best_us) {
   const TripEnd end = problem_->kernel().ptx.empty() ? TripEnd::nothing : rewriter(config).hazards().trip_end;
   const bool is_remade = config.settings.variant.specialised && job_ != nullptr && job_->is_for_plan;
@@ -282,7 +290,8 @@ VariantOffer VariantSpace::offer(const Config& config, double time_us, double be
           verdict(config),
           problem_->kernel_at(config)->ptx,
           false,
-          is_remade ? rewriter(config).ptx({}, original(config).pinned_function()) : ""};
+          is_remade ? rewriter(config).ptx({}, original(config).pinned_function()) : "",
+          is_remade ? "" : general_ptx(config)};
 }
 
 }  // namespace ubench

@@ -56,6 +56,7 @@ class VariantSpace {
   std::vector<Shape> blocks_to_remap_to(const Config& config) const;
   const KnownArguments* known(const Config& config);
   LaunchVerdict verdict_at_any_values(const Config& config);
+  std::string general_ptx(const Config& config);
   bool is_legal(const Config& config);
   bool is_wanted(const Config& config);
   /// Returns whether its code can be rewritten.

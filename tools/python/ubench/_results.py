@@ -97,7 +97,8 @@ class Answer(Record):
         lines += _verdict_lines(self.best)
         lines += filter(None, [self.get("reason") or self.best.get("reason")])
         if self.variant:
-            lines.append(f"A variant is {self.variant.gain:.2f} times as fast: see `.variant`.")
+            kind = " that is specialised to these sizes" if "specialised" in self.variant.changes else ""
+            lines.append(f"A variant{kind} is {self.variant.gain:.2f} times as fast: see `.variant`.")
         return lines
 
     def __repr__(self) -> str:
