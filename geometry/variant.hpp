@@ -70,6 +70,9 @@ struct Specialisation {
   /// Pointers that are multiples of `kWidestAccessBytes`, so that neighbouring accesses can be merged.
   std::vector<ArgumentField> aligned{};
   bool requires_block = false;  ///< ptxas is told of the block too, by `.reqntid`.
+  /// ptxas may use what it knows to reorder a thread's accesses to one buffer, which racing lanes would
+  /// notice.
+  bool reorders_accesses = false;
 
   friend bool operator==(const Specialisation&, const Specialisation&) = default;
   friend auto operator<=>(const Specialisation&, const Specialisation&) = default;

@@ -134,12 +134,13 @@ TEST_CASE("A plan whose specialised entry is damaged is refused, with the field"
   planner.save({{planner.entry(planner.at_width(10))}});
   const std::filesystem::path path = planner.shell.path() / "out/plan.json";
   const Json whole = parse_json(read_file(path), "the plan");
-  const auto [place, replacement, cause] = GENERATE(
-      table<std::string, Json, std::string>({{"/variant/specialised/values/0/bits", 1.5, "whole number"},
-                                             {"/variant/specialised/values/0/bytes", 9, "at most 8"},
-                                             {"/variant/specialised", nullptr, "must be specialised"},
-                                             {"/variant/alternates", true, "not that of the entry's launch"},
-                                             {"/launch/code", nullptr, "must have code of its own"}}));
+  const auto [place, replacement, cause] = GENERATE(table<std::string, Json, std::string>(
+      {{"/variant/specialised/values/0/bits", 1.5, "whole number"},
+       {"/variant/specialised/values/0/bytes", 9, "at most 8"},
+       {"/variant/specialised", nullptr, "must be specialised"},
+       {"/variant/specialised/values/0/bits", 20, "not that of the entry's values"},
+       {"/variant/alternates", true, "not that of the entry's launch"},
+       {"/launch/code", nullptr, "must have code of its own"}}));
   Json damaged = whole;
   damaged[Json::json_pointer("/entries/0" + place)] = replacement;
   write_file(path, to_text(damaged));

@@ -78,6 +78,31 @@ TEST_CASE(
   CHECK(count_in_machine_code(specialised(kernel), kGlobalLoad) == 4);
 }
 
+TEST_CASE("Specialised code keeps a store ahead of a load that another lane's store may feed") {
+  constexpr std::uint64_t kSharedLoad = 0x184;
+  constexpr std::uint64_t kSharedStore = 0x188;
+  const Kernel kernel = kernel_from(
+      "(float* out, int k) { __shared__ float s[64]; s[threadIdx.x] = threadIdx.x; out[threadIdx.x] = "
+      "s[threadIdx.x + k]; }",
+      {"f32[64]", "i32=1"});
+  Variant variant{.specialised = Specialisation{{32}, {}, {{{1, "", 0, 4}, 1}}}};
+  const MachineWords words =
+      machine_words(assemble("k", Rewriter(kernel.ptx, "k").ptx(variant), "sm_90", {}).cubin, "k");
+  const auto operation = [](const auto& instruction) { return instruction[0] & 0x1ff; };
+  CHECK(std::ranges::find(words, kSharedStore, operation) < std::ranges::find(words, kSharedLoad, operation));
+  CHECK_FALSE(assumes_race_freedom(variant));
+  variant.specialised->reorders_accesses = true;
+  CHECK(assumes_race_freedom(variant));
+}
+
+TEST_CASE("A kernel that reads constant memory is not overlapped") {
+  const Scratch folder;
+  const auto source =
+      folder.write("k.cu", "__constant__ int n = 1; __global__ void k(int* out) { out[n] = 1; }");
+  const Kernel kernel = load_kernel(job_of(source, "k", {"i32[64]"}), {});
+  CHECK_FALSE(Rewriter(kernel.ptx, kernel.entry).allows({.overlaps = true}, {32}));
+}
+
 TEST_CASE("An overlapped kernel waits before it loads, whatever its PTX was made for") {
   const Kernel kernel = kernel_from(
       "(float* out, const float* __restrict__ in) { out[threadIdx.x] = in[0]; }", {"f32[64]", "f32[64]"});
@@ -124,7 +149,7 @@ void check_folding(bool uses_gpu) {
     if (!uses_gpu && words[2] == "mad.hi.u32") continue;  // The interpreter does not compute it.
     const bool is_test = words[0] == "pred";
     Kernel kernel{"k", "k", {}, {kWarpSize, 1, 1, 1}, {buffer<std::uint64_t>(kCases)}};
-    Specialisation known{{kWarpSize}};
+    Specialisation known{.block = {kWarpSize}, .reorders_accesses = true};
     std::string parameters;
     std::string body;
     for (std::size_t number = 0; number < kCases; ++number) {

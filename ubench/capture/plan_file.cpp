@@ -19,6 +19,14 @@ std::filesystem::path code_file(const std::string& code, const char* extension =
   return std::filesystem::path(kCodeFolder) / (digest(code) + extension);
 }
 
+/// Specialised code is right only for the values that the file names beside it, so they are held together.
+std::string seal_of(const PlanEntry& entry) {
+  std::string text =
+      Json(entry.variant).dump() + conditions_json(entry.conditions).dump() + entry.symbol + entry.cubin;
+  for (const SizedCode& other : entry.other_sizes) text += Json(other.sizes).dump() + other.cubin;
+  return digest(text);
+}
+
 Json entry_json(const PlanEntry& entry) {
   Json json = {{"kernel", demangle_kernel(entry.key.entry).qualified},
                {"gain", rounded(entry.gain)},
@@ -40,6 +48,7 @@ Json entry_json(const PlanEntry& entry) {
   }
   for (const SizedCode& other : entry.other_sizes)
     json["other_sizes"].push_back({{"specialised", other.sizes}, {"code", code_file(other.cubin).string()}});
+  if (entry.variant.specialised) json["digest"] = seal_of(entry);
   if (const auto& recipe = entry.recipe)
     json["recipe"] = {{"code", code_file(recipe->ptx, ".ptx").string()},
                       {"target", recipe->target},
@@ -64,6 +73,8 @@ void read_sizes(PlanEntry& entry, const Field& field, const std::filesystem::pat
                     (*recipe)["options"].texts()};
   if ((entry.recipe || !entry.other_sizes.empty()) && (!entry.variant.specialised || entry.cubin.empty()))
     field["variant"].reject("must be specialised and have code of its own, as the entry has other sizes");
+  if ((entry.variant.specialised || field.find("digest")) && field["digest"].text() != seal_of(entry))
+    field["digest"].reject("is not that of the entry's values and code; tune again");
 }
 
 LaunchChange read_change(const Field& field, const Variant& variant) {

@@ -40,14 +40,18 @@ void to_json(Json& json, const Specialisation& known) {
           {"grid", known.grid ? Json(*known.grid) : Json()},
           {"values", known.values},
           {"aligned", known.aligned},
-          {"requires_block", known.requires_block}};
+          {"requires_block", known.requires_block},
+          {"reorders_accesses", known.reorders_accesses}};
 }
 
 Specialisation read_specialisation(const Field& field) {
   const std::optional<Field> grid = field.find("grid");
-  return {field["block"].shape(), grid ? std::optional(grid->grid()) : std::nullopt,
+  return {field["block"].shape(),
+          grid ? std::optional(grid->grid()) : std::nullopt,
           map_to_vector(field["values"].items(), read_fixed_value),
-          map_to_vector(field["aligned"].items(), read_argument_field), field["requires_block"].boolean()};
+          map_to_vector(field["aligned"].items(), read_argument_field),
+          field["requires_block"].boolean(),
+          field["reorders_accesses"].boolean()};
 }
 
 void to_json(Json& json, const Variant& variant) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "ubench/analysis/access_order.hpp"
 #include "ubench/analysis/unset_values.hpp"
 #include "ubench/messages/no_variant.hpp"
 #include "ubench/passes/builder.hpp"
@@ -209,6 +210,10 @@ Hazards find_hazards(const KernelInfo& code, const KernelInfo& one_ended) {
   // A coarsened block would give the signal once its first trip had come that far.
   if (any([](const Instruction& one) { return one.spelling == "griddepcontrol.launch_dependents"; }))
     found.against_coarsening = Diagnostic(NoVariant::blocks_cooperate, "programmatic dependent launch");
+  found.has_ordered_accesses = std::ranges::count(accesses_in_order(code), true) > 0;
+  found.reads_constant_memory = any_input(function, [&](const Operand& one) {
+    return one.kind == Operand::Kind::variable && function.variables[one.index].space == StateSpace::constant;
+  });
   found.reads_lane = reads_any(function, Special::laneid);
   found.copies_asynchronously = any([](const Instruction& one) { return one.opcode == Opcode::cp_async; });
   found.reads_shared_size = reads_any(function, Special::smem_size);

@@ -25,6 +25,8 @@ struct Hazards {
   bool sees_real_block = false;
   bool has_path_to_unset_register = false;  ///< A proof may show that no thread takes it.
   bool follows_other_grid = false;          ///< It may start while the kernel before it still writes.
+  bool has_ordered_accesses = false;        ///< See `accesses_in_order`.
+  bool reads_constant_memory = false;
   bool reads_lane = false;
   bool copies_asynchronously = false;
   bool reads_shared_size = false;

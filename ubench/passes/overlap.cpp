@@ -14,6 +14,12 @@ void add_candidates(const StartingPoint& from, std::vector<Variant>& variants) {
   if (from.limits->compute_major >= kHopper) variants.emplace_back(from.variant).overlaps = true;
 }
 
+/// The wait does not hold back the constant cache, and the kernel before may write a variable through its
+/// address.
+bool is_legal(const KernelFacts& kernel, const Variant& /*variant*/, Shape /*block*/) {
+  return !kernel.hazards.follows_other_grid && !kernel.hazards.reads_constant_memory;
+}
+
 /// Even a thread that leaves at once has waited, so the kernel ends after the one before it, as the next
 /// needs.
 void rewrite(Rewriting& kernel, const Variant& /*variant*/) {
@@ -29,8 +35,7 @@ void rewrite(Rewriting& kernel, const Variant& /*variant*/) {
 const Transform kOverlap{.name = "overlap",
                          .is_in = [](const Variant& variant) { return variant.overlaps; },
                          .add_candidates = overlap::add_candidates,
-                         .is_legal = [](const KernelFacts& kernel, const Variant&,
-                                        Shape) { return !kernel.hazards.follows_other_grid; },
+                         .is_legal = overlap::is_legal,
                          .assumes_race_freedom = [](const Variant&) { return false; },
                          .rewrite = overlap::rewrite,
                          .describe =

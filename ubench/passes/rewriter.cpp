@@ -42,6 +42,7 @@ bool assumes_race_freedom(const Variant& variant) {
 
 bool keeps_lock_step(const Variant& variant) {
   return variant.coarsening != Coarsening::unrolled &&
+         !(variant.specialised && variant.specialised->reorders_accesses) &&
          (!variant.remap || !kRemap.assumes_race_freedom(variant));
 }
 

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
+#include "ubench/analysis/access_order.hpp"
 #include "ubench/analysis/known_values.hpp"
 #include "ubench/passes/divide.hpp"
 #include "ubench/passes/fixed_values.hpp"
@@ -28,11 +30,16 @@ void add_candidates(const StartingPoint& from, std::vector<Variant>& variants) {
     whole.requires_block = requires_block;
     forms.insert({whole, {whole.block, whole.grid, whole.values, {}, requires_block}});
   }
-  for (const Specialisation& form : forms) variants.emplace_back(from.variant).specialised = form;
+  for (Specialisation form : forms) {
+    variants.emplace_back(from.variant).specialised = form;
+    form.reorders_accesses = true;
+    if (keeps_lock_step(from.variant)) variants.emplace_back(from.variant).specialised = form;
+  }
 }
 
-bool is_legal(const KernelFacts& /*kernel*/, const Variant& variant, Shape block) {
+bool is_legal(const KernelFacts& kernel, const Variant& variant, Shape block) {
   const Specialisation& known = variant.specialised.value();
+  if (known.reorders_accesses && !kernel.hazards.has_ordered_accesses) return false;
   return variant.remap ? known.block == variant.remap->shipped && !known.requires_block
                        : known.block == block;
 }
@@ -65,10 +72,29 @@ void fold(Function& function) {
   out.finish();
 }
 
+/// With more known, ptxas would see that two accesses of a thread are apart, and swap them. Where another
+/// lane is to read what the first wrote, that changes the result. So it is shown nothing of their addresses.
+void keep_order(Function& function) {
+  const std::vector<bool> is_ordered = accesses_in_order(KernelInfo(function));
+  Builder out(function);
+  out.add_body([&](int at, Instruction one) {
+    if (is_ordered[at] && one.inputs[0].items[0].is_register() && !one.has(Modifier::is_volatile)) {
+      Operand& address = one.inputs[0];
+      Operand& base = address.items[0];
+      const int width = bits_of(function.registers[base.index]);
+      base = out.hidden(
+          out.compute(fmt::format("add.s{}", width), {base, literal(std::exchange(address.offset, 0))}));
+    }
+    out.add(std::move(one));
+  });
+  out.finish();
+}
+
 void rewrite(Rewriting& kernel, const Variant& variant) {
   const Specialisation& known = variant.specialised.value();
   kernel.function = with_fixed_values(KernelInfo(std::move(kernel.function)), known, variant);
   fold(kernel.function);
+  if (keeps_lock_step(variant)) keep_order(kernel.function);
   if (!known.requires_block) return;
   kernel.dropped.insert({".maxntid", ".reqntid"});
   kernel.added_directives +=
@@ -90,12 +116,14 @@ std::string describe(const Variant& variant) {
 }  // namespace
 }  // namespace specialise
 
-const Transform kSpecialise{.name = "specialise",
-                            .is_in = [](const Variant& variant) { return variant.specialised.has_value(); },
-                            .add_candidates = specialise::add_candidates,
-                            .is_legal = specialise::is_legal,
-                            .assumes_race_freedom = [](const Variant&) { return false; },
-                            .rewrite = specialise::rewrite,
-                            .describe = specialise::describe};
+const Transform kSpecialise{
+    .name = "specialise",
+    .is_in = [](const Variant& variant) { return variant.specialised.has_value(); },
+    .add_candidates = specialise::add_candidates,
+    .is_legal = specialise::is_legal,
+    .assumes_race_freedom =
+        [](const Variant& variant) { return variant.specialised.value().reorders_accesses; },
+    .rewrite = specialise::rewrite,
+    .describe = specialise::describe};
 
 }  // namespace ubench

@@ -83,7 +83,7 @@ using Transforms = std::span<const Transform* const>;
 std::vector<const Transform*> transforms_in(const Variant& variant);
 /// By any of them.
 bool assumes_race_freedom(const Variant& variant);
-/// Whether the lanes of each warp still run its instructions together, as they did.
+/// Whether the lanes of each warp still run its instructions together, and in the order that they did.
 bool keeps_lock_step(const Variant& variant);
 
 }  // namespace ubench

@@ -12,10 +12,11 @@ constexpr double kNewLimiterGain = 1.04;
 /// What a form must gain for each thing more that it assumes.
 constexpr double kCostOfAlignment = 1.005;
 constexpr double kCostOfConstants = 1.02;
+constexpr double kCostOfRaceFreedom = 1.02;
 
 double cost_of(const Specialisation& known) {
   const auto is_constant = [](const FixedValue& value) { return !value.field.variable.empty(); };
-  return (known.aligned.empty() ? 1 : kCostOfAlignment) *
+  return (known.aligned.empty() ? 1 : kCostOfAlignment) * (known.reorders_accesses ? kCostOfRaceFreedom : 1) *
          (std::ranges::any_of(known.values, is_constant) ? kCostOfConstants : 1);
 }
 
@@ -58,6 +59,8 @@ bool is_usual_coarsening(const Config& config) {
 bool is_like(const Config& config, const Specialisation& form) {
   const Specialisation& own = config.settings.variant.specialised.value();
   return own.aligned == form.aligned && own.values == form.values &&
+         (own.reorders_accesses ? form.reorders_accesses
+                                : !form.reorders_accesses || !keeps_lock_step(config.settings.variant)) &&
          (own.requires_block == form.requires_block || config.settings.variant.remap);
 }
 

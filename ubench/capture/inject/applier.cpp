@@ -110,7 +110,7 @@ Applier::Applier(const Plan& plan, const std::filesystem::path& size_cache, Proc
       log_(&log),
       modules_(&modules),
       allocations_(&allocations),
-      code_(plan, log, size_cache),
+      code_(plan, log, size_cache, patience_),
       shortcut_counts_(plan.entries.size()),
       watches_constants_(follows(plan, Api::upload)) {
   log.entries.resize(plan.entries.size());
@@ -324,8 +324,10 @@ void Applier::await(Trial& trial, bool is_likely_faster) {
   const OutsideStreamCapture outside;
   timer_.collect();
   if (is_likely_faster || !trial.is_overdue()) return;
-  for (const Stopwatch watch; !trial.outcome() && watch.seconds() < kTrialPatienceS; timer_.collect())
-    std::this_thread::yield();
+  patience_.spend(kTrialPatienceS, [&](double seconds) {
+    for (const Stopwatch watch; !trial.outcome() && watch.seconds() < seconds; timer_.collect())
+      std::this_thread::yield();
+  });
 }
 
 Applier::Decision Applier::before_launch(const LaunchCall& launch,

@@ -94,6 +94,7 @@ class Applier {
   Constants constants_;
   LaunchTimer timer_;
   Shortcuts shortcuts_;
+  Patience patience_;
   PlanCode code_;
   std::vector<std::atomic<std::int64_t>> shortcut_counts_;  ///< By entry.
   bool watches_constants_;                                  ///< Then any launch may matter, by writing one.

@@ -17,8 +17,8 @@ constexpr int kMostLoadWaits = 2;
 
 }  // namespace
 
-PlanCode::PlanCode(const Plan& plan, ProcessLog& log, const std::filesystem::path& cache)
-    : plan_(&plan), log_(&log), only_stream_(kNoStream) {
+PlanCode::PlanCode(const Plan& plan, ProcessLog& log, const std::filesystem::path& cache, Patience& patience)
+    : plan_(&plan), log_(&log), patience_(&patience), only_stream_(kNoStream) {
   for (std::size_t number = 0; number < plan.entries.size() && !cache.empty(); ++number) {
     if (plan.entries[number].recipe) caches_.try_emplace(number, cache, plan.entries[number]);
   }
@@ -84,7 +84,9 @@ bool PlanCode::miss(ContextId context, std::size_t entry, const Specialisation& 
   if (!code) return wanted.launches < kMostAwaitingLaunches;
   ++wanted.waits;
   const OutsideStreamCapture outside;
-  if (becomes_idle_within(stream, kLoadPatienceS)) load_one(context, entry, sizes, code->cubin);
+  patience_->spend(kLoadPatienceS, [&](double seconds) {
+    if (becomes_idle_within(stream, seconds)) load_one(context, entry, sizes, code->cubin);
+  });
   return true;
 }
 

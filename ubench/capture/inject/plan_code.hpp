@@ -4,6 +4,7 @@
 
 #include "ubench/base/stopwatch.hpp"
 #include "ubench/capture/inject/driver.hpp"
+#include "ubench/capture/inject/patience.hpp"
 #include "ubench/capture/process_log.hpp"
 #include "ubench/capture/size_cache.hpp"
 
@@ -14,7 +15,7 @@ namespace ubench {
 /// must outlive it.
 class PlanCode {
  public:
-  PlanCode(const Plan& plan, ProcessLog& log, const std::filesystem::path& cache);
+  PlanCode(const Plan& plan, ProcessLog& log, const std::filesystem::path& cache, Patience& patience);
 
   /// Sets the `failure` of an entry whose code cannot be loaded.
   void load(const Context& context);
@@ -40,6 +41,7 @@ class PlanCode {
 
   const Plan* plan_;
   ProcessLog* log_;
+  Patience* patience_;
   std::map<std::size_t, SizeCache> caches_;  ///< By entry.
   std::map<Key, CUfunction> loaded_;
   std::map<Key, Wanted> wanted_;

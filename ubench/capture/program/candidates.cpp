@@ -132,8 +132,12 @@ PlanEntry entry_for(const VariantOffer& offer, const Answer& answer, const Captu
       .extra_arguments = extra_arguments(variant, launch.kernel_grid),
       .rule = rule_for(offer, capture.key.shape, limits),
       .variant = variant};
-  std::erase_if(entry.conditions,
-                [](const Assumption& one) { return std::holds_alternative<assume::Specialised>(one); });
+  std::erase_if(entry.conditions, [](const Assumption& one) {
+    return std::holds_alternative<assume::Specialised>(one) || std::holds_alternative<assume::Aligned>(one);
+  });
+  // The code counts on these, proved or not.
+  const Specialisation known = variant.specialised.value_or(Specialisation{});
+  for (const ArgumentField& pointer : known.aligned) entry.conditions.emplace_back(assume::Aligned{pointer});
   // Code that uses the module's variables must be loaded with them, so no more can be made later.
   if (const Kernel& code = offer.code.kernel; variant.specialised && module_variables(code).empty())
     entry.recipe = {offer.ptx_to_rewrite, target_for(shared_module(code.ptx)->target, limits),
