@@ -26,11 +26,17 @@ std::string block_helper(const Variant& variant, const std::string& between_bloc
          "}\n";
 }
 
+/// Null for a buffer, and for a program's kernel, whose arguments are not kept.
+const Value* value_passed(const Launch& launch, const ArgumentField& field) {
+  const std::vector<Argument>& all = launch.arguments();
+  return field.argument < all.size() ? std::get_if<Value>(&all[field.argument]) : nullptr;
+}
+
 /// As its argument's type has it, where that is unsigned.
 std::string typed_text(const FixedValue& value, const Launch& launch) {
   const ArgumentField& field = value.field;
   if (value.is_float || !field.variable.empty()) return value_text(value);
-  const auto* passed = std::get_if<Value>(&launch.arguments().at(field.argument));
+  const Value* passed = value_passed(launch, field);
   if (passed == nullptr || !passed->type || !to_string(*passed->type).starts_with('u'))
     return value_text(value);
   return std::to_string(static_cast<std::uint64_t>(value.bits) & (UINT64_MAX >> (64 - 8 * field.bytes)));
@@ -41,7 +47,7 @@ std::string field_name(const ArgumentField& field, const Launch& launch, std::sp
   if (!field.variable.empty() || field.argument >= names.size() || names[field.argument].empty())
     return describe(field);
   const std::string& name = names[field.argument];
-  const auto* passed = std::get_if<Value>(&launch.arguments().at(field.argument));
+  const Value* passed = value_passed(launch, field);
   if (passed == nullptr || (passed->type && std::ssize(passed->bytes) == field.bytes)) return name;
   return fmt::format("the {} bytes at offset {} of {}", field.bytes, field.offset, name);
 }

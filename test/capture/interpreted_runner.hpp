@@ -55,11 +55,16 @@ class InterpretedRunner : public KernelRunner {
                : OutputCheck{Diagnostic(Wrong::wrong_output, "memory")};
   }
 
-  TimedBatch time_configs(std::span<const Config> configs, TimingMode /*mode*/) override {
+  TimedBatch time_configs(std::span<const Config> configs, TimingMode mode) override {
     TimedBatch batch{{}, 1980, 0.001};
-    for (const Config& config : configs) batch.samples.push_back({run(config).time_us, {}});
+    for (const Config& config : configs)
+      batch.samples.push_back({adjust(run(config).time_us, config.settings.variant, mode), {}});
     return batch;
   }
+
+  /// For what the interpreter's times do not show.
+  std::function<double(double time_us, const Variant&, TimingMode)> adjust =
+      [](double time_us, const Variant&, TimingMode) { return time_us; };
 
   std::vector<Metric> prepare_counters(const std::vector<std::string>& /*extra*/) override { return {}; }
   CounterBatch count_configs(std::span<const Config> /*configs*/,
