@@ -143,8 +143,7 @@ std::string steps_in_words(Shape shipped, const VariantOffer& offer, const Varia
     std::vector<std::string> names =
         map_to_vector(known->values, [](const FixedValue& value) { return describe(value.field); });
     if (names.size() > kMostNamedValues) names = {fmt::format("{} values", names.size())};
-    names.emplace_back("blockDim");
-    steps.push_back(fmt::format("make {} constants{}", join(names),
+    steps.push_back(fmt::format("make constants of {}the block{}", names.empty() ? "" : join(names) + " and ",
                                 known->aligned.empty() ? "" : ", and assume aligned pointers"));
   }
   if (variant.remaps_blocks()) steps.emplace_back("wrap the body");

@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 
 #include <atomic>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <functional>
@@ -61,5 +62,8 @@ extern "C" int InitializeInjection() {
   cuptiActivityRegisterCallbacks(give_buffer, take_buffer);
   cuptiActivityEnable(CUPTI_ACTIVITY_KIND_KERNEL);
   std::atexit(report);
+  // A program may be ended once its kernels have run, where its own check on the host would take minutes.
+  std::signal(SIGTERM,
+              [](int /*signal*/) { std::exit(0); });  // NOLINT(bugprone-signal-handler): it is in that check.
   return 1;
 }

@@ -48,6 +48,8 @@ struct SizeFormula {
   std::string symbol{};  ///< If set, the field is in this variable and not in an argument.
 };
 
+struct Proof;
+
 /// How a running program launches the kernel.
 struct ProgramContext {
   /// Drops what the program keeps changing. Without it only integers among the arguments are specialised to.
@@ -57,6 +59,8 @@ struct ProgramContext {
   double repeated_share = 0;  ///< and those for which the last kernel was itself.
   /// A smaller buffer takes too little of L2 for a hint to matter.
   std::int64_t large_buffer_bytes = 4 << 20;
+  /// Whether `apply` could see that what it assumes holds, at the launch that is tuned.
+  std::function<bool(const Proof&)> can_check{};
 
   bool follows_itself() const { return repeated_share >= 0.9; }
 };

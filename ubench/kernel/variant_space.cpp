@@ -86,6 +86,7 @@ bool VariantSpace::is_wanted(const Config& config) {
     const LaunchVerdict found = verdict(config);
     if (found.is_proved() ? job_->keeps_bits && !found.proof->is_bit_exact : !job_->accepts_tested)
       return false;
+    if (found.is_proved() && job_->context.can_check && !job_->context.can_check(*found.proof)) return false;
   }
   return job_->variants != VariantScope::source || !why_no_edit(config);
 }

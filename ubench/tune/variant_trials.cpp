@@ -109,21 +109,25 @@ std::vector<Config> VariantTrials::leaders(std::size_t count, bool may_be_specia
 std::vector<VariantOffer> VariantTrials::finish() {
   const auto shipped = std::ranges::find(ranking_, shapes_->problem.reference, config_of);
   const RankedShape& best = is_for_plan_ && shipped != ranking_.end() ? *shipped : ranking_.front();
-  const std::vector<Config> finalists = leaders(is_for_plan_ ? timings_.size() : kFinalists);
-  // A plan also wants the fastest that has an edit, and the fastest that holds at any size.
-  const auto with_edit = std::ranges::find_if(
-      finalists, [&](const Config& one) { return is_for_plan_ && !space_.why_no_edit(one); });
-  const auto unspecialised =
-      std::ranges::find_if(finalists, [](const Config& one) { return !one.settings.variant.specialised; });
-  const auto general = std::ranges::find_if(finalists, [&](const Config& one) {
-    return is_for_plan_ && !one.settings.variant.specialised && space_.verdict(one).is_proved() &&
-           space_.verdict(one).proof->holds_at_any_size;
-  });
+  std::vector<Config> finalists = leaders(is_for_plan_ ? timings_.size() : kFinalists);
+  const std::vector<Config> general = leaders(1, false);
+  if (!general.empty() && std::ranges::count(finalists, general.front()) == 0)
+    finalists.push_back(general.front());
+  // Beside the leaders come the fastest that is not specialised, and for a plan the fastest that has an edit,
+  // and those that hold at any size.
   std::vector<Config> chosen;
-  for (auto one = finalists.begin(); one != finalists.end(); ++one) {
-    if (chosen.size() < (is_for_plan_ ? kPlanFinalists : kFinalists) || one == with_edit || one == general ||
-        one == unspecialised)
-      chosen.push_back(*one);
+  std::set<std::pair<int, bool>> kinds;
+  for (const Config& one : finalists) {
+    const bool is_specialised = one.settings.variant.specialised.has_value();
+    const LaunchVerdict verdict = space_.verdict(one);
+    const std::array is_of_kind{true, is_for_plan_ && !space_.why_no_edit(one),
+                                is_for_plan_ && verdict.is_proved() && verdict.proof->holds_at_any_size};
+    bool is_wanted = chosen.size() < (is_for_plan_ ? kPlanFinalists : kFinalists);
+    for (int kind = 0; const bool is_of_it : is_of_kind) {
+      is_wanted = (is_of_it && kinds.emplace(kind, is_specialised).second) || is_wanted;
+      ++kind;
+    }
+    if (is_wanted) chosen.push_back(one);
   }
   if (chosen.empty() || timings_.at(chosen.front()).time_us() > best.time_us) return {};
   const std::vector<VariantTiming> again =

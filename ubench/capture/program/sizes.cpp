@@ -95,8 +95,14 @@ ProgramContext context_of(const LaunchGroup& group, std::span<const Capture> cap
   const auto share = [&](std::int64_t launches) {
     return static_cast<double>(launches) / static_cast<double>(std::max<std::int64_t>(group.launches, 1));
   };
-  return {Steadiness(group, captures), 2 * group.history.launches > group.launches,
-          share(group.history.chained), share(group.history.repeated)};
+  return {.keep_steady = Steadiness(group, captures),
+          .is_on_stream = 2 * group.history.launches > group.launches,
+          .chained_share = share(group.history.chained),
+          .repeated_share = share(group.history.repeated),
+          .can_check = [&main = captures.back()](const Proof& proof) {
+            CapturedState state(main);
+            return are_met(proof.assumes, main.parameters, state);
+          }};
 }
 
 SizedCode code_for(const PlanEntry& entry, const Specialisation& sizes) {

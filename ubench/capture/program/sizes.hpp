@@ -10,7 +10,7 @@
 
 namespace ubench {
 
-/// The group and the captures must outlive it.
+/// The group and the captures must outlive it. The last capture is the one that is tuned.
 ProgramContext context_of(const LaunchGroup& group, std::span<const Capture> captures);
 
 /// For an entry that has a recipe. Throws Error.
