@@ -115,6 +115,7 @@ struct EntryUse {
 
   /// The nearer miss is kept.
   void add(const EntryUse& more);
+  friend bool operator==(const EntryUse&, const EntryUse&) = default;
 };
 
 inline constexpr std::array<std::string_view, 10> kMismatchNames{

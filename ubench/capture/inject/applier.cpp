@@ -167,7 +167,7 @@ const std::string* Applier::replacement(const ApiCall& call) const {
   if (!names_image || plan_->modules.empty() || call.words[1] == 0) return nullptr;
   const std::string_view image = whole_image(call.argument<const void*>(1));
   for (const PlanModule& module : plan_->modules) {
-    if (module.image_bytes == std::ssize(image) && module.code_hash == code_hash(image) &&
+    if (module.image_bytes == std::ssize(image) && has_code_hash(image, module.code_hash) &&
         all_devices_have(module.capability))
       return &module.cubin;
   }
@@ -205,7 +205,7 @@ Applier::Binding& Applier::binding_for(const std::shared_ptr<const LoadedFunctio
   for (std::size_t number = 0; number < plan_->entries.size(); ++number) {
     const PlanEntry& entry = plan_->entries[number];
     if (entry.key.entry != function->entry) continue;
-    const bool is_same_code = function->image && function->image->hash() == entry.key.code_hash &&
+    const bool is_same_code = function->image && function->image->has_hash(entry.key.code_hash) &&
                               fit(all_conditions(entry), function->parameter_sizes);
     if (is_same_code && entry.key.device == context.device) {
       std::set<ArgumentField>& fields = binding.uses.emplace_back(Use{number}).fields;
@@ -281,6 +281,9 @@ void Applier::start(const Context& context) {
   const OutsideStreamCapture outside;
   for (const LoadedFunction& owner : replaced_) load_variants(owner);
   code_.load(context);
+  Shortcuts::prepare();
+  if (!std::ranges::all_of(plan_->entries, &PlanEntry::only_overlaps))
+    timer_.reserve(context.id, Trial::kTimedLaunches);
 }
 
 std::optional<LaunchCall> Applier::changed(const Match& found, const Binding& binding,

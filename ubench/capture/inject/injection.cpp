@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <thread>
 
 #include "ubench/base/error.hpp"
 #include "ubench/base/files.hpp"
@@ -49,6 +50,14 @@ Injection::Injection(const InjectionSettings& settings, const Plan& plan)
   if (!plan.entries.empty()) applier_.emplace(plan, settings.size_cache, log_, modules_, allocations_);
   if (recorder_ && applier_) recorder_->stop_copying_graphs();
   save();
+  if (recorder_) return;
+  // The program's signals are for its own threads.
+  sigset_t all;
+  sigset_t own;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &own);
+  std::thread([this] { keep_saving(); }).detach();
+  pthread_sigmask(SIG_SETMASK, &own, nullptr);
 }
 
 template <class Action>
@@ -195,19 +204,35 @@ void Injection::finish() {
 }
 
 void Injection::save_if_due() {
-  if (!(recorder_ && recorder_->has_news()) && since_saving_.seconds() < saving_interval_s_) return;
-  if (recorder_) recorder_->collect_times();
+  if (!recorder_ || (!recorder_->has_news() && since_saving_.seconds() < saving_interval_s_)) return;
+  recorder_->collect_times();
   save();
+}
+
+/// Under `apply` alone. Saving takes as long as some programs' timed loops, so none of their threads does it.
+void Injection::keep_saving() {
+  for (std::vector<EntryUse> saved; !is_stopped_;) {
+    std::this_thread::sleep_for(std::chrono::duration<double>(kLeastSavingIntervalS));
+    std::unique_lock lock(mutex_);
+    if (is_stopped_ || !applier_) return;
+    applier_->count_shortcuts();
+    if (std::exchange(saved, log_.entries) == log_.entries) continue;
+    const ProcessLog log = log_;
+    const std::scoped_lock writing(file_mutex_);
+    lock.unlock();
+    write_log(log);
+  }
+}
+
+void Injection::write_log(const ProcessLog& log) try { save_log(log, folder_); } catch (const Error&) {
+  return;  // On a full disk the last log stays, and the next may find room.
 }
 
 void Injection::save() {
   const Stopwatch watch;
   if (applier_) applier_->count_shortcuts();
-  try {
-    save_log(log_, folder_);
-  } catch (const Error&) {
-    // On a full disk the last log stays, and the next may find room.
-  }
+  const std::scoped_lock writing(file_mutex_);
+  write_log(log_);
   if (recorder_) log_.capture_s += watch.seconds();
   saving_interval_s_ = std::max(kLeastSavingIntervalS, watch.seconds() / kMostSavingShare);
   since_saving_ = {};

@@ -33,10 +33,13 @@ class Injection {
   void end_program_if_due();
   void save_if_due();
   void save();
+  void write_log(const ProcessLog& log);
+  void keep_saving();
 
   const InjectionSettings* settings_;
   std::filesystem::path folder_;
   std::mutex mutex_;
+  std::mutex file_mutex_;  ///< Of the log. It is taken after the other.
   std::atomic<bool> is_stopped_ = false;
   ProcessLog log_;
   Modules modules_;

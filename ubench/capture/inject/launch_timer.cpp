@@ -17,11 +17,16 @@ void LaunchTimer::Timing::record_end() {
   has_ended = UBENCH_DRIVER(cuEventRecord)(end, stream) == CUDA_SUCCESS;
 }
 
-std::optional<LaunchTimer::Timing> LaunchTimer::start(ContextId context, CUstream stream, Credit credit) {
+void LaunchTimer::reserve(ContextId context, std::size_t launches) {
   std::vector<CUevent>& spare = spare_[context];
   for (CUevent made = nullptr;
-       spare.size() < 2 && UBENCH_DRIVER(cuEventCreate)(&made, CU_EVENT_DEFAULT) == CUDA_SUCCESS;)
+       spare.size() < 2 * launches && UBENCH_DRIVER(cuEventCreate)(&made, CU_EVENT_DEFAULT) == CUDA_SUCCESS;)
     spare.push_back(made);
+}
+
+std::optional<LaunchTimer::Timing> LaunchTimer::start(ContextId context, CUstream stream, Credit credit) {
+  reserve(context, 1);
+  std::vector<CUevent>& spare = spare_[context];
   if (spare.size() < 2 || UBENCH_DRIVER(cuEventRecord)(spare.back(), stream) != CUDA_SUCCESS)
     return std::nullopt;
   Timing timing{context, stream, spare.back(), spare[spare.size() - 2], std::move(credit)};

@@ -29,6 +29,8 @@ class LaunchTimer {
     void record_end();
   };
 
+  /// Makes the events for so many launches ahead of them.
+  void reserve(ContextId context, std::size_t launches);
   /// Nothing if the stream takes no event.
   std::optional<Timing> start(ContextId context, CUstream stream, Credit credit);
   /// Queues it for `collect`, or drops it if its end was not recorded.

@@ -2,15 +2,19 @@
 
 #include <elf.h>
 
+#include <fmt/core.h>
 #include <functional>
 
 #include "ubench/base/error.hpp"
 #include "ubench/base/files.hpp"
+#include "ubench/capture/array_file.hpp"
 #include "ubench/capture/inject/images.hpp"
 #include "ubench/compile/cubin.hpp"
 
 namespace ubench {
 namespace {
+
+constexpr char kHashMark = 'x';
 
 bool is_preserved(const CUlibraryOption* options, void* const* values, unsigned count) {
   for (unsigned number = 0; number < count; ++number) {
@@ -44,8 +48,16 @@ void read_parameters(LoadedFunction& function, const Ask& ask) {
 
 }  // namespace
 
+/// It is taken at a kernel's first launch, which programs time.
 std::string code_hash(std::string_view image) {
-  return digest(image.starts_with(ELFMAG) ? loaded_sections(image) : image);
+  const std::string sections = image.starts_with(ELFMAG) ? loaded_sections(image) : "";
+  const std::string_view hashed = image.starts_with(ELFMAG) ? sections : image;
+  return fmt::format("{}{:016x}", kHashMark, checksum_of(hashed));
+}
+
+bool has_code_hash(std::string_view image, const std::string& hash) {
+  if (hash.starts_with(kHashMark)) return code_hash(image) == hash;
+  return digest(image.starts_with(ELFMAG) ? loaded_sections(image) : image) == hash;
 }
 
 const std::string& CodeImage::hash() {

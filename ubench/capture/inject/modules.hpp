@@ -9,6 +9,8 @@ namespace ubench {
 
 /// A cubin's leaves out its debugging information, which names temporary files.
 std::string code_hash(std::string_view image);
+/// Also by the slower hash that a folder of version 1 has.
+bool has_code_hash(std::string_view image, const std::string& hash);
 
 /// What the driver was given for a module or a library.
 class CodeImage {
@@ -20,6 +22,7 @@ class CodeImage {
 
   std::string_view bytes() const { return bytes_; }
   const std::string& hash();
+  bool has_hash(const std::string& wanted) { return hash() == wanted || has_code_hash(bytes_, wanted); }
 
   std::vector<std::string_view> prelinked;  ///< The objects that were linked into it.
   std::string jit_options;  ///< Those that it was loaded with and that change the code, as ptxas names them.

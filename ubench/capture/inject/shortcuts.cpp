@@ -7,7 +7,7 @@
 namespace ubench {
 namespace {
 
-/// Then a launch goes the long way, where the log is saved if that is due.
+/// Then a launch goes the long way, where code that was asked for may have come.
 constexpr int kUsesOfShortcut = 1024;
 constexpr std::size_t kMostExtraArguments = 5;
 
@@ -76,6 +76,8 @@ void Shortcut::depend_on(const ArgumentField& field, void* const* given) {
   word.bits = bits_at(word, given);
   if (std::ranges::count(words, word) == 0) words.push_back(word);
 }
+
+void Shortcuts::prepare() { place_of(nullptr); }
 
 void Shortcuts::add(Shortcut shortcut) {
   if (shortcut.parameters > Shortcut::kMostParameters ||

@@ -39,6 +39,8 @@ struct Shortcut {
 /// Each thread's latest shortcuts. They serve most launches with no lock and no search.
 class Shortcuts {
  public:
+  /// Makes this thread's table, which its first launch would otherwise wait for.
+  static void prepare();
   void add(Shortcut shortcut);
   /// For every thread.
   void forget_all() { ++generation_; }

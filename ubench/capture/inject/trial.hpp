@@ -9,6 +9,8 @@ namespace ubench {
 /// Where a gain is in doubt, a few launches are timed each way before the change is kept.
 class Trial {
  public:
+  static constexpr std::size_t kTimedLaunches = 8;
+
   struct Turn {
     bool is_changed = false;
     bool is_timed = false;
@@ -30,7 +32,8 @@ class Trial {
   /// Whether each timed launch is changed. A program that alternates between two kinds of launch has both
   /// kinds timed each way, and after a pair of alternating launches the next finds L2 as it would without
   /// them.
-  static constexpr std::array kOrder{true, true, false, false, false, false, true, true};
+  static constexpr std::array<bool, kTimedLaunches> kOrder{true,  true,  false, false,
+                                                           false, false, true,  true};
   /// These keep the GPU busy while the host waits.
   static constexpr std::size_t kQueuedBehind = 3;
 
