@@ -61,6 +61,8 @@ TEST_CASE("Pointers are apart by their reaches or their allocations, and not whe
   CHECK(are_apart(ByteRange{0, 400}, kLow, kLow + 400));
   CHECK(!are_apart(ByteRange{0, 400}, kLow, kLow + 396));
   CHECK(are_apart(ByteRange{0, INT64_MAX}, kLow, kHigh));
+  CHECK(are_apart(ByteRange{-(1 << 30), 1 << 30}, kLow, kHigh));
+  CHECK(!are_apart(ByteRange{-(1 << 30), -(1 << 20)}, kLow, kHigh));
   CHECK(are_apart(std::nullopt, kLow, kHigh));
   CHECK(are_apart(std::nullopt, kLow, 0));
   CHECK(!are_apart(std::nullopt, kLow, kLow + 4000));

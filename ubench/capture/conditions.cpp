@@ -95,7 +95,8 @@ class ConditionCheck {
     if (pointee.pointer.bytes == 0) return state_->variable_place(pointee.pointer.variable);
     if (pointer == 0 && !pointee.reach) return AddressRange{};
     const std::optional<AddressRange> found = state_->allocation_of(pointer);
-    if (!found || !pointee.reach) return found;
+    // A reach that is taken over a range of sizes may start far before its pointer, and still hold it.
+    if (!found || !pointee.reach || (pointee.reach->first <= 0 && pointee.reach->end > 0)) return found;
     const std::uint64_t start = placed(pointer, *pointee.reach).first;
     return start + kNearBytes >= found->first && start < found->end ? found : std::nullopt;
   }
