@@ -1,6 +1,7 @@
 #include "ubench/tune/variant_trials.hpp"
 
 #include "ubench/analysis/warps.hpp"
+#include "ubench/base/map_to_vector.hpp"
 #include "ubench/sweep/variant_pass.hpp"
 
 namespace ubench {
@@ -8,6 +9,8 @@ namespace {
 
 constexpr std::size_t kLeadingShapes = 2;
 constexpr std::size_t kTrialSamples = 4;
+/// Past this a launch varies too little for luck to matter, and timing it again takes seconds.
+constexpr double kLongKernelUs = 10'000;
 constexpr std::size_t kFinalists = 6;
 constexpr std::size_t kPlanFinalists = 4;
 /// Less is not worth an edit, and may not carry over to another card.
@@ -106,6 +109,15 @@ std::vector<Config> VariantTrials::leaders(std::size_t count, bool may_be_specia
   return right;
 }
 
+/// As `time_variants` gives them.
+std::vector<VariantTiming> VariantTrials::known_timings(std::span<const Config> configs,
+                                                        const RankedShape& best) const {
+  std::vector<VariantTiming> all =
+      map_to_vector(configs, [&](const Config& config) { return timings_.at(config); });
+  all.push_back({{best.block, {best.time_us}, best.settings}});
+  return all;
+}
+
 std::vector<VariantOffer> VariantTrials::finish() {
   const auto shipped = std::ranges::find(ranking_, shapes_->problem.reference, config_of);
   const RankedShape& best = is_for_plan_ && shipped != ranking_.end() ? *shipped : ranking_.front();
@@ -131,8 +143,10 @@ std::vector<VariantOffer> VariantTrials::finish() {
   }
   if (chosen.empty() || timings_.at(chosen.front()).time_us() > best.time_us) return {};
   const std::vector<VariantTiming> again =
-      time_variants(shapes_->bench, space_, chosen, config_of(best),
-                    {.seed = next_plan().seed, .least_samples = static_cast<int>(kFullSamples)});
+      best.time_us > kLongKernelUs
+          ? known_timings(chosen, best)
+          : time_variants(shapes_->bench, space_, chosen, config_of(best),
+                          {.seed = next_plan().seed, .least_samples = static_cast<int>(kFullSamples)});
   std::vector<VariantOffer> winners;
   const auto cost = [](const VariantOffer& offer) {
     return offer.time_us * (offer.why_no_edit ? 1 + kWorthOfEdit : 1) *

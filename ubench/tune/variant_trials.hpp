@@ -42,6 +42,7 @@ class VariantTrials {
 
  private:
   SamplingPlan next_plan();
+  std::vector<VariantTiming> known_timings(std::span<const Config> configs, const RankedShape& best) const;
 
   const SearchSpace* shapes_;
   std::vector<RankedShape> ranking_;

@@ -25,6 +25,9 @@ namespace {
 
 /// The rest of a kernel's budget is for its other captures.
 constexpr double kSearchBudgetShare = 0.7;
+/// About the launches of the program's own length that a shape and its share of the variants take in all.
+constexpr double kLaunchesPerTiming = 80;
+constexpr std::size_t kFewestTimings = 6;
 /// If fewer launches meet a proof's assumptions, a variant that serves them all may be worth more.
 constexpr double kLeastCoverage = 0.75;
 /// An empty kernel takes about this between two events.
@@ -230,11 +233,19 @@ class KernelTuner {
     tune_once(job);
   }
 
+  /// A long kernel gets fewer shapes, so that time is left for its variants.
+  std::size_t most_timings(const KernelJob& job) const {
+    const LaunchTotal main = group_->sizes.at(group_->key.shape);
+    const double each_s = 1e-6 * std::max(main.time_us / static_cast<double>(main.launches), 1.0);
+    const auto fitting = static_cast<std::size_t>(job.budget_s.value() / (kLaunchesPerTiming * each_s));
+    return std::min(options_->most_shapes, std::max(fitting, kFewestTimings));
+  }
+
   Answer search(const KernelJob& job) {
     Answer answer =
         tune_with_variants(job, {.counters = CounterScope::none}, options_->runners(job), {},
                            {.model = [&](const DeviceInfo&) { return options_->model; },
-                            .most_timings = options_->most_shapes,
+                            .most_timings = most_timings(job),
                             .inspect = [&](const Problem& problem) { require_enough_memory(problem); },
                             .conclude = [&](Supervisor& bench) { count(bench); }});
     const DeviceAnswer& own = answer.devices.front();
