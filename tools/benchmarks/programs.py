@@ -64,8 +64,10 @@ def observed(ubench: str, command: list[str], folder: Path) -> Observed:
     reports = re.findall(r"observed (\S+) us of kernels, and (\d+) bytes with digest (\w+)", run.stderr)
     if run.returncode != 0 or not reports:
         raise RuntimeError(f"{command} was not observed, or failed: {run.stderr[-500:]}")
-    copies = [digest for _, size, digest in reports if size != "0"]
-    return Observed(sum(float(time_us) for time_us, _, _ in reports), copies, run.stdout)
+    kernel_us = sum(float(time_us) for time_us, _, _ in reports)
+    if kernel_us == 0:
+        raise RuntimeError(f"no kernel of {command} was observed")
+    return Observed(kernel_us, [digest for _, size, digest in reports if size != "0"], run.stdout)
 
 
 def saved_plan(entries: list[Json], path: Path) -> str:
