@@ -17,7 +17,7 @@ namespace {
 /// Tunes what is in out/, and saves the plan there.
 TunedProgram tune_captures(const Workplace& shell, VariantScope variants = VariantScope::automatic,
                            const std::string& ptx = {}, bool accepts_tested = false,
-                           std::optional<double> tolerance = {}) {
+                           std::optional<double> tolerance = {}, double trial_cost_us = 0) {
   static const Model model = load_model("h100");
   const auto runners = [&](const KernelJob& job) -> RigFactory {
     return [job, ptx](Pulse& pulse) { return std::make_unique<InterpretedRunner>(job, ptx, pulse); };
@@ -30,7 +30,8 @@ TunedProgram tune_captures(const Workplace& shell, VariantScope variants = Varia
                                                              .variants = variants,
                                                              .tolerance = tolerance,
                                                              .budget_s = 1000,
-                                                             .accepts_tested = accepts_tested});
+                                                             .accepts_tested = accepts_tested,
+                                                             .trial_cost_us = trial_cost_us});
   save_plan_code(program.plan(), folder);
   write_file(folder / "plan.json", to_text(tuned_program_json(program)));
   return program;
@@ -230,6 +231,10 @@ TEST_CASE("Without PTX nothing is proved, and only a limit on resident blocks ca
   CHECK(use["changed"] == 2);
   CHECK(use["compared"] == 1);
   CHECK_THAT(shell("ubench recommend --model h100 out/*/*launch1.capture").err, contains("has no PTX"));
+
+  const TunedProgram too_short = tune_captures(shell, VariantScope::automatic, ptx, true, {}, 1e9);
+  CHECK(too_short.plan().entries.empty());
+  CHECK_THAT(why_text(too_short.kernels.at(0)), contains("less than it costs `apply` to time it"));
 }
 
 TEST_CASE("A run that is too short to pay for apply is told so") {

@@ -33,6 +33,7 @@ enum class Obstacle : std::uint8_t {
   uses_variables,
   module_not_built,
   too_short_to_gain,
+  saves_less_than_trial,
   may_race,
   uses_device_heap,
   assembled_otherwise,

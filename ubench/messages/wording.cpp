@@ -330,6 +330,9 @@ constexpr auto kSentences = std::to_array<std::pair<Code, std::string_view>>({
      "copied"},
     {Obstacle::too_short_to_gain,
      "it takes {:.1f} µs, about what any launch does; only fewer launches would help"},
+    {Obstacle::saves_less_than_trial,
+     "a faster launch would save {:.0f} µs in this run, less than it costs `apply` to time it; tune a longer "
+     "run"},
     {Obstacle::assembled_otherwise,
      "ptxas here does not make the program's machine code of its PTX ({}), so it is not rewritten"},
     {Obstacle::nothing_to_prove_on,

@@ -66,6 +66,18 @@ void tune_all(std::span<TunedKernel* const> queue, const ProgramTuneOptions& opt
   for (std::future<void>& other : others) other.get();
 }
 
+/// A run that was cut short stands for a longer one.
+void drop_if_trial_costs_more(TunedKernel& tuned, const ProgramProfile& profile, double trial_cost_us) {
+  if (!tuned.better || !tuned.better->entry.needs_trial || profile.was_cut_short) return;
+  const double saved_us = tuned.saved_share() * profile.gpu_time_us +
+                          tuned.better->gap_saved_us * static_cast<double>(tuned.kernel.group.launches);
+  if (saved_us >= trial_cost_us) return;
+  tuned.better.reset();
+  tuned.source_change.reset();
+  tuned.reason.clear();
+  tuned.obstacle = {Obstacle::saves_less_than_trial, saved_us};
+}
+
 double saved_share_of(const TunedProgram& program) {
   double saved = 0;
   for (const TunedKernel& tuned : program.kernels) saved += tuned.saved_share();
@@ -136,6 +148,8 @@ TunedProgram tune_program(ProgramProfile profile, const ProgramTuneOptions& opti
   const double usual_s = kKernelBudgetS * static_cast<double>(queue.size()) +
                          std::min(program.profile.own_s(), 1e-6 * program.profile.gpu_time_us);
   tune_all(queue, options, options.budget_s.value_or(usual_s));
+  for (TunedKernel& tuned : program.kernels)
+    drop_if_trial_costs_more(tuned, program.profile, options.trial_cost_us);
   program.modules = build_modules(program.kernels);
   program.wall_s = watch.seconds();
   return program;

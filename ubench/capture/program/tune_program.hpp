@@ -25,6 +25,8 @@ struct ProgramTuneOptions {
   std::optional<double> tolerance{};
   std::optional<double> budget_s{};
   bool accepts_tested = false;
+  /// What it costs a program that `apply` times a change in it. Measured on an H100, with CUB's radix sort.
+  double trial_cost_us = 500;
   /// Kernels whose searches run side by side. Over 1, the runners must not be forks of this process.
   unsigned most_at_once = 1;
   TuneProgress progress = [](auto, auto) {};
