@@ -11,6 +11,8 @@
 #include "ubench/model/device_model.hpp"
 #include "ubench/model/fit.hpp"
 #include "ubench/model/model_file.hpp"
+#include "ubench/sweep/generated_pass.hpp"
+#include "ubench/base/parse.hpp"
 
 namespace ubench {
 namespace {
@@ -22,6 +24,8 @@ class ProfileCommand : public Command {
         {"--quick", "", &quick_,
          "A sample of the shapes (--shapes spread) and fewer counters: under 30 s on an H100"},
         {"--probe", "NAME[:k=v,...]", &probes_, "Only this probe; see `ubench probes`"},
+        {"--generated", "N", &generated_,
+         "Time this many generated probes (default 1280; a quarter with --quick, and none with --probe)"},
         {"-o,--output", "DIR", &folder_, "Where the sweep, the model and the page go (default: results)"},
         {"--no-ceilings", "", &no_ceilings_, "Skip the bandwidths, latencies and arithmetic rates"},
     });
@@ -30,7 +34,7 @@ class ProfileCommand : public Command {
   int run() override {
     const SweepOptions defaults{.shapes = quick_ ? "spread" : "all", .quick = quick_};
     const ProfileRequest request{select_instances(probes_), flags_.applied_to(defaults), !no_ceilings_,
-                                 folder_};
+                                 folder_, generated_instances(generated_count())};
     const std::unique_ptr<Device> device = open_device(flags_.device_ordinal());
     const std::string stem = (request.folder / device_slug(device->info().name)).string();
     const std::string model_file = stem + ".model.json";
@@ -59,6 +63,12 @@ class ProfileCommand : public Command {
   }
 
  private:
+  int generated_count() const {
+    constexpr int kMostGenerated = 20'000;
+    if (generated_) return static_cast<int>(parse_integer(*generated_, "--generated", 0, kMostGenerated));
+    return !probes_.empty() ? 0 : quick_ ? kGeneratedProbes / 4 : kGeneratedProbes;
+  }
+
   static void keep_for_tuning(const Model& model, ProgressBar& bar) try {
     bar.note(fmt::format("Kept a copy for `tune` at {}.", keep_device_model(model).string()));
   } catch (const Error& failure) {
@@ -66,6 +76,7 @@ class ProfileCommand : public Command {
   }
 
   SweepFlags flags_;
+  std::optional<std::string> generated_;
   bool quick_ = false;
   bool no_ceilings_ = false;
   std::vector<std::string> probes_;

@@ -78,6 +78,11 @@ ProbeBuilder& ProbeBuilder::threads(decltype(Probe::threads) count) {
   return *this;
 }
 
+ProbeBuilder& ProbeBuilder::generated(decltype(Probe::generated_extent) extent) {
+  probe_->generated_extent = std::move(extent);
+  return *this;
+}
+
 ProbeBuilder& ProbeBuilder::launch(decltype(Probe::launch) describe) {
   probe_->launch = std::move(describe);
   return *this;
@@ -94,13 +99,22 @@ std::vector<const Probe*> registered_probes() {
   for (const Probe& probe : probe_store()) {
     if (!probe.launch || !probe.reference)
       throw Error(fmt::format("the probe '{}' needs both .launch and .reference", probe.name));
-    probes.push_back(&probe);
+    if (!probe.generated_extent) probes.push_back(&probe);
   }
   std::ranges::sort(probes, {}, &Probe::name);
   if (const auto twin = std::ranges::adjacent_find(probes, {}, &Probe::name); twin != probes.end()) {
     throw Error(fmt::format("two probes are named '{}'; rename one", (*twin)->name));
   }
   return probes;
+}
+
+std::vector<ProbeInstance> generated_instances(int seeds) {
+  std::vector<ProbeInstance> instances;
+  for (const Probe& probe : probe_store()) {
+    for (int seed = 0; probe.generated_extent && seed < seeds; ++seed)
+      instances.push_back({&probe, {{"seed", seed}}, {}});
+  }
+  return instances;
 }
 
 }  // namespace ubench

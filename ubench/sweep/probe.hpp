@@ -89,6 +89,7 @@ struct Probe {
   std::function<ProbeLaunch(const ProbeContext&)> launch;
   std::function<void(const ProbeContext&, Shape, HostBuffers&)> reference;
   double tolerance = 0;
+  std::function<Extent(const ProbeContext&)> generated_extent{};
 };
 
 /// Adds a probe to the registry and describes it, call by call.
@@ -105,6 +106,9 @@ class ProbeBuilder {
   ProbeBuilder& also(std::string settings);
   /// About how many threads to sweep. It is rounded to a power of two, and cut to fit free memory.
   ProbeBuilder& threads(decltype(Probe::threads) count);
+  /// Makes it a generator, whose one parameter is `seed`. A profile times many seeds at a few shapes each, as
+  /// evidence for the model, each over the extent that this gives and no other.
+  ProbeBuilder& generated(decltype(Probe::generated_extent) extent);
   /// The kernel and its arguments. It must work for any extent.
   ProbeBuilder& launch(decltype(Probe::launch) describe);
   /// Does to host copies of the buffers what one launch with that block does to the device's.

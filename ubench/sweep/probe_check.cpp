@@ -40,7 +40,8 @@ void compare(const Buffer& buffer, const Bytes& actual, const Bytes& expected, d
 }  // namespace
 
 void check_probe(Device& device, const ProbeInstance& instance, const Machine& machine) {
-  ProbeKernel probe = probe_kernel(instance, machine, kPrimeExtent);
+  const Extent extent = instance.probe->generated_extent ? probe_extent(instance, machine) : kPrimeExtent;
+  ProbeKernel probe = probe_kernel(instance, machine, extent);
   Kernel& kernel = probe.kernel;
   device.inspect(probe.handle, kernel);
   HostBuffers initial;
@@ -49,12 +50,13 @@ void check_probe(Device& device, const ProbeInstance& instance, const Machine& m
     initial.contents.push_back(buffer != nullptr ? initial_contents(*buffer, initial.contents.size())
                                                  : Bytes{});
   }
-  const std::vector<Shape> blocks =
+  std::vector<Shape> blocks =
       blocks_of(split_launchable(device.info().limits, kernel, configs_of(kAwkwardShapes)).legal);
+  std::erase_if(blocks, [&](Shape block) { return rank_of(block) > extent.rank; });
   std::vector<HostBuffers> references(blocks.size());
   parallel_for(blocks.size(), [&](std::size_t index) {
     references[index] = initial;
-    instance.probe->reference({instance.parameters, machine, kPrimeExtent}, blocks[index], references[index]);
+    instance.probe->reference({instance.parameters, machine, extent}, blocks[index], references[index]);
   });
   for (std::size_t index = 0; const Shape block : blocks) {
     const HostBuffers& expected = references[index++];

@@ -75,6 +75,7 @@ void take_assembled_resources(Kernel& kernel, const KernelResources& assembled) 
 Extent probe_extent(const ProbeInstance& instance, const Machine& machine) {
   constexpr int kFewestBits = 12;
   ProbeContext context{instance.parameters, machine, {}};
+  if (instance.probe->generated_extent) return instance.probe->generated_extent(context);
   const auto wanted = static_cast<double>(std::max<std::int64_t>(instance.probe->threads(context), 1));
   for (int bits = std::max(static_cast<int>(std::lround(std::log2(wanted))), kFewestBits);; --bits) {
     context.extent = box_of(bits);

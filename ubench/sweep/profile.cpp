@@ -20,6 +20,8 @@
 #include "ubench/sweep/sampler.hpp"
 #include "ubench/sweep/sweep_file.hpp"
 #include "ubench/sweep/variant_pass.hpp"
+#include "ubench/sweep/generated_pass.hpp"
+#include "ubench/base/parallel.hpp"
 
 namespace ubench {
 namespace {
@@ -59,7 +61,7 @@ class Profiler {
     sweep_.device = device.info();
     sweep_.run = start_run(request.options);
     configs_ = configs_of(select_shapes(request.options.shapes, sweep_.device.limits, 3));
-    const Machine machine = profiled_machine(sweep_.device, device.free_bytes());
+    const Machine& machine = machine_ = profiled_machine(sweep_.device, device.free_bytes());
     for (const ProbeInstance& instance : request.instances) {
       const Extent extent = probe_extent(instance, machine);
       ProbeKernel probe = probe_kernel(instance, machine, extent);
@@ -87,6 +89,7 @@ class Profiler {
       build_variants();
       for (std::size_t index = 0; index < handles_.size(); ++index) time_probe(journal, index);
       time_variants(journal);
+      time_generated(journal);
       if (metrics_.empty()) prepare_counters();
       keep_metrics(journal);
       for (std::size_t index = 0; index < handles_.size(); ++index) count_probe(journal, index);
@@ -121,6 +124,7 @@ class Profiler {
   std::string fingerprint() const {
     Json identity{{"device", sweep_.device}, {"run", RunRecord{{}, 0, sweep_.run.build, sweep_.run.options}}};
     identity["ceilings"] = request_->ceilings;
+    identity["generated"] = request_->generated.size();
     for (const KernelSweep& probe : sweep_.kernels)
       identity["probes"].push_back({probe.kernel.name, probe.kernel.extent});
     return digest(to_text(identity));
@@ -232,6 +236,26 @@ class Profiler {
     }
   }
 
+  void time_generated(Journal& journal) {
+    const std::span<const ProbeInstance> instances = request_->generated;
+    std::vector<ProbeKernel> probes(instances.size());
+    parallel_for(probes.size(), [&](std::size_t index) {
+      probes[index] = probe_kernel(instances[index], machine_, probe_extent(instances[index], machine_));
+    });
+    for (std::uint64_t seed = request_->options.seed; auto& [handle, kernel] : probes) {
+      stage_ = kernel.name;
+      listener_->progress("generated probes", timing_share());
+      device_->inspect(handle, kernel);
+      KernelSweep& probe = sweep_.generated.emplace_back(KernelSweep{std::move(kernel)});
+      JournalledBench bench(journal, stage_, [&, code = handle] {
+        return device_->open(code, probe.kernel, request_->options.cache, {});
+      });
+      ++seed;
+      probe.timings = time_sampled(bench, sampled_configs(probe.kernel, sweep_.device.limits, seed), seed);
+      replayed_s_ += bench.replayed_s();
+    }
+  }
+
   void prepare_counters() {
     if (request_->options.counters == CounterScope::none) {
       no_counters_ = "counters were not asked for";
@@ -283,6 +307,7 @@ class Profiler {
   const ProfileRequest* request_;
   const ProfileListener* listener_;
   Stopwatch watch_;
+  Machine machine_;
   Sweep sweep_;
   std::vector<Config> configs_;
   std::vector<KernelHandle> handles_;

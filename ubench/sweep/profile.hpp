@@ -16,6 +16,7 @@ struct ProfileRequest {
   SweepOptions options;
   bool ceilings = true;
   std::filesystem::path folder;  ///< For the journal and the sweep file.
+  std::vector<ProbeInstance> generated{};
 };
 
 struct ProfileListener {
@@ -28,8 +29,8 @@ struct ProfileResult {
   std::filesystem::path sweep_file;
 };
 
-/// Checks each probe against its reference, measures the ceilings, times every shape and a sample of
-/// variants, then collects counters, and saves the sweep. If it is killed or throws, the same request on the
+/// Checks each probe against its reference, measures the ceilings, times every shape, a sample of
+/// variants and the generated probes, then collects counters, and saves the sweep. If it is killed or throws, the same request on the
 /// same device and build goes on where it stopped. Files of an earlier profile of the device are moved to
 /// `folder`/earlier/N.
 ProfileResult run_profile(Device& device, const ProfileRequest& request,

@@ -17,10 +17,13 @@ struct ProbeInstance {
   std::string id() const;
 };
 
-/// By name.
+/// By name, without the generators.
 std::vector<const Probe*> registered_probes();
 
 std::vector<ProbeInstance> default_instances(const Probe& probe);
+
+/// The first seeds of each generator.
+std::vector<ProbeInstance> generated_instances(int seeds);
 
 /// What `--probe` flags name: "stride" is that probe's default instances, "stride:stride=4" is one, and no
 /// flag is the default set. Throws InputError for an unknown probe, parameter or value.

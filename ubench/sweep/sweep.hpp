@@ -112,6 +112,8 @@ struct Sweep {
   RunRecord run;
   Ceilings ceilings;  ///< Empty in the sweep of a user's kernel.
   std::vector<KernelSweep> kernels;
+  /// The generated probes. Each has only its kernel, and one time at each of a few shapes.
+  std::vector<KernelSweep> generated{};
 };
 
 /// A record of a run that starts now, with this build.

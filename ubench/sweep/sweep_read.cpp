@@ -11,6 +11,7 @@
 #include "ubench/sweep/kernel_json.hpp"
 #include "ubench/sweep/record_json.hpp"
 #include "ubench/sweep/sweep_file.hpp"
+#include "ubench/sweep/generated_pass.hpp"
 
 namespace ubench {
 namespace {
@@ -171,7 +172,9 @@ KernelSweep read_kernel_sweep(const Field& field, const ShapeTable& table, const
 Sweep read_sweep_head(const Field& root) {
   require_format(root, kSweepFormat, kSweepFormatVersion);
   if (root["provenance"].text() != "measured") root["provenance"].reject("must be \"measured\" in a sweep");
-  return {read_device(root["device"]), read_run(root["run"]), read_ceilings(root["ceilings"]), {}};
+  Sweep head{read_device(root["device"]), read_run(root["run"]), read_ceilings(root["ceilings"]), {}};
+  if (const auto generated = root.find("generated")) head.generated = read_generated(*generated);
+  return head;
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "ubench/sweep/kernel_json.hpp"
 #include "ubench/sweep/record_json.hpp"
 #include "ubench/sweep/sweep_file.hpp"
+#include "ubench/sweep/generated_pass.hpp"
 
 namespace ubench {
 namespace {
@@ -151,14 +152,16 @@ std::string sweep_to_text(const Sweep& sweep) {
   const bool is_version_1 = std::ranges::all_of(sweep.kernels, [](const KernelSweep& one) {
     return fits_version_1(one.kernel) && std::ranges::all_of(settings_in(one), &Settings::empty);
   });
-  return to_text({{"format", kSweepFormat},
+  Json json = {{"format", kSweepFormat},
                   {"format_version", is_version_1 ? 1 : kSweepFormatVersion},
                   {"provenance", "measured"},
                   {"device", sweep.device},
                   {"run", sweep.run},
                   {"ceilings", sweep.ceilings},
                   {"shapes", shape_columns(table)},
-                  {"kernels", std::move(kernels)}});
+                  {"kernels", std::move(kernels)}};
+  if (!sweep.generated.empty()) json["generated"] = generated_json(sweep.generated);
+  return to_text(json);
 }
 
 void save_sweep(const Sweep& sweep, const std::filesystem::path& path) {
