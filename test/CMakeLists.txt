@@ -3,7 +3,7 @@ find_package(Catch2 REQUIRED)
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
 file(GLOB_RECURSE support CONFIGURE_DEPENDS support/*.cpp)
 add_executable(ubench_tests ${tests} ${support})
-target_link_libraries(ubench_tests PRIVATE ubench_reports ubench_probes Catch2::Catch2)
+target_link_libraries(ubench_tests PRIVATE ubench_reports ubench_probes ubench_corpus_parts Catch2::Catch2)
 target_compile_options(ubench_tests PRIVATE -O0)  # Tests are slow to optimise and gain nothing by it.
 target_compile_definitions(ubench_tests PRIVATE UBENCH_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 ubench_precompile(ubench_tests <nlohmann/json.hpp> ${CMAKE_CURRENT_SOURCE_DIR}/support/catch.hpp)

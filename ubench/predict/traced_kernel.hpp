@@ -45,6 +45,7 @@ class TracedKernel {
   std::vector<Prediction> predict(std::span<const Config> configs) const;
 
   const Kernel& kernel() const { return kernel_; }
+  const Config& reference() const { return setting_.reference; }
   const DeviceLimits& limits() const { return *limits_; }
   const MemorySystem& memory() const { return predictor_->memory; }
   const Trace& trace() const { return trace(setting_.reference); }

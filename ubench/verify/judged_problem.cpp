@@ -133,6 +133,12 @@ Problem make_judged_problem(const KernelJob& job, const DeviceLimits& limits, st
   return problem;
 }
 
+Problem make_ruled_problem(const KernelJob& job, const DeviceLimits& limits) {
+  Problem problem = make_problem(job, limits);
+  find_rule(problem, &job, limits);
+  return problem;
+}
+
 Kernel load_kernel(const KernelJob& job, const DeviceLimits& limits) {
   KernelJob one = job;
   one.shapes = to_string(job.reference.value_or(usual_block(job.block_rank())));
@@ -142,9 +148,7 @@ Kernel load_kernel(const KernelJob& job, const DeviceLimits& limits) {
   Kernel kernel;
   if (has_one_build) {
     one.where.clear();
-    Problem problem = make_problem(one, limits);
-    find_rule(problem, &one, limits);
-    kernel = problem.kernel();
+    kernel = make_ruled_problem(one, limits).kernel();
   } else {
     const Config config = shipped_config(job, job.reference.value_or(usual_block(job.block_rank())));
     one.rule.sms = job.rule.empty() ? 0 : limits.sm_count;

@@ -1,0 +1,63 @@
+#include <nlohmann/json.hpp>
+
+#include "tools/benchmarks/corpus/corpus.hpp"
+#include "ubench/base/map_to_vector.hpp"
+#include "ubench/capture/capture_file.hpp"
+#include "ubench/messages/job_note.hpp"
+#include "ubench/predict/features.hpp"
+#include "ubench/search/stages.hpp"
+#include "ubench/sweep/ranking.hpp"
+#include "ubench/sweep/sweep_file.hpp"
+
+namespace ubench {
+namespace {
+
+/// A launch in a run of ten takes this on an H100's stream, where a lone one takes the model's `launch_us`.
+constexpr double kLaunchInRunUs = 2.2;
+
+Json stages_of(const StageCheck& check) {
+  Json json = {{"limiter", to_string(check.predicted_limiter)},
+               {"limiters_agree", check.limiters_agree()},
+               {"busiest", check.loads.empty() ? Json() : Json{to_string(check.loads[0].unit), check.loads[0].share}}};
+  for (const auto& [key, predicted, measured] : check.counts) json["counts"][key] = {predicted, measured};
+  return json;
+}
+
+}  // namespace
+
+Json score_sweep(const Model& model, const TracedKernel& traced, const KernelSweep& sweep) {
+  const Predictor& predictor = predictor_of(model);
+  const bool is_in_runs = std::ranges::count(sweep.stability.flags, text_of(JobNote::timed_in_runs, 10)) > 0;
+  const double saved_us = is_in_runs ? predictor.rates.launch_us - kLaunchInRunUs : 0;
+  std::set<Diagnostic> warnings = traced.trace().warnings;
+  Json score = {{"kernel", sweep.kernel.name}, {"rank", sweep.kernel.block_rank()}, {"is_in_runs", is_in_runs}};
+  for (const Prediction& one : traced.predict(map_to_vector(sweep.timings, config_of))) {
+    const Demands demands = traced.demands(config_of(one));
+    const Interval interval = one.interval_us().value_or(Interval{one.time_us, one.time_us});
+    if (config_of(one) == traced.reference()) score["shipped"] = score["launches"].size();
+    score["launches"].push_back({{"launch", to_string(config_of(one), 3)},
+                                 {"measured_us", sweep.find(config_of(one))->time_us()},
+                                 {"predicted_us", one.time_us - saved_us},
+                                 {"equation_us", traced.time(demands).time_us - saved_us},
+                                 {"interval_us", {interval.low - saved_us, interval.high - saved_us}},
+                                 {"limiter", one.limiter},
+                                 {"features", features_of(demands, traced.time(demands), predictor, traced.limits())}});
+  }
+  score["warnings"] = Json::array();
+  for (const Diagnostic& warning : warnings) score["warnings"].push_back(to_string(warning));
+  if (const auto check = check_stages(model, traced, sweep, config_of(rank_timings(sweep.timings).front())))
+    score["stages"] = stages_of(*check);
+  return score;
+}
+
+Json score_kernel(const Model& model, const std::filesystem::path& folder) {
+  const KernelSweep sweep = load_sweep(folder / kCorpusSweep).kernels.at(0);
+  const auto traced = trace_capture(load_capture(folder / kCorpusCapture), model, map_to_vector(sweep.timings, &Timing::block));
+  Json score = score_sweep(model, *traced, sweep);
+  score["folder"] = folder.filename().string();
+  return score;
+}
+
+std::string scores_text(const Json& scores) { return scores.dump(); }
+
+}  // namespace ubench
