@@ -104,6 +104,15 @@ Json map_json(std::span<const LaunchResult> ranking) {
   return json;
 }
 
+Json anchor_json(const std::optional<Anchor>& anchor) {
+  if (!anchor) return nullptr;
+  return {{"block", anchor->block},
+          {"grid", anchor->grid},
+          {"measured_us", rounded(anchor->time_us, 5)},
+          {"launches", anchor->launches},
+          {"unanchored_us", rounded(anchor->unanchored_us, 5)}};
+}
+
 Json model_json(const Answer& answer, std::size_t at) {
   const DeviceAnswer& own = answer.devices[at];
   const FitQuality fit = predictor_of(*own.model).fit.value_or(FitQuality{});
@@ -113,6 +122,7 @@ Json model_json(const Answer& answer, std::size_t at) {
   return {{"model", own.label},
           {"device", own.device.name},
           {"provenance", provenance_of(own)},
+          {"anchor", anchor_json(own.anchor)},
           {"resources", answer.kernel(at).resources},
           {"best", best},
           {"left_out_median_error", number_or_null(fit.median_error, 4)},
@@ -125,6 +135,7 @@ Json prediction_json(const Answer& answer) {
   std::vector<std::string> warnings = merged(answer, &DeviceAnswer::warnings);
   std::ranges::move(merged(answer, &DeviceAnswer::model_warnings), std::back_inserter(warnings));
   return {{"devices", devices},
+          {"anchor", anchor_json(answer.devices.front().anchor)},
           {"advice", merged(answer, &DeviceAnswer::advice)},
           {"notes", merged(answer, &DeviceAnswer::notes)},
           {"confidence", warnings.empty() ? "normal" : "lower"},

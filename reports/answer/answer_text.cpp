@@ -66,6 +66,7 @@ class AnswerPrinter {
     text += warning_lines(warnings_of(answer));
     for (const std::string& finding : merged(answer, &DeviceAnswer::findings)) text += paragraph(finding, 0);
     if (!answer.job.source.empty()) text += rule_text(answer.kernel());
+    for (const DeviceAnswer& own : answer.devices) text += anchor_text(own);
     text += '\n' + best_text();
     if (answer.variant) text += variant_text(answer.job, *answer.variant, provenance_of(answer));
     if (!answer.ranking.empty()) text += '\n' + to_text(ranking_table());
@@ -81,6 +82,19 @@ class AnswerPrinter {
  private:
   bool is_for_one() const { return answer_->devices.size() == 1; }
   std::string name_of(const LaunchResult& launch) const { return to_string(config_of(launch), rank_); }
+
+  std::string anchor_text(const DeviceAnswer& own) const {
+    if (!own.anchor) return "";
+    const Anchor& anchor = *own.anchor;
+    return paragraph(
+        fmt::format("The predictions{} are anchored: scaled so that your launch takes {}, as measured in the "
+                    "program ({}). The model alone gives it {}.",
+                    is_for_one() ? "" : " for " + own.label, format_time(anchor.time_us),
+                    anchor.launches == 1 ? "one launch"
+                                         : "the mean of " + format_count(anchor.launches) + " launches",
+                    format_time(anchor.unanchored_us)),
+        0);
+  }
 
   /// The first few, and how many more there are.
   std::string some_of(std::span<const LaunchResult> launches) const {

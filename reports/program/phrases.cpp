@@ -207,11 +207,6 @@ std::string verdict_sentences(const LaunchVerdict& verdict) {
   return join({words.begin(), words.end()}, " ");
 }
 
-std::string model_sentence(const TunedKernel& tuned) {
-  const std::string reason = to_string(tuned.reason);
-  return reason.empty() ? "" : "By the model, " + lower_case(reason.substr(0, 1)) + reason.substr(1);
-}
-
 std::string why_text(const TunedKernel& tuned) {
   std::vector<std::string> parts;
   if (const auto& better = tuned.better) {
@@ -223,7 +218,7 @@ std::string why_text(const TunedKernel& tuned) {
     parts.push_back(verdict_sentences(better->verdict));
   }
   std::ranges::move(remarks_on(tuned), std::back_inserter(parts));
-  if (!tuned.reason.empty()) parts.push_back(model_sentence(tuned));
+  if (!tuned.reason.empty()) parts.push_back(to_string(tuned.reason));
   return join(parts, " ");
 }
 

@@ -41,8 +41,6 @@ std::vector<std::string> remarks_on(const TunedKernel& tuned);
 std::vector<std::string> advice_for(const TunedKernel& tuned);
 /// As one line.
 std::string verdict_sentences(const LaunchVerdict& verdict);
-/// Empty if the model gives no reason.
-std::string model_sentence(const TunedKernel& tuned);
 /// In full: why the launch is faster, or why there is none.
 std::string why_text(const TunedKernel& tuned);
 

@@ -102,7 +102,7 @@ std::vector<std::string> sentences_under(const TunedKernel& tuned, bool has_room
     }
   }
   std::ranges::move(remarks_on(tuned), std::back_inserter(sentences));
-  if (has_room) sentences.push_back(model_sentence(tuned));
+  if (has_room) sentences.push_back(to_string(tuned.reason));
   std::ranges::move(advice_for(tuned), std::back_inserter(sentences));
   std::erase(sentences, "");
   return sentences;

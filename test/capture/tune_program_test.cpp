@@ -67,6 +67,39 @@ TEST_CASE("A program is tuned, and runs faster with the same results") {
                  contains("ubench apply out/plan.json -- programs steps"));
 }
 
+/// Its counters find no unit busy.
+class IdleCounters : public InterpretedRunner {
+ public:
+  using InterpretedRunner::InterpretedRunner;
+
+  CounterBatch count_configs(std::span<const Config> /*configs*/, std::span<const Metric> metrics) override {
+    CounterBatch batch;
+    batch.values.resize(1);
+    for (const Metric& metric : metrics) batch.values[0].push_back(metric.key == "duration_ns" ? 70e3 : 1);
+    return batch;
+  }
+};
+
+TEST_CASE("A kernel that has counters is not given the model's limiter") {
+  const Workplace shell;
+  CHECK_THAT(why_text(tuned_in(shell, "steps", VariantScope::none).kernels.at(0)),
+             contains("By the model, it is limited by"));
+  const auto runners = [](const KernelJob& job) -> RigFactory {
+    return [job](Pulse& pulse) { return std::make_unique<IdleCounters>(job, "", pulse); };
+  };
+  const Model model = load_model("h100");
+  const TunedProgram program =
+      tune_program(load_profile(shell.path() / "out"), {.runners = runners,
+                                                        .device = mock_device(),
+                                                        .model = model,
+                                                        .most_shapes = 8,
+                                                        .variants = VariantScope::none,
+                                                        .budget_s = 1000});
+  CHECK_THAT(tuned_program_text(program, "plan.json"),
+             contains("no unit over") && contains("Your block 64 takes"));
+  CHECK_THAT(why_text(program.kernels.at(0)), !contains("it is limited by"));
+}
+
 TEST_CASE("The gain that is promised is the one that apply measures") {
   const Workplace shell;
   const TunedProgram program = tuned_in(shell, "arena", VariantScope::none);

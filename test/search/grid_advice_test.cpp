@@ -74,7 +74,7 @@ TEST_CASE("A small grid that cannot share its work among more blocks has too few
                             ? answer_at_grid("column_sums", {16}, {"f32[4096*4096]", "f32[4096]", "i32=4096"})
                             : answer_at_grid("per_block", {16}, {"f32[4096]", "f32[16]", "i32=4096"});
   CHECK_THAT(advice_of(answer),
-             contains("too few threads for this GPU: it has 4096") && !contains("for each SM"));
+             contains("too few threads for this GPU: the best launch has 4096") && !contains("for each SM"));
 }
 
 TEST_CASE("A small grid is told to grow when its capture is tuned") {

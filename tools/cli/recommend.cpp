@@ -12,6 +12,7 @@
 #include "ubench/base/files.hpp"
 #include "ubench/base/map_to_vector.hpp"
 #include "ubench/base/parse.hpp"
+#include "ubench/capture/capture_job.hpp"
 #include "ubench/kernel/job_launch.hpp"
 #include "ubench/kernel/source.hpp"
 #include "ubench/ubench.hpp"
@@ -149,6 +150,7 @@ class Recommend : public Command {
       };
       all.push_back(like_ ? question_like(model, *like_, job) : question_for(model, job, show));
       all.back().label = labels_[all.size() - 1];
+      anchor_on_capture(all.back());
     }
     return all;
   }

@@ -43,6 +43,14 @@ enum class JobNote : std::uint8_t {
   timed_in_runs,
   timed_with_floor,
   block_is_unproved,
+  anchor_not_logged,
+  anchor_is_split,
+  anchor_is_unfinished,
+  anchor_is_short,
+  anchor_is_cold,
+  anchor_varies,
+  anchor_is_other_launch,
+  anchor_is_far,
 };
 constexpr Topic topic_of(JobNote /*code*/) { return Topic::job_note; }
 

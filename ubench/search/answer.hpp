@@ -37,6 +37,16 @@ struct Candidate : LaunchResult {
   const LaunchResult& at_worst() const { return on.at(worst); }
 };
 
+/// What a launch took in the program that it was captured from.
+struct Anchor {
+  Shape block;
+  Grid grid;
+  std::int64_t shared_bytes = 0;  ///< Dynamic.
+  double time_us = 0;             ///< The mean over
+  std::int64_t launches = 0;      ///< this many.
+  double unanchored_us = 0;       ///< In an answer, what the model alone predicts for it.
+};
+
 /// What one device makes of the problem.
 struct DeviceAnswer {
   std::string label;  ///< The model, as the user named it.
@@ -53,6 +63,7 @@ struct DeviceAnswer {
   std::vector<Diagnostic> notes{};     ///< What was assumed.
   std::vector<Diagnostic> warnings{};
   std::vector<Diagnostic> model_warnings{};  ///< What makes the predictions less sure.
+  std::optional<Anchor> anchor{};            ///< If set, the predictions are scaled to meet it.
 
   const LaunchResult& best() const { return ranking.front(); }
 };

@@ -15,12 +15,20 @@ namespace ubench {
 struct TracedConfig {
   const TracedKernel* traced = nullptr;
   Config config;
+  double size = 1;  ///< Of the launch that is asked about, over the one that is traced.
 };
 
-/// The difference that costs most: "each warp's store touches 32 sectors; 8x32 touches 8".
-Diagnostic why_slower(const TracedConfig& other, const TracedConfig& best);
+/// The difference that costs most: "each warp's store touches 32 sectors; 8x32 touches 8". Whether it is
+/// slower at all goes by `shown`, the ratio of the times that the reader sees, if they are not the model's
+/// own.
+Diagnostic why_slower(const TracedConfig& other, const TracedConfig& best, std::optional<double> shown = {});
 
-Diagnostic what_limits(const TracedConfig& launch);
+/// Unless the time that is shown is the model's own, the sentence says that the share is not of that time.
+Diagnostic what_limits(const TracedConfig& launch, bool is_shown_time = false);
+
+/// Removes what the model says of a launch's limit, where its counters say otherwise or say it themselves.
+/// The unit is named as a limiter is, and `share` is of its ceiling.
+void drop_contradicted(std::vector<Diagnostic>& sentences, std::string_view busiest_unit, double share);
 
 /// What no launch can mend.
 std::vector<Diagnostic> code_advice(const TracedConfig& best);

@@ -21,13 +21,6 @@ constexpr double kHalfEmpty = 0.5;
 /// A smaller gain is within the model's error.
 constexpr double kLeastGridGain = 1.1;
 
-bool loops_by_grid(const Kernel& kernel, int axis) {
-  const std::shared_ptr<const KernelInfo> info = kernel_info(kernel.ptx, kernel.entry, kernel.name);
-  return std::ranges::any_of(info->control_flow().loops, [&](const ptx::Loop& loop) {
-    return (info->uniformity().of_block[loop.header] & (ptx::kNctaid << axis)) != 0;
-  });
-}
-
 /// The grid with this axis as long as `blocks` allow.
 Grid stretched(Grid grid, int axis, std::int64_t blocks) {
   *std::array{&grid.x, &grid.y, &grid.z}.at(axis) = blocks / (grid.blocks() / grid[axis]);
@@ -69,6 +62,13 @@ Kernel with_grown_buffers(Kernel kernel, const std::vector<BufferReach>& reaches
 }
 
 }  // namespace
+
+bool loops_by_grid(const Kernel& kernel, int axis) {
+  const std::shared_ptr<const KernelInfo> info = kernel_info(kernel.ptx, kernel.entry, kernel.name);
+  return std::ranges::any_of(info->control_flow().loops, [&](const ptx::Loop& loop) {
+    return (info->uniformity().of_block[loop.header] & (ptx::kNctaid << axis)) != 0;
+  });
+}
 
 std::optional<Diagnostic> grid_advice(const LaunchPredictor& predictor, const TracedKernel& best,
                                       const DeviceAnswer& own) {

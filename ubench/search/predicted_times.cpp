@@ -94,14 +94,34 @@ std::vector<Prediction> PredictedTimes::predict_at_full_extent(std::span<const C
   std::vector<Prediction> predictions = predictor_.predict(configs);
   const Kernel& kernel = problem_->kernel();
   if (question_->extent == kernel.extent) return predictions;
-  const double scale =
-      static_cast<double>(question_->extent.size()) / static_cast<double>(kernel.extent.size());
   const double launch_us = question_->model->predictor->rates.launch_us;
   for (Prediction& prediction : predictions) {
     prediction.grid = grid_of(kernel.rule, question_->extent, config_of(prediction));
-    prediction.time_us = launch_us + scale * (prediction.time_us - launch_us);
+    prediction.time_us = launch_us + size() * (prediction.time_us - launch_us);
   }
   return predictions;
+}
+
+double PredictedTimes::size() const {
+  return static_cast<double>(question_->extent.size()) /
+         static_cast<double>(problem_->kernel().extent.size());
+}
+
+/// A launch's time may depend on which others are predicted with it, so the shipped one's is taken from
+/// `all`.
+void PredictedTimes::anchor_on_shipped(Assessment& all) {
+  if (!question_->anchor || !problem_->reference) return;
+  std::vector<Prediction> shipped;
+  std::ranges::copy_if(all.offered, std::back_inserter(shipped),
+                       [&](const Prediction& one) { return config_of(one) == problem_->reference; });
+  if (shipped.empty()) shipped = assess(std::array{*problem_->reference}).offered;
+  if (shipped.empty()) return;
+  anchoring_ =
+      Anchoring::between(*question_->anchor, shipped.front(), question_->model->predictor->rates.launch_us);
+  if (!anchoring_) return;
+  for (std::vector<Prediction>* some : {&all.offered, &all.unproven}) {
+    for (Prediction& prediction : *some) anchoring_->apply(prediction);
+  }
 }
 
 PredictedTimes::Assessment PredictedTimes::assess(std::span<const Config> configs) const {
@@ -120,6 +140,7 @@ PredictedTimes::Assessment PredictedTimes::assess(std::span<const Config> config
     return open && !is_worth_predicting(*problem_, config.block, all.refused.emplace_back(*open).reason.code);
   });
   for (Prediction& prediction : predict_at_full_extent(space.legal)) {
+    if (anchoring_) anchoring_->apply(prediction);
     const bool is_proven = !problem_->is_judged || problem_->proved.contains(config_of(prediction));
     (is_proven ? all.offered : all.unproven).push_back(std::move(prediction));
   }
@@ -156,6 +177,7 @@ LaunchResult PredictedTimes::result_of(const Prediction& prediction) const {
 
 DeviceAnswer PredictedTimes::rank() {
   const Model& model = *question_->model;
+  anchoring_.reset();
   Assessment all = assess(problem_->space);
   if (prove_promising(all)) all = assess(problem_->space);
   // The shapes that were allowed may all be wrong.
@@ -169,7 +191,9 @@ DeviceAnswer PredictedTimes::rank() {
                                  to_string(question_->extent), model.device.name,
                                  why_nothing_launches(model.device.limits, problem_->kernel(),
                                                       question_->extent, all.refused.back())));
+  anchor_on_shipped(all);
   DeviceAnswer own{question_->label, model.device, &model, problem_, question_->extent};
+  if (anchoring_) own.anchor = anchoring_->anchor();
   own.refused = std::move(all.refused);
   std::ranges::sort(all.offered, is_faster);
   std::ranges::sort(all.unproven, is_faster);
@@ -180,12 +204,25 @@ DeviceAnswer PredictedTimes::rank() {
   return own;
 }
 
+/// Variants are predicted in the model's own times.
+std::optional<VariantOffer> PredictedTimes::variant_of(std::vector<LaunchResult> ranking) const {
+  if (!anchoring_) return recommend_variant(predictor_, *with_variants_, ranking);
+  const double best_us = ranking.front().time_us;
+  for (LaunchResult& one : ranking)
+    one.time_us = one.prediction->time_us = anchoring_->unanchored_us(one.time_us);
+  std::optional<VariantOffer> offer = recommend_variant(predictor_, *with_variants_, ranking);
+  if (!offer) return offer;
+  offer->time_us = anchoring_->anchored_us(offer->time_us);
+  offer->gain = best_us / offer->time_us;
+  return offer->gain > 1 + kTieMargin ? offer : std::nullopt;
+}
+
 void PredictedTimes::complete(DeviceAnswer& own, Answer& answer) {
   level_leaders(own.ranking);
   best_ = predictor_.traced_at(config_of(own.best()));
   explain(own);
   if (with_variants_ == nullptr || with_variants_->variants == VariantScope::none) return;
-  answer.variant = recommend_variant(predictor_, *with_variants_, own.ranking);
+  answer.variant = variant_of(own.ranking);
   if (answer.variant && !own.model->predictor->variant_fit)
     own.notes.emplace_back(JobNote::variants_not_fitted);
 }
@@ -201,14 +238,15 @@ LaunchResult PredictedTimes::compare(const Config& config, const DeviceAnswer& o
     return result;
   }
   result.reason =
-      why_slower({predictor_.traced_at(config).get(), config}, {best_.get(), config_of(own.best())});
+      why_slower({predictor_.traced_at(config).get(), config, size()},
+                 {best_.get(), config_of(own.best()), size()}, result.time_us / own.best().time_us);
   return result;
 }
 
 void PredictedTimes::explain(DeviceAnswer& own) const {
   const LaunchResult& best = own.best();
   const TracedConfig winner{best_.get(), config_of(best)};
-  own.reason = {what_limits(winner)};
+  own.reason = {what_limits(winner, !anchoring_)};
   const int rank = problem_->kernel().block_rank();
   const LaunchResult usual = compare(problem_->config_for(usual_block(rank)), own);
   if (usual.reason && config_of(usual) != winner.config && usual.time_us >= best.time_us) {
@@ -219,17 +257,20 @@ void PredictedTimes::explain(DeviceAnswer& own) const {
                              ? Diagnostic(Cause::baseline_slower, name, 100 * (slowdown - 1), *usual.reason)
                              : Diagnostic(Cause::baseline_far_slower, name, slowdown, *usual.reason));
   }
-  own.advice = code_advice(winner);
+  const bool is_far = anchoring_ && anchoring_->is_far();
+  if (!is_far) own.advice = code_advice(winner);
   if (const auto grid = grid_advice(predictor_, *best_, own)) own.advice.insert(own.advice.begin(), *grid);
 
   const Trace& trace = best_->trace(winner.config);
   own.notes = question_->notes;
+  if (question_->anchor && !anchoring_) own.notes.emplace_back(JobNote::anchor_is_other_launch);
   add_sorted(own.notes, trace.notes);
   if (best.shared_bytes + best_->kernel().resources.static_shared_bytes > kDefaultSharedBytes)
     own.notes.emplace_back(JobNote::opt_in_to_shared, best.shared_bytes);
 
   add_sorted(own.warnings, problem_->warnings);
   own.model_warnings = question_->model_warnings;
+  if (is_far) own.model_warnings.emplace_back(JobNote::anchor_is_far, anchoring_->model_error());
   add_sorted(own.model_warnings, trace.warnings);
   // A probe may store nothing on purpose.
   if (problem_->kernel().origin.job && !has_stores(trace))

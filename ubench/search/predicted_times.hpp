@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ubench/search/anchoring.hpp"
 #include "ubench/search/launch_predictor.hpp"
 #include "ubench/search/recommend.hpp"
 #include "ubench/search/search.hpp"
@@ -29,6 +30,10 @@ class PredictedTimes : public TimeSource {
 
  private:
   std::vector<Prediction> predict_at_full_extent(std::span<const Config> configs) const;
+  /// Of the launch that is asked about, over the one that is traced.
+  double size() const;
+  void anchor_on_shipped(Assessment& all);
+  std::optional<VariantOffer> variant_of(std::vector<LaunchResult> ranking) const;
   bool prove_promising(const Assessment& assessment);
   LaunchResult result_of(const Prediction& prediction) const;
   void explain(DeviceAnswer& own) const;
@@ -38,6 +43,7 @@ class PredictedTimes : public TimeSource {
   std::shared_ptr<Problem> problem_;
   LaunchPredictor predictor_;
   std::shared_ptr<const TracedKernel> best_;
+  std::optional<Anchoring> anchoring_;
 };
 
 /// One device's best launch, on another.

@@ -21,6 +21,7 @@ struct Question {
   std::string label = model->device.name;
   std::vector<Diagnostic> notes{};  ///< These two are added to the answer's.
   std::vector<Diagnostic> model_warnings{};
+  std::optional<Anchor> anchor{};  ///< From `anchor_on_capture`. Without it, the times are the model's alone.
 };
 
 /// The job's kernel, compiled for the model's device, among the shapes that the job allows.

@@ -4,6 +4,8 @@
 #include <set>
 
 #include "ubench/kernel/problem.hpp"
+#include "ubench/search/causes.hpp"
+#include "ubench/search/stages.hpp"
 
 namespace ubench {
 namespace {
@@ -182,6 +184,9 @@ Answer search(const KernelJob& job, std::span<TimeSource* const> sources) {
     put_shippable_first(own.ranking, own.problem->reference);
     source->complete(own, answer);
     own.findings = findings_of(own);
+    const StageCheck* counted = answer.measurement ? answer.measurement->stages.get() : nullptr;
+    if (counted != nullptr && !counted->loads.empty())
+      drop_contradicted(own.advice, to_string(counted->loads.front().unit), counted->loads.front().share);
   }
   CandidateTable(answer, sources).fill();
   return answer;

@@ -88,8 +88,9 @@ std::optional<StageCheck> check_stages(const Model& model, const TracedKernel& t
   if (check.counts.empty()) return std::nullopt;
   // As in Nsight Compute, a load is over the kernel's own duration, which leaves out the launch.
   const double duration_us = sweep.counters.find(config, "duration_ns").value_or(INFINITY) / 1000;
-  check.loads =
-      unit_loads(model, sweep.counters, config, std::min(duration_us, check.measured_us), demands.blocks);
+  const Kernel& kernel = traced.kernel();
+  const auto blocks = static_cast<double>(resolve(kernel, config).grid.blocks() * kernel.grid_unit.threads());
+  check.loads = unit_loads(model, sweep.counters, config, std::min(duration_us, check.measured_us), blocks);
   return check;
 }
 

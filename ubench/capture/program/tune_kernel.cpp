@@ -18,6 +18,7 @@
 #include "ubench/messages/obstacle.hpp"
 #include "ubench/messages/refusal.hpp"
 #include "ubench/passes/rewriter.hpp"
+#include "ubench/search/causes.hpp"
 #include "ubench/tune/supervisor.hpp"
 
 namespace ubench {
@@ -253,6 +254,12 @@ class KernelTuner {
     tuned_->in_run = answer.measurement.value().shipped_in_run;
     tuned_->reason = own.reason;
     if (tuned_->advice.empty() && job.rule.grid.empty()) tuned_->advice = own.advice;
+    // The counters are of the program's launch, and the advice is for the best.
+    if (const std::optional<CountedFigures>& counted = tuned_->figures.counted) {
+      drop_contradicted(tuned_->reason, counted->unit, counted->share_of_ceiling);
+      if (answer.keeps_reference())
+        drop_contradicted(tuned_->advice, counted->unit, counted->share_of_ceiling);
+    }
     for (const Diagnostic& finding : job.rule.grid.empty() ? own.findings : std::vector<Diagnostic>{})
       note(finding);
     if (std::ranges::count(own.refused, Diagnostic(Obstacle::reorders_sum), &Refusal::reason) > 0)
