@@ -6,6 +6,7 @@
 #include "ubench/capture/process_log.hpp"
 #include "ubench/messages/job_note.hpp"
 #include "ubench/model/model_file.hpp"
+#include "ubench/search/predicted_times.hpp"
 
 namespace ubench::test {
 namespace {
@@ -60,12 +61,12 @@ TEST_CASE("A capture's predictions are scaled to its time in the program, but fo
   const double launch_us = predictor_of(model).rates.launch_us;
   const auto scaled = [&](double time_us) {
     return Approx(launch_us + (time_us - launch_us) * (measured_us - launch_us) / (model_us - launch_us))
-        .epsilon(0.03);
+        .epsilon(0.01);
   };
-  for (const LaunchResult& launch : anchored.devices[0].ranking) {
-    const auto same = std::ranges::find(plain.devices[0].ranking, config_of(launch), config_of);
-    CHECK(launch.time_us == scaled(same->time_us));
-  }
+  // In an answer, the leaders are given one time.
+  const PredictedTimes alone(question);
+  for (const LaunchResult& launch : anchored.devices[0].ranking)
+    CHECK(launch.time_us == scaled(alone.assess(std::array{config_of(launch)}).offered.at(0).time_us));
   REQUIRE(anchored.variant.has_value() == plain.variant.has_value());
   if (anchored.variant) {
     CHECK(anchored.variant->time_us == scaled(plain.variant.value().time_us));

@@ -95,9 +95,9 @@ TEST_CASE("A kernel that has counters is not given the model's limiter") {
                                                         .most_shapes = 8,
                                                         .variants = VariantScope::none,
                                                         .budget_s = 1000});
-  CHECK_THAT(tuned_program_text(program, "plan.json"),
-             contains("no unit over") && contains("Your block 64 takes"));
-  CHECK_THAT(why_text(program.kernels.at(0)), !contains("it is limited by"));
+  CHECK_THAT(tuned_program_text(program, "plan.json"), contains("no unit over"));
+  CHECK_THAT(why_text(program.kernels.at(0)),
+             contains("Your block 64 takes") && !contains("it is limited by"));
 }
 
 TEST_CASE("The gain that is promised is the one that apply measures") {

@@ -7,7 +7,7 @@ __device__ float stepped(float value, float factor) {
   return value;
 }
 
-// An even row runs 400 FMAs, and an odd one 200 others.
+// An even row runs 400 FMAs, and an odd one 200 products.
 __global__ void forked_rows(float* out, float even, float odd, int w, int h) {
   const int x = blockIdx.x * blockDim.x + threadIdx.x;
   const int y = blockIdx.y * blockDim.y + threadIdx.y;
@@ -16,7 +16,9 @@ __global__ void forked_rows(float* out, float even, float odd, int w, int h) {
   if (y % 2 == 0) {
     value = stepped<400>(x, even);
   } else {
-    value = stepped<200>(y, odd);
+    value = odd * x;
+#pragma unroll
+    for (int step = 0; step < 200; ++step) value *= value;
   }
   if (value == 1) out[y * w + x] = value;
 }

@@ -176,7 +176,7 @@ TEST_CASE("A cause gives the instructions that a divergent warp runs") {
   const std::set<Code> seen = explain_pairs(
       job_over_rows("forked_rows", {"f32[600*200]", "f32=0.1", "f32=0.2", "i32=600", "i32=200"}), kOddBlocks,
       [&](const Explained& one) {
-        if (one.cause.code == Cause::divergence) one.check_both(instructions, 0.25);
+        if (one.cause.code == Cause::divergence) one.check_both(instructions, 0.15);
       });
   for (const Cause cause : {Cause::divergence, Cause::partial_warps, Cause::idle_threads})
     CHECK(seen.contains(cause));
@@ -221,16 +221,19 @@ TEST_CASE("A cause sees no divergence and no idle threads in launches that strid
 }
 
 TEST_CASE("A cause compares all the instructions of blocks that share a row among more or fewer warps") {
-  KernelJob job = job_of("explained.cu", "block_per_row", {"f32[4096*64]", "f32=0.1", "i32=64"});
+  KernelJob job = job_of("explained.cu", "block_per_row", {"f32[4096*1024]", "f32=0.1", "i32=1024"});
   job.extent = {4096, 1, 1, 1};
   job.reference = Shape{256};
   job.rule.grid = {"X"};
   const std::set<Code> seen =
       explain_pairs(job, {{1}, {33}, {64}, {100}, {256}, {1024}}, [](const Explained& one) {
         CHECK(one.cause.code != Cause::divergence);
-        // A thread or two would have a long loop besides.
-        if (one.cause.code == Cause::more_instructions && one.fast.block.threads() > 16)
-          CHECK(one.figure(0) == Approx(launched_warps(one.slow) / launched_warps(one.fast)).epsilon(0.2));
+        const auto instructions = [](const Launch& launch) {
+          constexpr double kInEachTrip = 6;
+          return launched_warps(launch) * (415 + kInEachTrip * 1024 / launch.block.threads());
+        };
+        if (one.cause.code == Cause::more_instructions)
+          CHECK(one.figure(0) == Approx(instructions(one.slow) / instructions(one.fast)).epsilon(0.1));
       });
   CHECK(seen.contains(Cause::more_instructions));
 }

@@ -9,9 +9,9 @@
 namespace ubench {
 namespace {
 
-/// Events in a program can add a few microseconds. In a shorter time, that is more than the model's own
+/// Events in a program add up to some 5 µs on an H100. In a shorter time, that is more than the model's own
 /// error.
-constexpr double kShortestAnchorUs = 25;
+constexpr double kShortestAnchorUs = 50;
 /// The log has only the sum of the launches' times. The first meets cold caches and code that is not loaded.
 constexpr double kLeastAnchorTotalUs = 1000;
 

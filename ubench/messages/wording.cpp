@@ -238,7 +238,7 @@ constexpr auto kSentences = std::to_array<std::pair<Code, std::string_view>>({
     {Cause::slowest_warp, "a block holds its slot until the slowest of its {:g} warps ends; {} has {:g}"},
     {Cause::more_pages, "a block loads from {:g} pages of DRAM at a time; {} from {:g}"},
     {Cause::uneven_blocks,
-     "its {3:.0f} blocks fall unevenly on the {4} SMs, which are {0:g}% used; with {1}, {2:g}%"},
+     "its count of blocks, {3:.0f}, falls unevenly on the {4} SMs, which are {0:g}% used; with {1}, {2:g}%"},
     {Cause::partial_warps, "its blocks fill only {:g}% of their warps' lanes; {} fills {:g}%"},
     {Cause::idle_threads, "only {:g}% of its threads lie inside the extent; with {}, {:g}%"},
     {Cause::divergence,

@@ -31,7 +31,8 @@ struct Case {
         fit(occupancy(traced->limits(), launch.resources(), launch.block)),
         blocks(static_cast<double>(launch.grid.blocks() * traced->kernel().grid_unit.threads())),
         size(given.size),
-        tiles_threads(!traced->has_stand_in(given.config) &&
+        has_stand_in(traced->has_stand_in(given.config)),
+        tiles_threads(!has_stand_in &&
                       static_cast<double>(grid_for(threads, launch.block).blocks()) == blocks &&
                       std::ranges::none_of(std::array{0, 1, 2},
                                            [&](int axis) { return loops_by_grid(traced->kernel(), axis); })) {
@@ -56,6 +57,7 @@ struct Case {
   Occupancy fit;
   double blocks;
   double size;
+  bool has_stand_in;
   /// Whether its own blocks tile just the threads that were traced, so that a traced warp is one of its
   /// warps.
   bool tiles_threads;
@@ -103,8 +105,12 @@ class Causes {
         cost_us_(kLeastCause * (loser.time.time_us - winner.time.time_us)) {
     weigh_blocks();
     weigh_lanes();
-    weigh_accesses();
-    weigh_reuse();
+    // The counts in a stand-in's trace are another block's.
+    if (!loser.has_stand_in && !winner.has_stand_in) {
+      weigh_work();
+      weigh_accesses();
+      weigh_reuse();
+    }
     if (cause_.code == Cause::no_one_cause) weigh_limiters();
   }
 
@@ -165,10 +171,6 @@ class Causes {
     const Needs warps{1.0 * a_->launch.block.warps(), 1.0 * b_->launch.block.warps()};
     weigh_amounts({8 + std::log2(warps.worse), 8 + std::log2(warps.better)}, {latency}, Cause::slowest_warp,
                   warps);
-    if (const Needs pages{a_->demands.block_pages, b_->demands.block_pages};
-        is_grouped(*a_->trace, AccessKind::load) && is_grouped(*b_->trace, AccessKind::load))
-      weigh_amounts({20 + std::log2(1 + pages.worse), 20 + std::log2(1 + pages.better)}, {latency},
-                    Cause::more_pages, pages);
     const int sms = traced_->limits().sm_count;
     const auto used = [&](const Case& some) { return some.blocks / (some.busiest_sm_blocks() * sms); };
     weigh_shares(used(*a_), used(*b_), {issue, integer, fp32, fp64, sfu, l1, latency}, Cause::uneven_blocks,
@@ -178,14 +180,17 @@ class Causes {
   void weigh_lanes() {
     using enum Limiter;
     const Limiters by_lane{issue, integer, fp32, fp64, sfu, latency};
-    const Limiters by_instruction{issue, integer, fp32, fp64, sfu};
     weigh_shares(a_->warp_fill(), b_->warp_fill(), by_lane, Cause::partial_warps);
-    double more_lanes = b_->warp_fill() / a_->warp_fill();
-    const bool are_tilings = a_->tiles_threads && b_->tiles_threads;
-    if (are_tilings) {
-      weigh_shares(a_->inside(), b_->inside(), by_lane, Cause::idle_threads);
-      more_lanes *= b_->inside() / a_->inside();
-    }
+    if (are_tilings()) weigh_shares(a_->inside(), b_->inside(), by_lane, Cause::idle_threads);
+  }
+
+  bool are_tilings() const { return a_->tiles_threads && b_->tiles_threads; }
+
+  void weigh_work() {
+    using enum Limiter;
+    const Limiters by_instruction{issue, integer, fp32, fp64, sfu};
+    const double more_lanes =
+        b_->warp_fill() / a_->warp_fill() * (are_tilings() ? b_->inside() / a_->inside() : 1);
     // A warp of another launch may have another share of the work, so only totals compare. What idle lanes
     // explain is left to them.
     const auto weigh_total = [&](Effort effort, Limiters limiters, Cause cause) {
@@ -194,7 +199,7 @@ class Causes {
                   total.worse / total.better);
     };
     // Here each thread does the same in both, so warps differ only by the paths that they hold together.
-    if (are_tilings && a_->trace == b_->trace && a_->trace->blocks.empty()) {
+    if (are_tilings() && a_->trace == b_->trace && a_->trace->blocks.empty()) {
       const Needs each{a_->demands.warp[Effort::issue], b_->demands.warp[Effort::issue]};
       weigh_amounts(each, by_instruction, Cause::divergence, each);
     } else {
@@ -241,6 +246,10 @@ class Causes {
       weigh_access(&RequestCounts::sectors, "sectors", by_line ? 0.7 : 1, {Limiter::l1, Limiter::l2});
       weigh_access(&RequestCounts::lines, "lines", by_line ? 1 : 0.7, {Limiter::l1, Limiter::l2});
     }
+    if (const Needs pages{a_->demands.block_pages, b_->demands.block_pages};
+        is_grouped(*a_->trace, AccessKind::load) && is_grouped(*b_->trace, AccessKind::load))
+      weigh_amounts({20 + std::log2(1 + pages.worse), 20 + std::log2(1 + pages.better)}, {Limiter::latency},
+                    Cause::more_pages, pages);
     const Needs crowding{a_->demands.dram_crowding, b_->demands.dram_crowding};
     weigh(crowding, {Limiter::dram}, crowding, Diagnostic(Cause::partition_camping, b_->name));
     const Needs turns{a_->demands.atomic_turns, b_->demands.atomic_turns};
