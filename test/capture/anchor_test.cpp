@@ -67,13 +67,32 @@ TEST_CASE("A capture's predictions are scaled to its time in the program, but fo
   const PredictedTimes alone(question);
   for (const LaunchResult& launch : anchored.devices[0].ranking)
     CHECK(launch.time_us == scaled(alone.assess(std::array{config_of(launch)}).offered.at(0).time_us));
-  REQUIRE(anchored.variant.has_value() == plain.variant.has_value());
-  if (anchored.variant) {
-    CHECK(anchored.variant->time_us == scaled(plain.variant.value().time_us));
-    CHECK(anchored.variant->gain == Approx(anchored.best.time_us / anchored.variant->time_us));
-  }
   CHECK(std::ranges::count(anchored.devices[0].model_warnings, JobNote::anchor_is_far, &Diagnostic::code) ==
         1);
+}
+
+TEST_CASE("A variant's time and gain are anchored with the others") {
+  use_private_cache();
+  const Model model = load_model("h100");
+  std::vector<std::string> notes;
+  KernelJob job = load_job(source_dir() / "docs/examples/recommend/transpose.json", notes);
+  job.reference = Shape{32, 8};
+  job.shapes = "32x8,16x16";
+  Question question = question_for(model, job);
+  const Answer plain = choose({&question, 1}, {&job});
+  const Candidate& shipped = plain.baselines.at(0);
+  const double launch_us = predictor_of(model).rates.launch_us;
+  const auto scaled = [&](double time_us) { return launch_us + 1.5 * (time_us - launch_us); };
+  question.anchor = {shipped.block, shipped.grid, 0, scaled(shipped.time_us), 100};
+  const Answer anchored = choose({&question, 1}, {&job});
+  CHECK(anchored.variant.value().time_us == Approx(scaled(plain.variant.value().time_us)));
+  CHECK(anchored.variant.value().gain == Approx(anchored.best.time_us / anchored.variant.value().time_us));
+  CHECK(anchored.devices[0].model_warnings.empty());
+
+  question.anchor->grid = {1};
+  const DeviceAnswer other = choose({&question, 1}).devices.at(0);
+  CHECK_FALSE(other.anchor);
+  CHECK(other.notes.at(0).code == JobNote::anchor_is_other_launch);
 }
 
 TEST_CASE("recommend says what its times are anchored on, for the model of the capture's product alone") {

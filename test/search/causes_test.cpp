@@ -7,6 +7,7 @@
 
 #include "test/support/catch.hpp"
 #include "test/support/jobs.hpp"
+#include "ubench/base/map_to_vector.hpp"
 #include "ubench/kernel/job_launch.hpp"
 #include "ubench/messages/cause.hpp"
 #include "ubench/model/bundled.hpp"
@@ -116,8 +117,7 @@ std::set<Code> explain_pairs(KernelJob job, const std::vector<Shape>& blocks,
   const Problem& problem = *question.problem;
   const LaunchPredictor predictor(explaining_model(), problem);
   const std::vector<Config> legal = split_launchable(predictor.limits(), problem, problem.space).legal;
-  std::vector<Config> configs;
-  for (const Shape block : blocks) configs.push_back(problem.config_for(block));
+  std::vector<Config> configs = map_to_vector(blocks, [&](Shape block) { return problem.config_for(block); });
   std::mt19937 random(26);  // NOLINT(cert-msc32-c, cert-msc51-cpp): the test must repeat.
   for (int count = 0; count < 12; ++count) configs.push_back(legal.at(random() % legal.size()));
   std::set<Code> seen;

@@ -94,7 +94,7 @@ constexpr auto kSentences = std::to_array<std::pair<Code, std::string_view>>({
     {NotRun::not_reached, "not reached before the sweep was stopped"},
     {NotRun::not_searched, "not among the shapes that were searched"},
 
-    {TraceNote::depends_on_file, "addresses or branches depend on {}, which holds {}"},
+    {TraceNote::depends_on_file, "addresses or branches depend on {}, which holds the data from {}"},
     {TraceNote::depends_on_constant, "addresses or branches depend on {}, which holds {} throughout"},
     {TraceNote::depends_on_ramp,
      "addresses or branches depend on {}, which holds a ramp from {} in steps of {}"},
