@@ -26,6 +26,7 @@ enum class JobNote : std::uint8_t {
   probe_scaled_up,
   opt_in_to_shared,
   few_probes,
+  unlike_probes,
   variants_not_fitted,
   model_is_estimated,
   counters_missing,

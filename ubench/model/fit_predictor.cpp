@@ -1,22 +1,19 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ubench/base/error.hpp"
+#include "ubench/base/hash.hpp"
 #include "ubench/base/json.hpp"
-#include "ubench/kernel/load_kernel.hpp"
+#include "ubench/base/map_to_vector.hpp"
 #include "ubench/model/fit.hpp"
-#include "ubench/model/folds.hpp"
 #include "ubench/model/generations.hpp"
 #include "ubench/model/least_squares.hpp"
 #include "ubench/model/predictor_json.hpp"
-#include "ubench/predict/traced_kernel.hpp"
-#include "ubench/sweep/ranking.hpp"
+#include "ubench/model/probe_points.hpp"
+#include "ubench/predict/features.hpp"
 
 namespace ubench {
 namespace {
 
-constexpr int kEvenShapes = 40;
-constexpr int kFastShapes = 80;
 /// An error that a probe has at every shape changes no choice, so this share of it is ignored.
 constexpr double kForgivenBias = 0.6;
 /// Errors well past this count by their size rather than their square.
@@ -24,28 +21,12 @@ constexpr double kUsualError = 0.04;
 /// The pull of a rate towards where it started, for each factor of e.
 constexpr double kPrior = 0.1;
 
-/// The first kEvenShapes points are spread evenly over the ranking, and the rest crowd its top.
-struct ProbePoints {
-  std::string name;
-  std::vector<FitPoint> points;
-};
-
 using Probes = std::vector<const ProbePoints*>;
 
 using Rate = double Rates::*;
 
-/// Holding each of these costs an H100's and an H200's fit under 0.5% of its loss, and left free most come
-/// out far apart for the same SM. The first eight are terms that are turned off; older model files still set
-/// them.
+/// Freeing these gains nothing, and the probes do not identify them.
 constexpr auto kHeldRates = std::to_array<std::pair<Rate, double>>({
-    {&Rates::first_wave_share, kLeastRate},
-    {&Rates::port_write_sector_cycles, kLeastRate},
-    {&Rates::l2_read_ns, kLeastRate},
-    {&Rates::l2_write_ns, kLeastRate},
-    {&Rates::slowest_line_share, kLeastRate},
-    {&Rates::uneven_placement_share, kLeastRate},
-    {&Rates::straggler_share, kLeastRate},
-    {&Rates::l1_shared_miss_share, kLeastRate},
     {&Rates::l1_usable_share, 1},     // The pointer chase finds all of L1 usable,
     {&Rates::l1_edge_sharpness, 24},  // and its latency steps within a tenth of that size.
     {&Rates::own_block_fading, 1},
@@ -103,34 +84,6 @@ Start starting_point(const Sweep& sweep) {
   return {start, unknown};
 }
 
-ProbePoints points_of(const KernelSweep& probe, const DeviceLimits& limits, const Predictor& start) {
-  const Kernel& kernel = probe.kernel;
-  ProbePoints result{kernel.name};
-  std::vector<RankedShape> ranked = rank_timings(probe.timings);
-  const TracedKernel traced(start, limits, with_machine_code(kernel, limits));
-  // Under a rule, odd blocks are not traced as they are.
-  std::erase_if(ranked, [&](const RankedShape& shape) {
-    return check_launch(limits, kernel, config_of(shape)).has_value() ||
-           (!kernel.rule.empty() &&
-            (!is_warp_multiple(shape.block) || traced.has_stand_in(config_of(shape))));
-  });
-  if (ranked.empty()) return result;
-  for (int index = 0; index < kEvenShapes + kFastShapes; ++index) {
-    const double place = index < kEvenShapes ? (index + 0.5) / kEvenShapes
-                                             : std::pow((index - kEvenShapes + 0.5) / kFastShapes, 3);
-    const RankedShape& shape = ranked[static_cast<std::size_t>(place * static_cast<double>(ranked.size()))];
-    result.points.push_back(
-        {traced.demands(config_of(shape)), shape.time_us, ranked.front().time_us / shape.time_us});
-  }
-  // One shape at several occupancies is what tells latency from throughput.
-  for (const Timing& timing : probe.variants) {
-    if (!timing.settings.variant.code().empty() || check_launch(limits, kernel, config_of(timing))) continue;
-    result.points.push_back({traced.demands(config_of(timing)), timing.time_us(),
-                             std::min(ranked.front().time_us / timing.time_us(), 1.0)});
-  }
-  return result;
-}
-
 /// The unknowns are the logarithms of the rates over their starting values.
 Predictor predictor_at(const Start& start, std::span<const double> unknowns) {
   constexpr double kFarthest = 7;
@@ -181,26 +134,39 @@ Interval time_ratios_for(Limiter limiter, std::span<const LeftOut> launches) {
           rounded(std::max(quantile(ratios, 0.97), 1.0), 3)};
 }
 
-FitQuality leave_out_each_fold(const Start& start, const DeviceLimits& limits, const Probes& probes) {
-  FitQuality quality{static_cast<int>(probes.size())};
+/// At the launch that the predictor would choose. It is rounded as a model file keeps it.
+SeenProbe seen_at_choice(const ProbePoints& probe, const Predictor& predictor, const DeviceLimits& limits) {
+  const FitPoint& chosen = *std::ranges::min_element(
+      probe.spread, {}, [&](const FitPoint& point) { return launch_time(point.demands, predictor, limits).time_us; });
+  SeenProbe seen{features_of(chosen.demands, launch_time(chosen.demands, predictor, limits), predictor, limits),
+                 static_cast<float>(std::round(-1000 * chosen.log_error(predictor, limits)) / 1000)};
+  for (float& feature : seen.features) feature = std::round(100 * feature) / 100;
+  return seen;
+}
+
+/// Sets the predictor's `fit` and `evidence`.
+void leave_out_each_fold(const Start& start, const DeviceLimits& limits, const Probes& probes, Predictor& whole) {
+  FitQuality& quality = whole.fit.emplace(FitQuality{static_cast<int>(probes.size())});
   Folds folds;
-  for (const ProbePoints* probe : probes) folds.of(probe->name);
-  if (!folds.has_enough_families()) return quality;
+  for (const ProbePoints* probe : probes) folds.of(probe->family);
+  if (!folds.has_enough_families()) return;
   std::vector<double> errors;
   std::vector<LeftOut> launches;
+  std::vector<SeenProbe> seen;
+  std::vector<std::size_t> families;
   for (std::size_t fold = 0; fold < Folds::kCount; ++fold) {
     Probes kept;
     Probes left_out;
-    for (const ProbePoints* probe : probes)
-      (folds.of(probe->name) == fold ? left_out : kept).push_back(probe);
+    for (const ProbePoints* probe : probes) (folds.of(probe->family) == fold ? left_out : kept).push_back(probe);
     const Predictor predictor = solve_rates(start, limits, kept, 6);
     for (const ProbePoints* probe : left_out) {
-      for (const FitPoint& point : std::span(probe->points).first(kEvenShapes))
-        errors.push_back(std::abs(std::expm1(point.log_error(predictor, limits))));
+      for (const FitPoint& point : probe->spread) errors.push_back(std::abs(std::expm1(point.log_error(predictor, limits))));
       for (const FitPoint& point : probe->points) {
         const LaunchTime time = launch_time(point.demands, predictor, limits);
         launches.push_back({time.limiter(), point.time_us / time.time_us});
       }
+      seen.push_back(seen_at_choice(*probe, predictor, limits));
+      families.push_back(hash_bytes(probe->family));
     }
   }
   set_left_out_errors(quality, errors);
@@ -208,7 +174,8 @@ FitQuality leave_out_each_fold(const Start& start, const DeviceLimits& limits, c
     const auto limiter = static_cast<Limiter>(number);
     quality.time_ratios.emplace(to_string(limiter), time_ratios_for(limiter, launches));
   }
-  return quality;
+  if (seen.size() >= Evidence::kFewestProbes)
+    whole.evidence = std::make_shared<Evidence>(Evidence::from_families(std::move(seen), families));
 }
 
 }  // namespace
@@ -216,23 +183,14 @@ FitQuality leave_out_each_fold(const Start& start, const DeviceLimits& limits, c
 std::optional<Predictor> fit_predictor(const SweptProbes& source) {
   const Sweep& sweep = source.head();
   const Start start = starting_point(sweep);
-  const std::vector<ProbePoints> points = source.map([&](const KernelSweep& probe) -> ProbePoints {
-    try {
-      return points_of(probe, sweep.device.limits, start.predictor);
-    } catch (const InputError&) {
-      return {};  // Its times are still summarised, and FitQuality says how many probes were used.
-    }
-  });
-  Probes probes;
-  for (const ProbePoints& probe : points) {
-    if (!probe.points.empty()) probes.push_back(&probe);
-  }
+  const std::vector<ProbePoints> points = trace_probes(source, start.predictor);
+  const Probes probes = map_to_vector(points, [](const ProbePoints& probe) { return &probe; });
   if (probes.empty()) return std::nullopt;
 
   Predictor predictor = solve_rates(start, sweep.device.limits, probes, 25);
   for (const RateField& field : rate_fields())
     predictor.rates.*field.member = rounded(predictor.rates.*field.member);
-  predictor.fit = leave_out_each_fold(start, sweep.device.limits, probes);
+  leave_out_each_fold(start, sweep.device.limits, probes, predictor);
   return predictor;
 }
 

@@ -36,6 +36,9 @@ void add_sampled_part(const TracedLaunch& launch, Demands& out) {
   out.atomic_turns = atomics.sectors * atomics.lanes / std::max(atomics.addresses, 1.0);
   add_slice_turns(launch, out.atomic_turns + unmerged_stores(launch, out.l2_write_sectors),
                   trace.block_write_reach_bytes, out);
+  if (trace.has_float_block_atomics)
+    out.hottest_float_turns = out.atomic_turns / std::max(trace.block_write_reach_bytes / kSectorBytes, 1.0);
+  out.constant_words = out.of(AccessKind::constant_load).addresses;
   out.far_rounds = loads.requests / out.busy_warps;
 }
 
@@ -49,6 +52,8 @@ void add_work(const TracedLaunch& launch, const BusyWarps& busy, Demands& out) {
   out.light_share = trace.clustering * (1 - 1 / trace.unevenness);
   out.warp = warp_work(trace, launch.extent, busy.box);
   if (!trace.blocks.empty()) add_sampled_part(launch, out);
+  out.slowest_warp = std::max(trace.slowest.instructions / std::max(out.warp[Effort::issue], 1.0), 1.0);
+  out.slowest_place = trace.slowest.place;
   out.work.add(out.warp, busy.warps);
   out.work.add(trace.idle_work, std::max(launch.blocks * out.warps_per_block - busy.warps, 0.0));
 }
@@ -70,10 +75,14 @@ void add_requests(const TracedLaunch& launch, Demands& out) {
     out.requests[static_cast<std::size_t>(group.kind)].add(counts);
     if (group.kind == AccessKind::store)
       out.unfilled_store_bytes += kSectorBytes * counts.sectors - counts.addresses * group.bytes;
+    if (group.kind == AccessKind::constant_load)
+      out.constant_words += counts.addresses * std::max(group.bytes / 4, 1);
     if (group.kind != AccessKind::atomic || counts.requests == 0) continue;
     const double turns = counts.sectors * (group.summed_in_warp ? 1 : counts.lanes / counts.addresses);
     out.atomic_turns += turns;
     add_slice_turns(launch, turns, launch.bytes(index, launch.plain_wave, Unit::line), out);
+    const double sectors = std::max(launch.bytes(index, launch.plain_wave, Unit::sector) / kSectorBytes, 1.0);
+    if (group.is_float) out.hottest_float_turns = std::max(out.hottest_float_turns, turns / sectors);
   }
 }
 

@@ -2,6 +2,7 @@
 
 // What a launch asks of each resource. It follows from the trace and the device's structure, with no rates.
 
+#include <span>
 #include <vector>
 
 #include "ubench/predict/traced_launch.hpp"
@@ -52,8 +53,10 @@ struct Demands {
   double partial_local_sectors = 0;  ///< Those of them that a block's last lanes leave partly unwritten.
   double atomic_turns = 0;           ///< Operations on sectors, one for each lane that shares an address.
   double hottest_slice_turns = 0;    ///< The atomic turns and stores that have to follow one another.
-  double sharing_warps = 1;          ///< How many of a block's warps load each sector that it loads.
-  double far_rounds = 0;             ///< The rounds of loads in which a warp waits for more than L1.
+  double hottest_float_turns = 0;    ///< The same, of floating-point atomics on one sector.
+  double constant_words = 0;  ///< The distinct words of each request to constant memory, where lanes differ.
+  double sharing_warps = 1;   ///< How many of a block's warps load each sector that it loads.
+  double far_rounds = 0;      ///< The rounds of loads in which a warp waits for more than L1.
 
   double data_bytes = 0;       ///< All that is touched before the same launch comes again.
   double dram_read_bytes = 0;  ///< If none of it is in L2 at the start.
@@ -63,16 +66,19 @@ struct Demands {
   double block_pages = 0;       ///< The pages that one block reads from in one trip.
   double dram_round_share = 0;  ///< Of the far rounds, those in which a block meets data that is new to L2.
 
-  double longest_life = 1;  ///< Of the slowest block, over the usual one's.
-  double slowdown = 1;      ///< A factor on the time, for a variant's costs that are not modelled.
+  double longest_life = 1;   ///< Of the slowest block, over the usual one's.
+  double slowest_warp = 1;   ///< The instructions of the slowest over the mean's,
+  double slowest_place = 0;  ///< and where it lies in the order of launch, from 0 to 1.
+  double slowdown = 1;       ///< A factor on the time, for a variant's costs that are not modelled.
   Rework rework{};
   /// The share of the blocks that come in long stretches with too little work to hide their dispatch.
   double light_share = 0;
 
   const RequestCounts& of(AccessKind kind) const { return requests[static_cast<std::size_t>(kind)]; }
+  /// Those that go through L1.
   RequestCounts all_requests() const {
     RequestCounts all;
-    for (const RequestCounts& kind : requests) all.add(kind);
+    for (const RequestCounts& kind : std::span(requests).first(kAccessKinds - 1)) all.add(kind);
     return all;
   }
   /// Cached or not.

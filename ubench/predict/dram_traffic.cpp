@@ -136,7 +136,7 @@ void add_dram(const TracedLaunch& launch, std::span<const double> far_share, dou
     const double in_wave = launch.bytes(index, wave, unit);
     out.dram_pages += (read + (group.writes() ? 1 : 0)) * moved / in_wave *
                       launch.bytes(index, wave, Unit::page) / kUnitBytes.back();
-    dram_rounds += launch.footprints.groups[index].new_sectors * far_share[index] *
+    dram_rounds += launch.footprints.groups[index].burst_waits * far_share[index] *
                    std::min(moved * launch.plain_wave_blocks / launch.blocks / in_wave, 1.0);
   }
 }

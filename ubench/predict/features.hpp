@@ -2,14 +2,7 @@
 
 #include "ubench/predict/launch_time.hpp"
 
-// A launch as a point among others: what the correction learns from, and what tells a kernel from the probes.
-
 namespace ubench {
-
-inline constexpr std::size_t kFeatureCount = 40;
-
-/// Each is a share or a logarithm.
-using Features = std::array<float, kFeatureCount>;
 
 /// As a model file names them.
 std::span<const std::string_view, kFeatureCount> feature_names();

@@ -91,7 +91,7 @@ std::vector<double> add_l2_reads(const TracedLaunch& launch, Demands& out) {
       out.l2_read_requests += sectors * counts.lines / counts.sectors;
       far_share[index] = passes * unshared_in_step / unshared(launch, index, launched, wave) * (kept / each);
     }
-    out.far_rounds += footprint.new_sectors * far_share[index];
+    out.far_rounds += footprint.sector_waits * far_share[index];
   }
   return far_share;
 }

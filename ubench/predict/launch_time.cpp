@@ -62,7 +62,9 @@ class Calculation {
                        {issue, on_sm(Limiter::integer, d_->work[Effort::integer] * r_->integer_cycles),
                         on_sm(Limiter::fp64, d_->work[Effort::fp64] * r_->fp64_cycles),
                         on_sm(Limiter::sfu, d_->work[Effort::sfu] * r_->sfu_cycles)});
-    const double l1 = on_sm(Limiter::l1, l1_cycles());
+    const double l1 =
+        norm(r_->resource_overlap, {on_sm(Limiter::l1, l1_cycles()),
+                                    on_sm(Limiter::constant, d_->constant_words * r_->constant_word_cycles)});
     const double port = on_sm(Limiter::l2, port_cycles());
     // With few waves the SMs cannot even out their loads. One SM is sure to get the heaviest block, and its
     // other blocks may or may not be heavy.
@@ -74,7 +76,7 @@ class Calculation {
                    {heavy * l1, heavy * port,
                     on_sm(Limiter::dispatch, d_->blocks * d_->warps_per_block * r_->warp_launch_cycles),
                     on_device(Limiter::l2, l2_ns()), on_device(Limiter::dram, dram_ns()),
-                    on_device(Limiter::atomics, d_->hottest_slice_turns * r_->l2_same_slice_atomic_ns)});
+                    on_device(Limiter::atomics, atomics_ns())});
     others_ = norm(kSharpOverlap, {others_, on_device(Limiter::l2, l2_write_ns())});
     const double life = unloaded_life() + own_service(l1, port);
     result_.alone_us[Limiter::latency] = life * per_sm_ / together_ / mhz_;
@@ -87,6 +89,7 @@ class Calculation {
         waves * wave_cycles(together_, life) +
         (left > 0 ? wave_cycles(left, life * std::pow(left / together_, r_->last_wave_exponent)) : 0);
     cycles += straggling(life, heavy * l1) + (d_->longest_life - 1) * life;
+    cycles = std::max(cycles, slowest_end(cycles, life));
     const double dispatch = on_device(Limiter::dispatch, d_->blocks * r_->block_dispatch_ns);
     cycles += d_->light_share * per_sm_ * dispatch;
     cycles = norm(kSharpOverlap,
@@ -102,7 +105,7 @@ class Calculation {
   void find_busy_times() {
     using enum Limiter;
     Amounts<Limiter>& busy_us = result_.busy_us;
-    for (const Limiter pipe : {issue, integer, fp32, fp64, sfu})
+    for (const Limiter pipe : {issue, integer, fp32, fp64, sfu, constant})
       busy_us[pipe] = result_.alone_us[pipe] * d_->blocks / (sms_ * per_sm_);
     const double wavefronts = d_->work[Effort::shared_wavefronts] + d_->all_requests().wavefronts;
     busy_us[l1] = wavefronts * r_->l1_wavefront_cycles / sms_ / mhz_;
@@ -119,6 +122,22 @@ class Calculation {
     const double in_step = std::pow(std::max(d_->warp[Effort::load_rounds], 1.0), -r_->own_block_fading);
     return in_step * r_->own_block_share * (arithmetic_ + l1 + port) +
            std::max(l1, port) * d_->fullest_warp_share;
+  }
+
+  /// The slowest warp starts with its part of the grid, and may end long after all the others.
+  double slowest_end(double cycles, double life) {
+    const double beyond =
+        r_->slowest_warp_life_share * (d_->slowest_warp - 1) * std::max(life - fixed_life(), 0.0);
+    const double end = d_->slowest_place * cycles * (1 - together_ / per_sm_) + life + beyond;
+    result_.alone_us[Limiter::latency] = std::max(result_.alone_us[Limiter::latency], (life + beyond) / mhz_);
+    return end;
+  }
+
+  /// The part of a block's life that its instructions do not add to.
+  double fixed_life() const {
+    const bool stores = d_->of(AccessKind::store).requests + d_->of(AccessKind::atomic).requests > 0;
+    return r_->block_turnaround_cycles + d_->warps_per_block * r_->warp_launch_cycles +
+           (stores ? r_->store_drain_cycles : 0);
   }
 
   /// The scheduler favours older warps, so the last blocks finish with too few warps to hide latency.
@@ -192,6 +211,11 @@ class Calculation {
            d_->atomic_turns * r_->l2_atomic_sector_ns;
   }
 
+  double atomics_ns() const {
+    return r_->l2_same_slice_atomic_ns *
+           std::max(d_->hottest_slice_turns, d_->hottest_float_turns * r_->float_atomic_turns);
+  }
+
   double l2_write_ns() const { return result_.l2_write_sectors * r_->l2_write_limit_ns; }
 
   double transfer_ns() const {
@@ -222,11 +246,9 @@ class Calculation {
     const double covered = ratio(d_->warp[Effort::covered], rounds) * r_->dependent_issue_cycles;
     const double hidden = far * std::min(covered, r_->l1_latency_cycles + r_->l2_latency_cycles) +
                           (rounds - far) * std::min(covered, r_->l1_latency_cycles);
-    const bool stores = d_->of(AccessKind::store).requests + d_->of(AccessKind::atomic).requests > 0;
-    return r_->block_turnaround_cycles + d_->warps_per_block * r_->warp_launch_cycles +
-           rounds * r_->l1_latency_cycles + waits - hidden +
+    return fixed_life() + rounds * r_->l1_latency_cycles + waits - hidden +
            d_->warp[Effort::chain] * r_->dependent_issue_cycles +
-           d_->warp[Effort::barriers] * r_->barrier_cycles + (stores ? r_->store_drain_cycles : 0);
+           d_->warp[Effort::barriers] * r_->barrier_cycles;
   }
 
   const Demands* d_;
@@ -262,6 +284,7 @@ constexpr std::array<std::array<std::string_view, 2>, static_cast<std::size_t>(L
         {"dram", "DRAM bandwidth"},
         {"latency", "latency"},
         {"fp32", "the FP32 pipe"},
+        {"constant", "lanes that read different words of constant memory"},
     }};
 
 }  // namespace

@@ -19,6 +19,7 @@ enum class Limiter {
   dram,
   latency,
   fp32,
+  constant,
   count
 };
 

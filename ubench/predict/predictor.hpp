@@ -8,11 +8,13 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <memory>
 
 #include "geometry/coalescing.hpp"
 #include "ubench/base/statistics.hpp"
 #include "ubench/predict/rates.hpp"
 #include "ubench/trace/architecture.hpp"
+#include "ubench/predict/evidence.hpp"
 
 namespace ubench {
 
@@ -47,6 +49,8 @@ struct Predictor {
   VariantRates variant_rates{};
   /// Of a variant's time over its launch's as written. Nothing if the rates are the defaults.
   std::optional<FitQuality> variant_fit{};
+  /// Null if the profile had too few generated probes.
+  std::shared_ptr<const Evidence> evidence{};
 };
 
 }  // namespace ubench

@@ -62,6 +62,9 @@ std::span<const RateField> rate_fields() {
       UBENCH_RATE(l1_large_block_share),
       UBENCH_RATE(fp32_cycles),
       UBENCH_RATE(l2_write_limit_ns),
+      UBENCH_RATE(constant_word_cycles),
+      UBENCH_RATE(float_atomic_turns),
+      UBENCH_RATE(slowest_warp_life_share),
   };
 #undef UBENCH_RATE
   static_assert(kFields.size() * sizeof(double) == sizeof(Rates));

@@ -75,6 +75,11 @@ struct Rates {
   double fp32_cycles = 0.25;  ///< For each warp instruction.
 
   double l2_write_limit_ns = 1e-9;  ///< For each sector, at the most that L2 can take. Nothing overlaps it.
+
+  double constant_word_cycles = 2;  ///< For each distinct word that a warp reads from constant memory.
+  double float_atomic_turns = 2.2;  ///< A floating-point atomic on one sector, over a turn in its slice.
+  double slowest_warp_life_share =
+      1;  ///< Of the slowest warp's further instructions, what lengthens its life.
 };
 
 struct RateField {
@@ -110,7 +115,10 @@ struct VariantRateField {
 
 std::span<const VariantRateField> variant_rate_fields();
 
-/// Every model file has this many of the first. One that lacks a later rate was fitted without its effect.
+/// Every model file has this many of the first.
 inline constexpr std::size_t kRequiredRates = 50;
+/// One that lacks a later rate up to this was fitted without its effect. No older probe met the rest, so
+/// their defaults serve.
+inline constexpr std::size_t kRatesOffIfAbsent = 54;
 
 }  // namespace ubench

@@ -8,6 +8,7 @@
 #include "ubench/messages/trace_note.hpp"
 #include "ubench/predict/older_memory.hpp"
 #include "ubench/trace/find_layout.hpp"
+#include "ubench/predict/features.hpp"
 
 namespace ubench {
 namespace {
@@ -116,16 +117,26 @@ Demands TracedKernel::demands(const Config& config, const VariantCode& code) con
 Prediction TracedKernel::prediction(const Config& config, const Demands& demands) const {
   const Launch launch = resolve(kernel_, config);
   const LaunchTime taken = time(demands);
+  // The demands may be those of a block that stands in for this one.
+  const int resident = demands.warps_per_block == launch.block.warps()
+                           ? demands.resident_blocks
+                           : occupancy(*limits_, launch.resources(), launch.block).blocks_per_sm;
   return {launch.block,
           launch.grid,
           taken.time_us,
           std::string(to_string(taken.limiter())),
-          1.0 * demands.resident_blocks * demands.warps_per_block / limits_->max_warps_per_sm,
+          1.0 * resident * launch.block.warps() / limits_->max_warps_per_sm,
           transactions(memory(), demands.loads()),
           transactions(memory(), demands.of(AccessKind::store)),
           config.settings,
           launch.shared_bytes,
           time_ratios(*predictor_, taken.limiter())};
+}
+
+std::optional<Familiarity> TracedKernel::familiarity(const Config& config) const {
+  if (!predictor_->evidence) return std::nullopt;
+  const Demands asked = demands(config);
+  return predictor_->evidence->of(features_of(asked, time(asked), *predictor_, *limits_));
 }
 
 LaunchTime TracedKernel::time(const Demands& demands) const {

@@ -43,6 +43,8 @@ class TracedKernel {
   LaunchTime time(const Demands& demands) const;
   Prediction prediction(const Config& config, const Demands& demands) const;
   std::vector<Prediction> predict(std::span<const Config> configs) const;
+  /// Nothing if the model keeps no probes to compare with.
+  std::optional<Familiarity> familiarity(const Config& config) const;
 
   const Kernel& kernel() const { return kernel_; }
   const Config& reference() const { return setting_.reference; }

@@ -1,6 +1,7 @@
 #include "ubench/predict/traced_launch.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace ubench {
 namespace {
@@ -65,6 +66,20 @@ int run_alignment(const AccessGroup& group, Shape block, const RunOfBlocks& run)
   return static_cast<int>(steps & -steps);
 }
 
+/// Lanes that walk runs of their own come to a boundary together only if their runs are aligned alike.
+double waits_for(Unit unit, const AccessGroup& group) {
+  const auto bytes = static_cast<std::int64_t>(kUnitBytes.at(static_cast<std::size_t>(unit)));
+  std::int64_t apart = std::abs(group.stride[0]) >= bytes ? group.stride[0] : 0;
+  for (std::size_t lane = 1; lane < std::min<std::size_t>(group.table.size(), kWarpSize); ++lane) {
+    const auto [before, own] = std::pair(group.table[lane - 1], group.table[lane]);
+    if (before != AccessGroup::kInactive && own != AccessGroup::kInactive && std::abs(own - before) >= bytes)
+      apart = std::gcd(apart, own - before);
+  }
+  const double units = group.copies * group.offsets.units(bytes, group.bytes);
+  return std::max(std::min(units * static_cast<double>(bytes / std::gcd(apart, bytes)), group.executions),
+                  units);
+}
+
 }  // namespace
 
 Footprints::Footprints(const Trace& trace, const Extent& extent) : lattice(extent) {
@@ -73,7 +88,7 @@ Footprints::Footprints(const Trace& trace, const Extent& extent) : lattice(exten
     groups.push_back({box_footprints(lattice, trace.window, group, group.offsets),
                       box_footprints(lattice, trace.window, group, group.first_trip),
                       std::max(group.executions * group.bytes / own_bytes, 1.0),
-                      group.copies * group.offsets.units(kSectorBytes, group.bytes)});
+                      waits_for(Unit::sector, group), waits_for(Unit::burst, group)});
     for (int axis = 0; axis < 3; ++axis)
       groups.back().is_uniform.at(axis) = is_uniform_along(axis, trace.window, group);
   }

@@ -13,7 +13,8 @@ struct GroupFootprint {
   Footprint whole;
   Footprint first_trip;
   double passes = 1;                 ///< How often a thread comes back to the same bytes.
-  double new_sectors = 0;            ///< The distinct sectors that one thread touches.
+  double sector_waits = 0;           ///< How often some lane of a warp comes to a new sector,
+  double burst_waits = 0;            ///< and to a new burst of DRAM.
   std::array<bool, 3> is_uniform{};  ///< Along each axis, whether all threads have one address.
 };
 

@@ -107,6 +107,15 @@ double PredictedTimes::size() const {
          static_cast<double>(problem_->kernel().extent.size());
 }
 
+void PredictedTimes::hold_against_probes(Assessment& all) {
+  const Config fastest = config_of(std::ranges::min(all.offered, is_faster));
+  familiarity_ = predictor_.traced_at(fastest)->familiarity(fastest);
+  if (!familiarity_) return;
+  for (std::vector<Prediction>* some : {&all.offered, &all.unproven}) {
+    for (Prediction& prediction : *some) prediction.time_ratios = familiarity_->time_ratios;
+  }
+}
+
 /// A launch's time may depend on which others are predicted with it, so the shipped one's is taken from
 /// `all`.
 void PredictedTimes::anchor_on_shipped(Assessment& all) {
@@ -140,6 +149,7 @@ PredictedTimes::Assessment PredictedTimes::assess(std::span<const Config> config
     return open && !is_worth_predicting(*problem_, config.block, all.refused.emplace_back(*open).reason.code);
   });
   for (Prediction& prediction : predict_at_full_extent(space.legal)) {
+    if (familiarity_) prediction.time_ratios = familiarity_->time_ratios;
     if (anchoring_) anchoring_->apply(prediction);
     const bool is_proven = !problem_->is_judged || problem_->proved.contains(config_of(prediction));
     (is_proven ? all.offered : all.unproven).push_back(std::move(prediction));
@@ -191,6 +201,7 @@ DeviceAnswer PredictedTimes::rank() {
                                  to_string(question_->extent), model.device.name,
                                  why_nothing_launches(model.device.limits, problem_->kernel(),
                                                       question_->extent, all.refused.back())));
+  hold_against_probes(all);
   anchor_on_shipped(all);
   DeviceAnswer own{question_->label, model.device, &model, problem_, question_->extent};
   if (anchoring_) own.anchor = anchoring_->anchor();
@@ -272,6 +283,7 @@ void PredictedTimes::explain(DeviceAnswer& own) const {
   own.model_warnings = question_->model_warnings;
   if (is_far) own.model_warnings.emplace_back(JobNote::anchor_is_far, anchoring_->model_error());
   add_sorted(own.model_warnings, trace.warnings);
+  if (familiarity_ && familiarity_->distance > 1) own.model_warnings.emplace_back(JobNote::unlike_probes);
   // A probe may store nothing on purpose.
   if (problem_->kernel().origin.job && !has_stores(trace))
     own.model_warnings.emplace_back(JobNote::nothing_written);

@@ -32,6 +32,7 @@ class PredictedTimes : public TimeSource {
   std::vector<Prediction> predict_at_full_extent(std::span<const Config> configs) const;
   /// Of the launch that is asked about, over the one that is traced.
   double size() const;
+  void hold_against_probes(Assessment& all);
   void anchor_on_shipped(Assessment& all);
   std::optional<VariantOffer> variant_of(std::vector<LaunchResult> ranking) const;
   bool prove_promising(const Assessment& assessment);
@@ -43,6 +44,7 @@ class PredictedTimes : public TimeSource {
   std::shared_ptr<Problem> problem_;
   LaunchPredictor predictor_;
   std::shared_ptr<const TracedKernel> best_;
+  std::optional<Familiarity> familiarity_;  ///< At the fastest launch. Its interval serves them all.
   std::optional<Anchoring> anchoring_;
 };
 

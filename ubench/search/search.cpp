@@ -10,19 +10,6 @@
 namespace ubench {
 namespace {
 
-/// Of the launches that tie, puts first the one that a person would ship: the user's own, else a round one.
-template <class Ranked>
-void put_shippable_first(std::vector<Ranked>& ranking, const std::optional<Config>& reference) {
-  mark_ties(ranking);
-  const double fastest_us = ranking.front().time_us;
-  const auto chosen = std::ranges::max_element(ranking, {}, [&](const RankedShape& one) {
-    return std::tuple(one.ties_best, config_of(one) == reference,
-                      one.time_us <= fastest_us * (1 + kTieMargin) && is_warp_multiple(one.block),
-                      one.time_us <= fastest_us * (1 + kRoundMargin) && is_power_of_two(one.block));
-  });
-  std::rotate(ranking.begin(), chosen, chosen + 1);
-}
-
 /// Fills in an answer's table from its devices' own rankings.
 class CandidateTable {
  public:

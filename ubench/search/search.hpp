@@ -6,9 +6,6 @@
 
 namespace ubench {
 
-/// Closer than this to the fastest, a launch is taken for being round.
-inline constexpr double kRoundMargin = kTieMargin / 2;
-
 /// Where a search gets one device's times: from its model, or from the GPU.
 class TimeSource {
  public:

@@ -16,7 +16,7 @@ std::vector<Config> sampled_configs(const Kernel& kernel, const DeviceLimits& li
 /// Each config's median, as its one sample. Those that fail are left out.
 std::vector<Timing> time_sampled(Bench& bench, std::vector<Config> configs, std::uint64_t seed);
 
-/// Probes with the same entry share its PTX.
+/// Probes with the same entry share one kernel, and differ in their extents and the sizes of their arguments.
 Json generated_json(std::span<const KernelSweep> probes);
 std::vector<KernelSweep> read_generated(const Field& field);
 

@@ -149,7 +149,8 @@ AccessGroup AccessLog::blank_group(const Access& access, const AddressPattern& p
           .stride = pattern.stride,
           .summed_in_warp = step.op == Op::atomic && !is_float(step.type) &&
                             (step.has_uniform_address || pattern.lowest == pattern.highest),
-          .in_argument = region.buffer != nullptr};
+          .in_argument = region.buffer != nullptr,
+          .is_float = is_float(step.type)};
 }
 
 AccessLog::Entry& AccessLog::stand_in_for(const AccessGroup& wanted) {

@@ -77,6 +77,12 @@ double WarpActivity::clustering() const {
   return alone > 0 ? std::max(together / alone, 0.0) : 0;
 }
 
+std::pair<double, Index> WarpActivity::busiest_tile() const {
+  const auto busiest = std::ranges::max_element(tile_instructions_);
+  const auto tile = static_cast<int>(busiest - tile_instructions_.begin());
+  return {*busiest, sample_->points[ThreadSample::kScattered + tile * sample_->tile_size()]};
+}
+
 std::vector<std::optional<Work>> WarpActivity::work() const {
   std::vector<std::optional<Work>> work(nodes_);
   for (const WarpBox& box : boxes_) work[box.node] = box.work;

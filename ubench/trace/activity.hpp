@@ -28,6 +28,8 @@ class WarpActivity {
   /// How alike the work is of parts that are launched one after the other: from 0 at random to 1 in long
   /// stretches.
   double clustering() const;
+  /// The instructions of a thread in the busiest tile, and that tile's first thread.
+  std::pair<double, Index> busiest_tile() const;
 
  private:
   using TileMask = std::bitset<320>;  ///< A tile has at most 272 threads.

@@ -42,6 +42,7 @@ class BlockMeter : public Observer {
     if (access.region == AddressSpace::kShared) return add_shared(access, step, counts);
     const AccessKind kind = kind_of(step);
     sample_.requests[static_cast<std::size_t>(kind)].add(counts, access.weight);
+    has_float_atomics = has_float_atomics || (step.op == Op::atomic && is_float(step.type));
     (step.op == Op::load ? read : written).insert(access.region);
     if (kind != AccessKind::load || sectors_.size() > kMostSectorsKept) return;
     sectors_asked_ += counts.sectors;
@@ -65,6 +66,7 @@ class BlockMeter : public Observer {
 
   std::set<int> read;
   std::set<int> written;
+  bool has_float_atomics = false;
   double warp_unevenness = 1;  ///< The work of the slowest warp over the mean.
   bool overruns = false;       ///< Whether it accesses past the end of a static shared array.
 
@@ -115,6 +117,7 @@ TracedThreads block_around(const Extent& extent, Shape block, const Index& near)
 }  // namespace
 
 AccessKind kind_of(const Step& step) {
+  if (step.space == Space::constant) return AccessKind::constant_load;
   if (step.op == Op::load) return step.bypasses_l1 ? AccessKind::uncached_load : AccessKind::load;
   return step.op == Op::store ? AccessKind::store : AccessKind::atomic;
 }
@@ -145,6 +148,7 @@ void sample_blocks(const Program& program, const Kernel& kernel, const Index& si
       trace.warnings.merge(warnings);
     // Differences between the warps of one block do not make the blocks differ.
     trace.unevenness = std::max(trace.unevenness / meter.warp_unevenness, 1.0);
+    trace.has_float_block_atomics = trace.has_float_block_atomics || meter.has_float_atomics;
     read.merge(meter.read);
     written.merge(meter.written);
   }

@@ -11,9 +11,21 @@ namespace {
 constexpr std::int64_t kBlockThreads = 1024;
 constexpr std::int64_t kBlockDepth = 64;
 constexpr std::int64_t kLineThreads = 8192;
+constexpr std::int64_t kLongAxis = 256;
 
 std::int64_t power_above(std::int64_t count) {
   return static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(count)));
+}
+
+/// Over long axes the hypercube's points have low bits that go together, so that all might be red squares, or
+/// one in 32 the first thread of its block. These take every place in a box of 32x32, 16x16x4 or 8x8x16 alike.
+Index place_in_box(int number) {
+  constexpr int kLow = kWarpSize - 1;
+  const auto mixed = [](int half) { return static_cast<int>(mix_bits(static_cast<std::uint64_t>(half)) & kLow); };
+  int x = (number & kLow) ^ mixed(number >> 5);
+  const int y = (number >> 5) ^ mixed(x + kWarpSize);
+  x ^= mixed(y + 2 * kWarpSize);
+  return {x, y, x >> 4 | (y >> 4) << 1 | (x & 8) >> 1 | (y & 8) | (mixed(number) & 16)};
 }
 
 /// One of `count` points that fall evenly along every axis (a Latin hypercube), at no regular spacing.
@@ -25,6 +37,9 @@ Index spread_point(const Extent& extent, int number, int count) {
     const double share = (number * kStrides[axis] % count + within) / count;
     point[axis] =
         std::min(static_cast<std::int64_t>(share * static_cast<double>(extent[axis])), extent[axis] - 1);
+    const std::int64_t box = point[axis] / kWarpSize * kWarpSize;
+    if (extent.rank > 1 && extent[axis] >= kLongAxis && box + kWarpSize <= extent[axis])
+      point[axis] = box + place_in_box(number)[axis];
   }
   return point;
 }

@@ -45,9 +45,19 @@ Work idle_work(const Program& program, Extent extent, Shape block) {
   return work;
 }
 
-/// Work that only thread 0 does, such as a serial sum, is missed by the sampled threads.
-bool first_thread_dominates(const Program& program, const Extent& extent, Shape block, const Work& mean) {
-  return LoneThread(program, extent, block, {}).work[Effort::issue] > kDominance * mean[Effort::issue];
+double place_in(const Extent& extent, const Index& point) {
+  return static_cast<double>((point[2] * extent.y + point[1]) * extent.x + point[0]) /
+         static_cast<double>(extent.size());
+}
+
+/// The sampled threads miss the ends, where a triangle's longest rows lie, and work that only thread 0 does.
+void trace_ends(const Program& program, const Extent& extent, Shape block, Trace& trace) {
+  for (const Index& end : {Index{}, Index{extent.x - 1, extent.y - 1, extent.z - 1}}) {
+    const double instructions = LoneThread(program, extent, block, end).work[Effort::issue];
+    if (instructions > trace.slowest.instructions) trace.slowest = {instructions, place_in(extent, end)};
+    if (end == Index{} && instructions > kDominance * trace.warp_work.front().value_or(Work{})[Effort::issue])
+      trace.warnings.insert(TraceNote::first_thread_dominates);
+  }
 }
 
 /// A window in a part of the extent where threads have work, such as the right triangle of a matrix.
@@ -132,7 +142,9 @@ class Recorder : public Observer {
 
   bool satisfied() const override { return log_.needs_window(); }
 
-  void finish(Trace& trace) {
+  void finish(const Extent& extent, Trace& trace) {
+    const auto [instructions, point] = activity_.busiest_tile();
+    trace.slowest = {instructions, place_in(extent, point)};
     trace.warp_work = activity_.work();
     trace.unevenness = activity_.unevenness();
     trace.clustering = activity_.clustering();
@@ -173,16 +185,15 @@ Trace trace_kernel(const Kernel& kernel, Coalescing rule, const Architecture& ar
                       sides[0] == kernel.extent.x && kernel.extent.rank > 1);
     trace.warnings = interpret(program, threads, window == nullptr ? budget / 2 : budget, recorder);
     if (recorder.satisfied()) continue;
-    recorder.finish(trace);
+    recorder.finish(kernel.extent, trace);
     break;
   }
   trace.idle_work = idle_work(program, kernel.extent, block);
   if (dependence.any()) {
     sample_blocks(program, kernel, sides, dependence, rule, options.share, trace);
     if (!is_one_block(kernel.extent.rank, sides)) trace.notes.insert(TraceNote::interpolated);
-  } else if (first_thread_dominates(program, kernel.extent, block,
-                                    trace.warp_work.front().value_or(Work{}))) {
-    trace.warnings.insert(TraceNote::first_thread_dominates);
+  } else {
+    trace_ends(program, kernel.extent, block, trace);
   }
   return trace;
 }

@@ -20,8 +20,8 @@
 
 namespace ubench {
 
-enum class AccessKind { load, uncached_load, store, atomic };
-inline constexpr std::size_t kAccessKinds = 4;
+enum class AccessKind { load, uncached_load, store, atomic, constant_load };
+inline constexpr std::size_t kAccessKinds = 5;
 
 /// Accesses to one buffer whose addresses differ only by amounts that are the same in every thread, such as
 /// the taps of a stencil or the trips of a loop. An address is the thread's part plus one of the offsets.
@@ -48,6 +48,7 @@ struct AccessGroup {
   double reach_bytes = 0;       ///< No footprint is larger.
   bool summed_in_warp = false;  ///< An atomic that the compiler makes once for a whole warp.
   bool in_argument = false;     ///< Not in a variable.
+  bool is_float = false;
 
   bool writes() const { return kind == AccessKind::store || kind == AccessKind::atomic; }
   /// Loads in a loop, at addresses that are linear in the thread's index.
@@ -63,6 +64,12 @@ struct BlockSample {
   Work lag{};             ///< What the warp with the longest chain does beyond the mean.
 };
 
+/// The threads that run longest, among those that were traced.
+struct SlowestPart {
+  double instructions = 0;  ///< Of each.
+  double place = 0;         ///< In the order of launch, from 0 to 1.
+};
+
 struct Trace {
   Window window;
   std::vector<AccessGroup> groups;  ///< Those of one buffer are together.
@@ -75,10 +82,12 @@ struct Trace {
   std::vector<BlockSample> blocks;
   double block_read_reach_bytes = 0;  ///< The sizes of the buffers that those parts read and write.
   double block_write_reach_bytes = 0;
+  bool has_float_block_atomics = false;
 
   std::set<Diagnostic> notes;     ///< What was assumed.
   std::set<Diagnostic> warnings;  ///< What could not be followed.
   double clustering = 0;          ///< From 0 to 1: how far the busier parts follow one another in the grid.
+  SlowestPart slowest{};
 };
 
 struct TraceOptions {

@@ -22,6 +22,8 @@ constexpr double kLongestCapturedUs = 10 * kLongestRecordedUs;
 constexpr double kRecordingUs = 30'000;
 constexpr std::size_t kFewestRecorded = 24;
 constexpr std::size_t kOddShapes = 32;
+/// The other workers disturb a sample now and then.
+constexpr int kRecordedSamples = 3;
 
 /// The round blocks and some others of whole warps, in seeded order.
 std::vector<Config> blocks_to_record(const KernelJob& job, const DeviceLimits& limits) {
@@ -95,7 +97,7 @@ void record_kernel(const std::filesystem::path& capture, const std::filesystem::
 
   KernelSweep* timed = nullptr;
   CounterTable counters;
-  const Answer answer = tune_with_variants(job, {.counters = CounterScope::none}, options.runners(job),
+  const Answer answer = tune_with_variants(job, {.counters = CounterScope::none, .least_samples = kRecordedSamples}, options.runners(job),
                                            [&](const SearchSpace& space, KernelSweep& sweep) {
                                              if (timed == nullptr)
                                                time_some(space, wanted, *(timed = &sweep));

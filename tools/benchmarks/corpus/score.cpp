@@ -29,22 +29,32 @@ Json score_sweep(const Model& model, const TracedKernel& traced, const KernelSwe
   const Predictor& predictor = predictor_of(model);
   const bool is_in_runs = std::ranges::count(sweep.stability.flags, text_of(JobNote::timed_in_runs, 10)) > 0;
   const double saved_us = is_in_runs ? predictor.rates.launch_us - kLaunchInRunUs : 0;
-  std::set<Diagnostic> warnings = traced.trace().warnings;
-  Json score = {{"kernel", sweep.kernel.name}, {"rank", sweep.kernel.block_rank()}, {"is_in_runs", is_in_runs}};
-  for (const Prediction& one : traced.predict(map_to_vector(sweep.timings, config_of))) {
+  std::vector<Prediction> predictions = traced.predict(map_to_vector(sweep.timings, config_of));
+  std::ranges::stable_sort(predictions, {}, &Prediction::time_us);
+  std::vector<RankedShape> ranking = map_to_vector(predictions, [](const Prediction& one) {
+    return RankedShape{.block = one.block, .time_us = one.time_us, .settings = one.settings};
+  });
+  put_shippable_first(ranking, traced.reference());
+  const std::optional<Familiarity> familiarity = traced.familiarity(config_of(predictions.front()));
+  const Trace& trace = traced.trace(config_of(ranking.front()));
+  Json score = {{"kernel", sweep.kernel.name},
+                {"rank", sweep.kernel.block_rank()},
+                {"is_in_runs", is_in_runs},
+                {"distance", familiarity ? Json(familiarity->distance) : Json()},
+                {"warnings", map_to_vector(trace.warnings, [](const Diagnostic& one) { return to_string(one); })}};
+  for (Prediction& one : predictions) {
+    if (familiarity) one.time_ratios = familiarity->time_ratios;
     const Demands demands = traced.demands(config_of(one));
     const Interval interval = one.interval_us().value_or(Interval{one.time_us, one.time_us});
     if (config_of(one) == traced.reference()) score["shipped"] = score["launches"].size();
+    if (config_of(one) == config_of(ranking.front())) score["chosen"] = score["launches"].size();
     score["launches"].push_back({{"launch", to_string(config_of(one), 3)},
                                  {"measured_us", sweep.find(config_of(one))->time_us()},
                                  {"predicted_us", one.time_us - saved_us},
-                                 {"equation_us", traced.time(demands).time_us - saved_us},
                                  {"interval_us", {interval.low - saved_us, interval.high - saved_us}},
                                  {"limiter", one.limiter},
                                  {"features", features_of(demands, traced.time(demands), predictor, traced.limits())}});
   }
-  score["warnings"] = Json::array();
-  for (const Diagnostic& warning : warnings) score["warnings"].push_back(to_string(warning));
   if (const auto check = check_stages(model, traced, sweep, config_of(rank_timings(sweep.timings).front())))
     score["stages"] = stages_of(*check);
   return score;
@@ -57,7 +67,5 @@ Json score_kernel(const Model& model, const std::filesystem::path& folder) {
   score["folder"] = folder.filename().string();
   return score;
 }
-
-std::string scores_text(const Json& scores) { return scores.dump(); }
 
 }  // namespace ubench
