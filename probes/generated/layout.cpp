@@ -50,7 +50,8 @@ WideStrides strides_of(Pattern pattern, const Box& box, std::int64_t gap) {
   const auto [x, y, z, trips] = box;
   switch (pattern) {
     case Pattern::transposed:
-      return z > 1 && gap % 2 == 1 ? WideStrides{z, z * x, 1, x * y * z} : WideStrides{y, 1, x * y, x * y * z};
+      return z > 1 && gap % 2 == 1 ? WideStrides{z, z * x, 1, x * y * z}
+                                   : WideStrides{y, 1, x * y, x * y * z};
     case Pattern::strided:
       return {gap, gap * x, gap * x * y, trips <= gap ? 1 : gap * x * y * z};
     case Pattern::own_row:
@@ -73,7 +74,8 @@ WideStrides strides_of(Pattern pattern, const Box& box, std::int64_t gap) {
 Pattern input_pattern(Draws& draws, const Recipe& recipe) {
   using enum Pattern;
   return recipe.unroll == 0
-             ? draws.among(planar, planar, planar, planar, planar, transposed, strided, column_of_right_factor)
+             ? draws.among(planar, planar, planar, planar, planar, transposed, strided,
+                           column_of_right_factor)
              : draws.among(planar, planar, planar, own_row, own_row, window_along_row, window_down_rows,
                            row_of_left_factor, column_of_right_factor, transposed, strided);
 }
@@ -86,13 +88,16 @@ std::int64_t side_of(Draws& draws, int bits) {
 
 Box box_of(Draws& draws, int axes, int bits, std::int64_t trips) {
   const int z_bits = axes == 3 ? std::max(bits / 3 - draws.below(3), 1) : 0;
-  const int y_bits = axes > 1 ? std::clamp((bits - z_bits) / 2 + draws.below(5) - 2, 1, bits - z_bits - 2) : 0;
+  const int y_bits =
+      axes > 1 ? std::clamp((bits - z_bits) / 2 + draws.below(5) - 2, 1, bits - z_bits - 2) : 0;
   const std::int64_t x = side_of(draws, bits - y_bits - z_bits);
   const std::int64_t y = side_of(draws, y_bits);
   return {x, y, side_of(draws, z_bits), trips};
 }
 
-int element_bytes(const Recipe& recipe) { return std::array{4, 8, 1, 16}.at(static_cast<std::size_t>(recipe.element)); }
+int element_bytes(const Recipe& recipe) {
+  return std::array{4, 8, 1, 16}.at(static_cast<std::size_t>(recipe.element));
+}
 
 std::int64_t work_of_trip(const Recipe& recipe) {
   const int step = std::array{0, 1, 4, 6, 12, 24}.at(static_cast<std::size_t>(recipe.math));
@@ -123,8 +128,8 @@ std::optional<GeneratedLayout> layout_at(Draws draws, const Recipe& recipe, cons
   const std::int64_t row = box.y > 1 ? box.x : 2;
   const std::int64_t plane = box.z > 1 ? box.x * box.y : 2 * row;
   constexpr std::int64_t kAlignment = 128;
-  const std::int64_t array =
-      round_up(std::max(even_strides.span(even_box), recipe.arrays > 1 ? odd_strides.span(box) : 0), kAlignment);
+  const std::int64_t array = round_up(
+      std::max(even_strides.span(even_box), recipe.arrays > 1 ? odd_strides.span(box) : 0), kAlignment);
   const std::int64_t out_array = round_up(out_strides.span(out_box), kAlignment);
   const int bins = 1 << draws.among(0, 4, 8, 12, 16);
   layout.in_elements = recipe.arrays * array + (recipe.taps > 1 ? 2 * (plane + row + 1) : 0);
@@ -139,9 +144,18 @@ std::optional<GeneratedLayout> layout_at(Draws draws, const Recipe& recipe, cons
       (recipe.sink == Sink::block_sum && box.points() > kMostAtomicsPerBin * kWarpSize))
     return std::nullopt;
   const auto narrow = [](std::int64_t wide) { return static_cast<int>(wide); };
-  layout.sizes = {narrow(box.x),           narrow(box.y),          narrow(box.z),          narrow(trips),
-                  even_strides.narrowed(), odd_strides.narrowed(), out_strides.narrowed(), narrow(array),
-                  narrow(out_array),       narrow(row),            narrow(plane),          bins - 1,
+  layout.sizes = {narrow(box.x),
+                  narrow(box.y),
+                  narrow(box.z),
+                  narrow(trips),
+                  even_strides.narrowed(),
+                  odd_strides.narrowed(),
+                  out_strides.narrowed(),
+                  narrow(array),
+                  narrow(out_array),
+                  narrow(row),
+                  narrow(plane),
+                  bins - 1,
                   draws.among(0, 3, kTableSize - 1)};
   layout.extent = recipe.rank == 1 ? Extent{box.points(), 1, 1, 1} : Extent{box.x, box.y, box.z, recipe.rank};
   layout.gathered_range = narrow(gathered.x);
@@ -160,10 +174,13 @@ GeneratedLayout generated_layout(int seed, const Machine& machine) {
   while (trips > 2 && trips * work_of_trip(recipe) > 8192) trips /= 2;
   // From a fraction of a wave to as many waves as fit the limits.
   const int wave_bits = std::bit_width(static_cast<unsigned>(machine.sm_count)) + 10;
-  for (int bits = wave_bits + draws.among(-9, -7, -5, -4, -3, -2, -1, 0, 1, 2, 3, 4, 4, 5, 5, 6, 6);; --bits) {
+  for (int bits = wave_bits + draws.among(-9, -7, -5, -4, -3, -2, -1, 0, 1, 2, 3, 4, 4, 5, 5, 6, 6);;
+       --bits) {
     if (bits < kFewestBits) trips = std::max<std::int64_t>(trips / 2, 1);
-    if (const auto layout = layout_at(draws, recipe, machine, std::max(bits, kFewestBits), trips)) return *layout;
-    if (bits < kFewestBits && trips == 1) throw Error("too little of the GPU's memory is free for the generated probes");
+    if (const auto layout = layout_at(draws, recipe, machine, std::max(bits, kFewestBits), trips))
+      return *layout;
+    if (bits < kFewestBits && trips == 1)
+      throw Error("too little of the GPU's memory is free for the generated probes");
   }
 }
 

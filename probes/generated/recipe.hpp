@@ -72,7 +72,9 @@ struct Recipe {
   Divergence divergence = Divergence::none;
   Sink sink = Sink::store;
 
-  UBENCH_HOST_DEVICE constexpr bool has_plain_sink() const { return sink == Sink::store && math == Math::none; }
+  UBENCH_HOST_DEVICE constexpr bool has_plain_sink() const {
+    return sink == Sink::store && math == Math::none;
+  }
 };
 
 UBENCH_HOST_DEVICE constexpr Recipe recipe_of(int number) {
@@ -88,8 +90,9 @@ UBENCH_HOST_DEVICE constexpr Recipe recipe_of(int number) {
   if (recipe.arrays * recipe.taps > kMostLoads) recipe.taps = 3;
   recipe.unroll = draws.among(0, 0, 0, 1, 4, 4);
   if (recipe.unroll * recipe.arrays * recipe.taps > kMostLoads) recipe.unroll = 1;
-  recipe.source = draws.among(Source::direct, Source::direct, Source::direct, Source::direct, Source::direct,
-                              Source::gathered, Source::gathered, Source::shared_table, Source::constant_table);
+  recipe.source =
+      draws.among(Source::direct, Source::direct, Source::direct, Source::direct, Source::direct,
+                  Source::gathered, Source::gathered, Source::shared_table, Source::constant_table);
   recipe.math = draws.among(Math::none, Math::none, Math::none, Math::fma, Math::fma, Math::integer,
                             Math::integer, Math::special, Math::divide, Math::library);
   if (recipe.math != Math::none) {
@@ -102,9 +105,9 @@ UBENCH_HOST_DEVICE constexpr Recipe recipe_of(int number) {
   if (recipe.math != Math::none && draws.one_in(5)) recipe.divergence = Divergence::by_data;
   if (recipe.unroll > 0 && draws.one_in(4))
     recipe.divergence = draws.among(Divergence::uneven_trips, Divergence::triangle);
-  recipe.sink = draws.among(Sink::store, Sink::store, Sink::store, Sink::store, Sink::store, Sink::three_stores,
-                            Sink::in_place, recipe.unroll > 0 ? Sink::each_trip : Sink::in_place, Sink::atomic,
-                            Sink::block_sum);
+  recipe.sink = draws.among(
+      Sink::store, Sink::store, Sink::store, Sink::store, Sink::store, Sink::three_stores, Sink::in_place,
+      recipe.unroll > 0 ? Sink::each_trip : Sink::in_place, Sink::atomic, Sink::block_sum);
   return recipe;
 }
 

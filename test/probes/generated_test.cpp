@@ -19,9 +19,11 @@ std::int64_t last_read(const probes::GeneratedLayout& layout, const probes::Reci
                         : std::int64_t{sizes.nx - 1} * strides.x + std::int64_t{sizes.ny - 1} * strides.y +
                               std::int64_t{sizes.nz - 1} * strides.z);
   };
-  const std::int64_t within = recipe.arrays % 2 == 1 ? last(sizes.even, recipe.source == probes::Source::gathered)
-                                                     : last(sizes.odd, false);
-  return std::int64_t{recipe.arrays - 1} * sizes.array + within + (recipe.taps > 1 ? 2 * (sizes.plane + sizes.row + 1) : 0);
+  const std::int64_t within = recipe.arrays % 2 == 1
+                                  ? last(sizes.even, recipe.source == probes::Source::gathered)
+                                  : last(sizes.odd, false);
+  return std::int64_t{recipe.arrays - 1} * sizes.array + within +
+         (recipe.taps > 1 ? 2 * (sizes.plane + sizes.row + 1) : 0);
 }
 
 TEST_CASE("Generated probes stay inside their buffers, and range from a fraction of a wave to many") {
@@ -48,7 +50,8 @@ TEST_CASE("A generated probe gets a few dozen distinct shapes of its own rank") 
     const std::vector<Config> configs = sampled_configs(kernel, {}, 7);
     INFO(kernel.name);
     CHECK(std::set(configs.begin(), configs.end()).size() == 32);
-    CHECK(std::ranges::all_of(configs, [&](const Config& config) { return rank_of(config.block) <= kernel.extent.rank; }));
+    CHECK(std::ranges::all_of(
+        configs, [&](const Config& config) { return rank_of(config.block) <= kernel.extent.rank; }));
   }
 }
 

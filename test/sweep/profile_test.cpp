@@ -139,6 +139,30 @@ void limit_files(rlim_t bytes, sighandler_t on_overflow) {
   setrlimit(RLIMIT_FSIZE, &limit);
 }
 
+TEST_CASE("Generated probes are timed at a few shapes, resumed like the rest, and read back whole") {
+  const auto profile = [](std::optional<int> lost_batch) {
+    const Scratch scratch;
+    ProfileFixture fixture(scratch.path());
+    fixture.request.options.counters = CounterScope::none;
+    fixture.request.generated = generated_instances(130);
+    if (lost_batch) CHECK_THAT(fixture.lose_device_at(*lost_batch), contains("generated:seed="));
+    fixture.device.behaviour.sample = [](Shape block, int, int) { return Sample{20 * bowl_us(block), {}}; };
+    return fixture.run();
+  };
+  const Sweep sweep = profile(GENERATE(std::optional<int>(), std::optional(400)));
+  const Sweep read = sweep_from_text(sweep_to_text(sweep), "some.json");
+  REQUIRE(read.generated.size() == 130);
+  for (std::size_t seed = 0; seed < read.generated.size(); ++seed) {
+    Kernel kernel = read.generated[seed].kernel;
+    CHECK_THAT(std::exchange(kernel.ptx, sweep.generated[seed].kernel.ptx),
+               contains(".entry " + kernel.entry));
+    CHECK(kernel == sweep.generated[seed].kernel);
+    CHECK(read.generated[seed].timings.size() >= 24);
+  }
+  const Timing& last = read.generated.back().timings.back();
+  CHECK(last.time_us() == Approx(20 * bowl_us(last.block)).epsilon(1e-3));
+}
+
 TEST_CASE("A profile saves its sweep, and sets an earlier one aside") {
   const Scratch scratch;
   ProfileFixture fixture(scratch.path() / "new folder");

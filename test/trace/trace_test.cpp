@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <algorithm>
 #include <numeric>
 #include <random>
@@ -24,6 +25,7 @@ using Source = std::pair<std::string, std::string>;
 const Source kOptimised{"traced.cu", "-lineinfo"};
 const Source kDebug{"traced.cu", "-G"};
 const Source kIdioms{"idioms.cu", "-O3"};
+const Source kCostly{"costly.cu", "-O3"};
 
 const std::string& ptx_of(const Source& source) {
   static std::map<Source, std::string> compiled;
@@ -322,6 +324,62 @@ TEST_CASE("Every shape has a finite time at extents up to the largest") {
   CHECK(predictions.size() == shapes.size());
   CHECK(std::ranges::all_of(
       predictions, [](const Prediction& one) { return one.time_us > 0 && std::isfinite(one.time_us); }));
+}
+
+TEST_CASE("Lanes that read different words of constant memory take turns, and ask nothing of L1") {
+  const TracedKernel apart(h100(), launch_of("lookup 4194304 * i32=31", kCostly));
+  const Demands demands = apart.demands(Shape{256});
+  CHECK(demands.constant_words == Approx(8 * 4194304));
+  CHECK(demands.loads().requests == 0);
+  CHECK(apart.time(demands).limiter() == Limiter::constant);
+  CHECK(
+      TracedKernel(h100(), launch_of("lookup 4194304 * i32=0", kCostly)).demands(Shape{256}).constant_words ==
+      0);
+}
+
+TEST_CASE("Floating-point atomics on one word take the 1.76 ns each that an H100 was measured at") {
+  const TracedKernel traced(h100(), launch_of("float_total 1048576 * *", kCostly));
+  CHECK(traced.time(traced.demands(Shape{256})).time_us == Approx(1048576 * 1.76e-3).epsilon(0.1));
+}
+
+TEST_CASE("A periodic choice of threads is sampled at its true share, whatever the extent") {
+  const int side = GENERATE(256, 1024, 2048, 4096, 3008);
+  const auto [kernel, share] = GENERATE(std::pair("red_squares", 0.5), std::pair("tile_corners", 1.0 / 256));
+  const std::string launch = fmt::format("{0} {1}x{1} * i32={1}", kernel, side);
+  INFO(launch);
+  CHECK(requests_of(launch_of(launch, kCostly), {16, 16}, AccessKind::store).lanes ==
+        Approx(share * side * side).epsilon(0.02));
+}
+
+TEST_CASE(
+    "A warp waits for DRAM once a burst on aligned rows, and on every trip where lanes are out of step") {
+  const auto dram_rounds = [](int pitch) {
+    const Demands demands =
+        TracedKernel(h100(), launch_of(fmt::format("rows 16384 * * i32={} i32=4096 i32=0", pitch), kCostly))
+            .demands(Shape{32});
+    return demands.far_rounds * demands.dram_round_share;
+  };
+  CHECK(dram_rounds(4096) == Approx(4096 / 16).epsilon(0.05));
+  CHECK(dram_rounds(4097) == Approx(4096).epsilon(0.05));
+}
+
+TEST_CASE("A triangle of one wave takes as long as its longest row") {
+  const auto time_us = [](const std::string& lengths) {
+    const TracedKernel traced(h100(), launch_of("rows 1024 * * i32=1024 " + lengths, kCostly));
+    return traced.time(traced.demands(Shape{32})).time_us;
+  };
+  CHECK(time_us("i32=0 i32=1") == Approx(time_us("i32=1023 i32=0")).epsilon(0.25));
+}
+
+TEST_CASE("A division of zeros takes its slow path, unless the zeros only stand in for shared memory") {
+  const auto instructions = [](const std::string& kernel, const std::string& fill) {
+    return TracedKernel(h100(), launch_of(kernel + " 65536 f64[65536]" + fill + " f64[65536] f64=3", kCostly))
+        .demands(Shape{256})
+        .warp[Effort::issue];
+  };
+  CHECK(instructions("quotient", "=0") > instructions("quotient", "") + 40);
+  CHECK(instructions("shared_quotient", "=0") == instructions("shared_quotient", ""));
+  CHECK(instructions("shared_quotient", "") < instructions("quotient", "=0"));
 }
 
 }  // namespace ubench::test

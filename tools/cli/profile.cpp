@@ -8,11 +8,11 @@
 #include "tools/cli/output_file.hpp"
 #include "tools/cli/sweep_flags.hpp"
 #include "ubench/base/files.hpp"
+#include "ubench/base/parse.hpp"
 #include "ubench/model/device_model.hpp"
 #include "ubench/model/fit.hpp"
 #include "ubench/model/model_file.hpp"
 #include "ubench/sweep/generated_pass.hpp"
-#include "ubench/base/parse.hpp"
 
 namespace ubench {
 namespace {

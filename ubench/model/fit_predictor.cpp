@@ -136,16 +136,19 @@ Interval time_ratios_for(Limiter limiter, std::span<const LeftOut> launches) {
 
 /// At the launch that the predictor would choose. It is rounded as a model file keeps it.
 SeenProbe seen_at_choice(const ProbePoints& probe, const Predictor& predictor, const DeviceLimits& limits) {
-  const FitPoint& chosen = *std::ranges::min_element(
-      probe.spread, {}, [&](const FitPoint& point) { return launch_time(point.demands, predictor, limits).time_us; });
-  SeenProbe seen{features_of(chosen.demands, launch_time(chosen.demands, predictor, limits), predictor, limits),
-                 static_cast<float>(std::round(-1000 * chosen.log_error(predictor, limits)) / 1000)};
+  const FitPoint& chosen = *std::ranges::min_element(probe.spread, {}, [&](const FitPoint& point) {
+    return launch_time(point.demands, predictor, limits).time_us;
+  });
+  SeenProbe seen{
+      features_of(chosen.demands, launch_time(chosen.demands, predictor, limits), predictor, limits),
+      static_cast<float>(std::round(-1000 * chosen.log_error(predictor, limits)) / 1000)};
   for (float& feature : seen.features) feature = std::round(100 * feature) / 100;
   return seen;
 }
 
 /// Sets the predictor's `fit` and `evidence`.
-void leave_out_each_fold(const Start& start, const DeviceLimits& limits, const Probes& probes, Predictor& whole) {
+void leave_out_each_fold(const Start& start, const DeviceLimits& limits, const Probes& probes,
+                         Predictor& whole) {
   FitQuality& quality = whole.fit.emplace(FitQuality{static_cast<int>(probes.size())});
   Folds folds;
   for (const ProbePoints* probe : probes) folds.of(probe->family);
@@ -157,10 +160,12 @@ void leave_out_each_fold(const Start& start, const DeviceLimits& limits, const P
   for (std::size_t fold = 0; fold < Folds::kCount; ++fold) {
     Probes kept;
     Probes left_out;
-    for (const ProbePoints* probe : probes) (folds.of(probe->family) == fold ? left_out : kept).push_back(probe);
+    for (const ProbePoints* probe : probes)
+      (folds.of(probe->family) == fold ? left_out : kept).push_back(probe);
     const Predictor predictor = solve_rates(start, limits, kept, 6);
     for (const ProbePoints* probe : left_out) {
-      for (const FitPoint& point : probe->spread) errors.push_back(std::abs(std::expm1(point.log_error(predictor, limits))));
+      for (const FitPoint& point : probe->spread)
+        errors.push_back(std::abs(std::expm1(point.log_error(predictor, limits))));
       for (const FitPoint& point : probe->points) {
         const LaunchTime time = launch_time(point.demands, predictor, limits);
         launches.push_back({time.limiter(), point.time_us / time.time_us});

@@ -1,11 +1,11 @@
 #include "ubench/model/predictor_json.hpp"
 
-#include <nlohmann/json.hpp>
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
 #include "ubench/base/document.hpp"
-#include "ubench/model/generations.hpp"
 #include "ubench/base/map_to_vector.hpp"
+#include "ubench/model/generations.hpp"
 #include "ubench/predict/features.hpp"
 
 namespace ubench {
@@ -106,24 +106,30 @@ FitQuality read_fit(const Field& fit) {
 
 Json evidence_json(const Evidence& evidence) {
   const auto column = [&](const auto& value_of) {
-    return compact_column(map_to_vector(evidence.probes(), [&](const SeenProbe& probe) -> double { return value_of(probe); }));
+    return compact_column(
+        map_to_vector(evidence.probes(), [&](const SeenProbe& probe) -> double { return value_of(probe); }));
   };
-  Json json = {{"far", compact_number(evidence.far())}, {"log_ratio", column(std::mem_fn(&SeenProbe::log_ratio))}};
+  Json json = {{"far", compact_number(evidence.far())},
+               {"log_ratio", column(std::mem_fn(&SeenProbe::log_ratio))}};
   for (std::size_t feature = 0; feature < kFeatureCount; ++feature)
-    json["features"][feature_names()[feature]] = column([&](const SeenProbe& probe) { return probe.features[feature]; });
+    json["features"][feature_names()[feature]] =
+        column([&](const SeenProbe& probe) { return probe.features[feature]; });
   return json;
 }
 
 Evidence read_evidence(const Field& field) {
   constexpr ColumnRule kRule{-1e4, 1e4};
-  std::vector<SeenProbe> probes = map_to_vector(read_column(field["log_ratio"], {-50, 50}), [](double log_ratio) {
-    return SeenProbe{{}, static_cast<float>(log_ratio)};
-  });
+  std::vector<SeenProbe> probes =
+      map_to_vector(read_column(field["log_ratio"], {-50, 50}), [](double log_ratio) {
+        return SeenProbe{{}, static_cast<float>(log_ratio)};
+      });
   if (probes.size() < Evidence::kFewestProbes)
     field["log_ratio"].reject(fmt::format("must hold at least {} probes", Evidence::kFewestProbes));
   for (std::size_t feature = 0; feature < kFeatureCount; ++feature) {
-    const std::vector<double> column = read_column(field["features"][feature_names()[feature]], kRule, probes.size());
-    for (std::size_t probe = 0; probe < probes.size(); ++probe) probes[probe].features[feature] = static_cast<float>(column[probe]);
+    const std::vector<double> column =
+        read_column(field["features"][feature_names()[feature]], kRule, probes.size());
+    for (std::size_t probe = 0; probe < probes.size(); ++probe)
+      probes[probe].features[feature] = static_cast<float>(column[probe]);
   }
   return {std::move(probes), field["far"].number(1e-3, 1e3)};
 }
@@ -151,7 +157,7 @@ Json predictor_json(const Predictor& predictor) {
           {"fit", fit_json(predictor.fit)},
           {"variant_rates", predictor.variant_fit ? std::move(variant_rates) : Json()},
           {"variant_fit", fit_json(predictor.variant_fit)},
-{"evidence", predictor.evidence ? evidence_json(*predictor.evidence) : Json()}};
+          {"evidence", predictor.evidence ? evidence_json(*predictor.evidence) : Json()}};
 }
 
 MemorySystem read_memory_system(const Field& field) {
@@ -194,7 +200,8 @@ Predictor read_predictor(const Field& field, const DeviceLimits& limits) {
     ++index;
   }
   if (const auto fit = field.find("fit")) predictor.fit = read_fit(*fit);
-  if (const auto seen = field.find("evidence")) predictor.evidence = std::make_shared<Evidence>(read_evidence(*seen));
+  if (const auto seen = field.find("evidence"))
+    predictor.evidence = std::make_shared<Evidence>(read_evidence(*seen));
   if (const auto fit = field.find("variant_fit")) {
     predictor.variant_fit = read_fit(*fit);
     for (const auto& [name, member] : variant_rate_fields())

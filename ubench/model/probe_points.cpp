@@ -50,7 +50,8 @@ ProbePoints generated_points(const KernelSweep& probe, std::size_t number, const
   const TracedKernel traced(start, limits, with_machine_code(probe.kernel, limits));
   for (const RankedShape& shape : ranked) {
     if (check_launch(limits, probe.kernel, config_of(shape))) continue;
-    result.spread.push_back({traced.demands(config_of(shape)), shape.time_us, ranked.front().time_us / shape.time_us});
+    result.spread.push_back(
+        {traced.demands(config_of(shape)), shape.time_us, ranked.front().time_us / shape.time_us});
   }
   for (std::size_t place = number % kGeneratedStep; place < result.spread.size(); place += kGeneratedStep)
     result.points.push_back(result.spread[place]);
@@ -75,7 +76,8 @@ std::vector<ProbePoints> trace_probes(const SweptProbes& source, const Predictor
   const std::size_t swept = all.size();
   all.resize(swept + sweep.generated.size());
   parallel_for(sweep.generated.size(), [&](std::size_t number) {
-    all[swept + number] = unless_untraceable([&] { return generated_points(sweep.generated[number], number, limits, start); });
+    all[swept + number] =
+        unless_untraceable([&] { return generated_points(sweep.generated[number], number, limits, start); });
   });
   std::erase_if(all, [](const ProbePoints& probe) { return probe.points.empty(); });
   return all;

@@ -8,7 +8,7 @@
 namespace ubench {
 
 struct ProbePoints {
-  std::string family;            ///< Probes of one family share their code, and are left out of a fit together.
+  std::string family;  ///< Probes of one family share their code, and are left out of a fit together.
   std::vector<FitPoint> points;  ///< For the fit.
   std::vector<FitPoint> spread;  ///< Evenly over the ranking, for its error.
 };

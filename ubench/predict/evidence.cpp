@@ -32,7 +32,8 @@ Evidence::Evidence(std::vector<SeenProbe> probes, double far) : probes_(std::mov
       sum += probe.features[feature];
       squares += std::pow(probe.features[feature], 2);
     }
-    scales_[feature] = static_cast<float>(1 / std::sqrt(std::max(squares / count - std::pow(sum / count, 2), 1e-6)));
+    scales_[feature] =
+        static_cast<float>(1 / std::sqrt(std::max(squares / count - std::pow(sum / count, 2), 1e-6)));
   }
 }
 
@@ -56,7 +57,8 @@ std::vector<float> Evidence::distances_to(const Features& features) const {
   for (const SeenProbe& probe : probes_) {
     float squares = 0;
     for (std::size_t feature = 0; feature < kFeatureCount; ++feature) {
-      const float apart = std::min(std::abs(features[feature] - probe.features[feature]) * scales_[feature], kMostApart);
+      const float apart =
+          std::min(std::abs(features[feature] - probe.features[feature]) * scales_[feature], kMostApart);
       squares += apart * apart;
     }
     distances.push_back(std::sqrt(squares / kFeatureCount));
@@ -71,9 +73,10 @@ Familiarity Evidence::of(const Features& features) const {
   std::ranges::nth_element(order, order.begin() + kNeighbours, {},
                            [&](std::size_t probe) { return std::pair(distances[probe], probe); });
   std::vector<double> log_ratios;
-  for (const std::size_t probe : std::span(order).first(kNeighbours)) log_ratios.push_back(probes_[probe].log_ratio);
+  for (const std::size_t probe : std::span(order).first(kNeighbours))
+    log_ratios.push_back(probes_[probe].log_ratio);
   const double distance = nearest_mean(distances) / far_;
-  const double widening = std::pow(std::max(distance, 1.0), 2);
+  const double widening = std::pow(std::clamp(distance, 1.0, 3.0), 2);
   return {{std::exp(widening * std::min(quantile(log_ratios, kTail), 0.0)),
            std::exp(widening * std::max(quantile(log_ratios, 1 - kTail), 0.0))},
           distance};

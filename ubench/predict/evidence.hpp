@@ -23,7 +23,8 @@ struct SeenProbe {
 /// What the probes that are most like a kernel say of its prediction.
 struct Familiarity {
   Interval time_ratios;  ///< Where measured over predicted time is expected four times in five.
-  double distance = 0;   ///< From them. Over 1, it is farther than all but one probe in 100 is from the others.
+  double distance =
+      0;  ///< From them. Over 1, it is farther than all but one probe in 100 is from the others.
 };
 
 class Evidence {

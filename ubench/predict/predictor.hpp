@@ -6,15 +6,15 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
-#include <memory>
 
 #include "geometry/coalescing.hpp"
 #include "ubench/base/statistics.hpp"
+#include "ubench/predict/evidence.hpp"
 #include "ubench/predict/rates.hpp"
 #include "ubench/trace/architecture.hpp"
-#include "ubench/predict/evidence.hpp"
 
 namespace ubench {
 

@@ -6,9 +6,9 @@
 #include "ubench/base/parallel.hpp"
 #include "ubench/compile/nvcc.hpp"
 #include "ubench/messages/trace_note.hpp"
+#include "ubench/predict/features.hpp"
 #include "ubench/predict/older_memory.hpp"
 #include "ubench/trace/find_layout.hpp"
-#include "ubench/predict/features.hpp"
 
 namespace ubench {
 namespace {

@@ -4,12 +4,13 @@
 
 #include "ubench/base/document.hpp"
 #include "ubench/base/map_to_vector.hpp"
+#include "ubench/base/parse.hpp"
 #include "ubench/base/statistics.hpp"
+#include "ubench/kernel/job.hpp"
 #include "ubench/kernel/launch.hpp"
 #include "ubench/sweep/kernel_json.hpp"
 #include "ubench/sweep/record_json.hpp"
 #include "ubench/sweep/sampler.hpp"
-#include "ubench/kernel/job.hpp"
 
 namespace ubench {
 namespace {
@@ -35,11 +36,21 @@ const std::vector<Shape>& likely_shapes(int rank) {
   return by_rank.at(static_cast<std::size_t>(rank - 1));
 }
 
+/// nvcc's name every other kernel of the module, and are half of the text.
+std::string without_comment_lines(std::string_view ptx) {
+  std::string kept;
+  for (const std::string_view line : split(ptx, "\n")) {
+    if (!trim(line).empty() && !trim(line).starts_with("//")) kept.append(line) += '\n';
+  }
+  return kept;
+}
+
 /// What the seeds of one kernel differ in: a value's bytes, or a buffer's count and the range of its fill.
 Json own_part_json(const Argument& argument) {
   const auto* memory = std::get_if<Buffer>(&argument);
   return memory == nullptr ? Json(std::get<Value>(argument).bytes)
-                           : Json{memory->count, compact_number(memory->fill.low, 15), compact_number(memory->fill.high, 15)};
+                           : Json{memory->count, compact_number(memory->fill.low, 15),
+                                  compact_number(memory->fill.high, 15)};
 }
 
 void read_own_part(const Field& field, Argument& argument) {
@@ -100,14 +111,16 @@ Json generated_json(std::span<const KernelSweep> probes) {
   Json json = {{"kernels", Json::object()}, {"probes", Json::array()}};
   for (const KernelSweep& probe : probes) {
     const Kernel& kernel = probe.kernel;
-    if (!json["kernels"].contains(kernel.entry)) json["kernels"][kernel.entry] = kernel;
-    json["probes"].push_back({{"name", kernel.name},
-                              {"entry", kernel.entry},
-                              {"extent", kernel.extent},
-                              {"dynamic_shared_bytes", kernel.resources.dynamic_shared_bytes},
-                              {"arguments", map_to_vector(kernel.arguments, own_part_json)},
-                              {"shapes", shape_columns(map_to_vector(probe.timings, &Timing::block))},
-                              {"time_us", compact_column(map_to_vector(probe.timings, &Timing::time_us), 4)}});
+    if (!json["kernels"].contains(kernel.entry))
+      (json["kernels"][kernel.entry] = kernel)["ptx"] = without_comment_lines(kernel.ptx);
+    json["probes"].push_back(
+        {{"name", kernel.name},
+         {"entry", kernel.entry},
+         {"extent", kernel.extent},
+         {"dynamic_shared_bytes", kernel.resources.dynamic_shared_bytes},
+         {"arguments", map_to_vector(kernel.arguments, own_part_json)},
+         {"shapes", shape_columns(map_to_vector(probe.timings, &Timing::block))},
+         {"time_us", compact_column(map_to_vector(probe.timings, &Timing::time_us), 4)}});
   }
   return json;
 }
@@ -115,17 +128,21 @@ Json generated_json(std::span<const KernelSweep> probes) {
 std::vector<KernelSweep> read_generated(const Field& field) {
   std::vector<KernelSweep> probes;
   for (const Field& item : field["probes"].items()) {
-    KernelSweep& probe = probes.emplace_back(KernelSweep{read_kernel(field["kernels"][item["entry"].text()])});
+    KernelSweep& probe =
+        probes.emplace_back(KernelSweep{read_kernel(field["kernels"][item["entry"].text()])});
     Kernel& kernel = probe.kernel;
     kernel.name = item["name"].text();
     kernel.extent = item["extent"].extent();
     kernel.resources.dynamic_shared_bytes = item["dynamic_shared_bytes"].small_integer(0, kMaxSharedBytes);
     const std::vector<Field> parts = item["arguments"].items();
-    if (parts.size() != kernel.arguments.size()) item["arguments"].reject("must have one item for each of its kernel's");
-    for (std::size_t position = 0; position < parts.size(); ++position) read_own_part(parts[position], kernel.arguments[position]);
+    if (parts.size() != kernel.arguments.size())
+      item["arguments"].reject("must have one item for each of its kernel's");
+    for (std::size_t position = 0; position < parts.size(); ++position)
+      read_own_part(parts[position], kernel.arguments[position]);
     const std::vector<Shape> blocks = read_shape_table(item["shapes"]);
     const std::vector<double> times_us = read_column(item["time_us"], {1e-3, kMaxTimeUs}, blocks.size());
-    for (std::size_t row = 0; row < blocks.size(); ++row) probe.timings.push_back({blocks[row], {times_us[row]}});
+    for (std::size_t row = 0; row < blocks.size(); ++row)
+      probe.timings.push_back({blocks[row], {times_us[row]}});
   }
   return probes;
 }

@@ -8,20 +8,20 @@
 #include <nlohmann/json.hpp>
 #include <stop_token>
 #include "geometry/baselines.hpp"
+#include "ubench/base/parallel.hpp"
 #include "ubench/base/parse.hpp"
 #include "ubench/base/stopwatch.hpp"
 #include "ubench/gpu/cuda.hpp"
 #include "ubench/kernel/launch.hpp"
 #include "ubench/kernel/shape_filter.hpp"
 #include "ubench/sweep/counter_pass.hpp"
+#include "ubench/sweep/generated_pass.hpp"
 #include "ubench/sweep/journalled_bench.hpp"
 #include "ubench/sweep/probe_check.hpp"
 #include "ubench/sweep/record_json.hpp"
 #include "ubench/sweep/sampler.hpp"
 #include "ubench/sweep/sweep_file.hpp"
 #include "ubench/sweep/variant_pass.hpp"
-#include "ubench/sweep/generated_pass.hpp"
-#include "ubench/base/parallel.hpp"
 
 namespace ubench {
 namespace {

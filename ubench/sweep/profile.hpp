@@ -30,9 +30,9 @@ struct ProfileResult {
 };
 
 /// Checks each probe against its reference, measures the ceilings, times every shape, a sample of
-/// variants and the generated probes, then collects counters, and saves the sweep. If it is killed or throws, the same request on the
-/// same device and build goes on where it stopped. Files of an earlier profile of the device are moved to
-/// `folder`/earlier/N.
+/// variants and the generated probes, then collects counters, and saves the sweep. If it is killed or throws,
+/// the same request on the same device and build goes on where it stopped. Files of an earlier profile of the
+/// device are moved to `folder`/earlier/N.
 ProfileResult run_profile(Device& device, const ProfileRequest& request,
                           const ProfileListener& listener = {});
 

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
-#include <algorithm>
 
 #include "ubench/base/statistics.hpp"
 #include "ubench/sweep/sweep.hpp"

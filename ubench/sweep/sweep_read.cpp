@@ -8,10 +8,10 @@
 #include "ubench/base/document.hpp"
 #include "ubench/base/files.hpp"
 #include "ubench/base/map_to_vector.hpp"
+#include "ubench/sweep/generated_pass.hpp"
 #include "ubench/sweep/kernel_json.hpp"
 #include "ubench/sweep/record_json.hpp"
 #include "ubench/sweep/sweep_file.hpp"
-#include "ubench/sweep/generated_pass.hpp"
 
 namespace ubench {
 namespace {

@@ -6,10 +6,10 @@
 
 #include "ubench/base/document.hpp"
 #include "ubench/base/files.hpp"
+#include "ubench/sweep/generated_pass.hpp"
 #include "ubench/sweep/kernel_json.hpp"
 #include "ubench/sweep/record_json.hpp"
 #include "ubench/sweep/sweep_file.hpp"
-#include "ubench/sweep/generated_pass.hpp"
 
 namespace ubench {
 namespace {
@@ -153,13 +153,13 @@ std::string sweep_to_text(const Sweep& sweep) {
     return fits_version_1(one.kernel) && std::ranges::all_of(settings_in(one), &Settings::empty);
   });
   Json json = {{"format", kSweepFormat},
-                  {"format_version", is_version_1 ? 1 : kSweepFormatVersion},
-                  {"provenance", "measured"},
-                  {"device", sweep.device},
-                  {"run", sweep.run},
-                  {"ceilings", sweep.ceilings},
-                  {"shapes", shape_columns(table)},
-                  {"kernels", std::move(kernels)}};
+               {"format_version", is_version_1 ? 1 : kSweepFormatVersion},
+               {"provenance", "measured"},
+               {"device", sweep.device},
+               {"run", sweep.run},
+               {"ceilings", sweep.ceilings},
+               {"shapes", shape_columns(table)},
+               {"kernels", std::move(kernels)}};
   if (!sweep.generated.empty()) json["generated"] = generated_json(sweep.generated);
   return to_text(json);
 }

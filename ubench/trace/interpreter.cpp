@@ -299,7 +299,10 @@ class Interpreter {
     if (lanes.empty()) return;
     const double cost = step.is_access() ? (step.needed ? 10 : 4) : is_float(step.type) ? 3 : 1;
     spent_ += cost * (kStepOverhead + static_cast<double>(lanes.size()));
-    if (!step.is_access()) return compute_step(step, lanes, registers_);
+    if (!step.is_access()) {
+      observer_->on_compute(index, lanes, registers_, weight_);
+      return compute_step(step, lanes, registers_);
+    }
     const std::map<int, Lanes> parts = memory_.split_by_region(step, lanes, registers_);
     if (parts.empty()) return run_access(index, lanes);
     for (const auto& [region, part] : parts) run_access(index, part);

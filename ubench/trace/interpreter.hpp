@@ -43,6 +43,9 @@ class Observer {
   virtual void on_access(const Access& access) = 0;
   /// For local memory, where lanes differ.
   virtual void on_local_scatter(const Access& /*access*/) {}
+  /// Before a step that is needed, and is no access.
+  virtual void on_compute(int /*step*/, const Lanes& /*lanes*/, const Registers& /*registers*/,
+                          double /*weight*/) {}
   /// An address or a branch depends on what this buffer holds.
   virtual void on_data_use(const Region& /*buffer*/) {}
   /// True ends the run.

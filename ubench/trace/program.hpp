@@ -133,7 +133,8 @@ Program compile_program(const Kernel& kernel, const Architecture& architecture =
 
 // The stages of `compile_program`.
 Program bind_kernel(const Kernel& kernel, const Architecture& architecture, const ThreadAxes& axes = {});
-void mark_needed_steps(Program& program);
+/// `wanted` are registers to compute besides those that decide an address or a branch.
+void mark_needed_steps(Program& program, const std::vector<int>& wanted = {});
 void cost_blocks(Program& program, const Architecture& architecture);
 
 }  // namespace ubench

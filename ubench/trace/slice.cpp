@@ -76,7 +76,7 @@ void mark_uniform_atomics(Program& program) {
   }
 }
 
-void mark(Program& program, const Writers& writers) {
+void mark(Program& program, const Writers& writers, const std::vector<int>& wanted) {
   std::vector<bool> seen(writers.size());
   std::set<Space> spaces_read;
   const auto visit = [&](Step& step, std::vector<int>& open) {
@@ -88,6 +88,7 @@ void mark(Program& program, const Writers& writers) {
   };
   walk_back(program, writers, addresses_of(program), seen, visit);
   walk_back(program, writers, guards_of(program), seen, visit);
+  walk_back(program, writers, wanted, seen, visit);
 }
 
 /// The tracer gives a shuffle the lane's own value. That is realistic enough for branches on floats, so only
@@ -196,9 +197,9 @@ void add_to_loop(Program& program, const Writers& writers, const BasicBlock& blo
 
 }  // namespace
 
-void mark_needed_steps(Program& program) {
+void mark_needed_steps(Program& program, const std::vector<int>& wanted) {
   const Writers writers = writers_of_registers(program);
-  mark(program, writers);
+  mark(program, writers, wanted);
   excuse_shuffles_of_data(program, writers);
   mark_uniform_atomics(program);
   std::vector<std::set<int>> seen(program.loops.size());

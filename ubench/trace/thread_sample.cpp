@@ -18,10 +18,13 @@ std::int64_t power_above(std::int64_t count) {
 }
 
 /// Over long axes the hypercube's points have low bits that go together, so that all might be red squares, or
-/// one in 32 the first thread of its block. These take every place in a box of 32x32, 16x16x4 or 8x8x16 alike.
+/// one in 32 the first thread of its block. These take every place in a box of 32x32, 16x16x4 or 8x8x16
+/// alike.
 Index place_in_box(int number) {
   constexpr int kLow = kWarpSize - 1;
-  const auto mixed = [](int half) { return static_cast<int>(mix_bits(static_cast<std::uint64_t>(half)) & kLow); };
+  const auto mixed = [](int half) {
+    return static_cast<int>(mix_bits(static_cast<std::uint64_t>(half)) & kLow);
+  };
   int x = (number & kLow) ^ mixed(number >> 5);
   const int y = (number >> 5) ^ mixed(x + kWarpSize);
   x ^= mixed(y + 2 * kWarpSize);

@@ -5,6 +5,7 @@
 #include "ubench/trace/activity.hpp"
 #include "ubench/trace/block_samples.hpp"
 #include "ubench/trace/machine_code.hpp"
+#include "ubench/trace/slow_paths.hpp"
 
 namespace ubench {
 namespace {
@@ -175,6 +176,7 @@ Trace trace_kernel(const Kernel& kernel, Coalescing rule, const Architecture& ar
   const ShapeDependence dependence =
       find_shape_dependence(program, kernel.extent, sides, sample, options.share);
   const Shape block = nominal_block(kernel.extent.rank, sides);
+  cost_slow_paths(program, kernel, architecture, options.axes, block);
   const double budget = kBudget * options.share;
   Trace trace{busy_window(program, kernel.extent, block, sides)};
   TracedThreads threads{kernel.extent, block, sample.points, ThreadSample::kScattered};

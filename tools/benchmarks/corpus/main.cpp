@@ -12,12 +12,12 @@
 #include "tools/benchmarks/corpus/corpus.hpp"
 #include "ubench/base/parallel.hpp"
 #include "ubench/gpu/device.hpp"
+#include "ubench/kernel/load_kernel.hpp"
 #include "ubench/model/bundled.hpp"
 #include "ubench/model/device_model.hpp"
+#include "ubench/sweep/sweep_file.hpp"
 #include "ubench/tune/child.hpp"
 #include "ubench/tune/cuda_rig.hpp"
-#include "ubench/sweep/sweep_file.hpp"
-#include "ubench/kernel/load_kernel.hpp"
 
 namespace ubench {
 namespace {

@@ -97,17 +97,17 @@ void record_kernel(const std::filesystem::path& capture, const std::filesystem::
 
   KernelSweep* timed = nullptr;
   CounterTable counters;
-  const Answer answer = tune_with_variants(job, {.counters = CounterScope::none, .least_samples = kRecordedSamples}, options.runners(job),
-                                           [&](const SearchSpace& space, KernelSweep& sweep) {
-                                             if (timed == nullptr)
-                                               time_some(space, wanted, *(timed = &sweep));
-                                           },
-                                           {.model = [&](const DeviceInfo&) { return options.model; },
-                                            .conclude =
-                                                [&](Supervisor& bench) {
-                                                  count_some(bench, *timed);
-                                                  counters = timed->counters;
-                                                }});
+  const Answer answer = tune_with_variants(
+      job, {.counters = CounterScope::none, .least_samples = kRecordedSamples}, options.runners(job),
+      [&](const SearchSpace& space, KernelSweep& sweep) {
+        if (timed == nullptr) time_some(space, wanted, *(timed = &sweep));
+      },
+      {.model = [&](const DeviceInfo&) { return options.model; },
+       .conclude =
+           [&](Supervisor& bench) {
+             count_some(bench, *timed);
+             counters = timed->counters;
+           }});
   Sweep sweep = answer.measurement.value().sweep;
   sweep.kernels.at(0).counters = counters;
   std::filesystem::create_directories(folder);

@@ -16,9 +16,10 @@ namespace {
 constexpr double kLaunchInRunUs = 2.2;
 
 Json stages_of(const StageCheck& check) {
-  Json json = {{"limiter", to_string(check.predicted_limiter)},
-               {"limiters_agree", check.limiters_agree()},
-               {"busiest", check.loads.empty() ? Json() : Json{to_string(check.loads[0].unit), check.loads[0].share}}};
+  Json json = {
+      {"limiter", to_string(check.predicted_limiter)},
+      {"limiters_agree", check.limiters_agree()},
+      {"busiest", check.loads.empty() ? Json() : Json{to_string(check.loads[0].unit), check.loads[0].share}}};
   for (const auto& [key, predicted, measured] : check.counts) json["counts"][key] = {predicted, measured};
   return json;
 }
@@ -37,23 +38,25 @@ Json score_sweep(const Model& model, const TracedKernel& traced, const KernelSwe
   put_shippable_first(ranking, traced.reference());
   const std::optional<Familiarity> familiarity = traced.familiarity(config_of(predictions.front()));
   const Trace& trace = traced.trace(config_of(ranking.front()));
-  Json score = {{"kernel", sweep.kernel.name},
-                {"rank", sweep.kernel.block_rank()},
-                {"is_in_runs", is_in_runs},
-                {"distance", familiarity ? Json(familiarity->distance) : Json()},
-                {"warnings", map_to_vector(trace.warnings, [](const Diagnostic& one) { return to_string(one); })}};
+  Json score = {
+      {"kernel", sweep.kernel.name},
+      {"rank", sweep.kernel.block_rank()},
+      {"is_in_runs", is_in_runs},
+      {"distance", familiarity ? Json(familiarity->distance) : Json()},
+      {"warnings", map_to_vector(trace.warnings, [](const Diagnostic& one) { return to_string(one); })}};
   for (Prediction& one : predictions) {
     if (familiarity) one.time_ratios = familiarity->time_ratios;
     const Demands demands = traced.demands(config_of(one));
     const Interval interval = one.interval_us().value_or(Interval{one.time_us, one.time_us});
     if (config_of(one) == traced.reference()) score["shipped"] = score["launches"].size();
     if (config_of(one) == config_of(ranking.front())) score["chosen"] = score["launches"].size();
-    score["launches"].push_back({{"launch", to_string(config_of(one), 3)},
-                                 {"measured_us", sweep.find(config_of(one))->time_us()},
-                                 {"predicted_us", one.time_us - saved_us},
-                                 {"interval_us", {interval.low - saved_us, interval.high - saved_us}},
-                                 {"limiter", one.limiter},
-                                 {"features", features_of(demands, traced.time(demands), predictor, traced.limits())}});
+    score["launches"].push_back(
+        {{"launch", to_string(config_of(one), 3)},
+         {"measured_us", sweep.find(config_of(one))->time_us()},
+         {"predicted_us", one.time_us - saved_us},
+         {"interval_us", {interval.low - saved_us, interval.high - saved_us}},
+         {"limiter", one.limiter},
+         {"features", features_of(demands, traced.time(demands), predictor, traced.limits())}});
   }
   if (const auto check = check_stages(model, traced, sweep, config_of(rank_timings(sweep.timings).front())))
     score["stages"] = stages_of(*check);
@@ -62,7 +65,8 @@ Json score_sweep(const Model& model, const TracedKernel& traced, const KernelSwe
 
 Json score_kernel(const Model& model, const std::filesystem::path& folder) {
   const KernelSweep sweep = load_sweep(folder / kCorpusSweep).kernels.at(0);
-  const auto traced = trace_capture(load_capture(folder / kCorpusCapture), model, map_to_vector(sweep.timings, &Timing::block));
+  const auto traced = trace_capture(load_capture(folder / kCorpusCapture), model,
+                                    map_to_vector(sweep.timings, &Timing::block));
   Json score = score_sweep(model, *traced, sweep);
   score["folder"] = folder.filename().string();
   return score;

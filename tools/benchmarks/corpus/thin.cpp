@@ -18,8 +18,9 @@ constexpr double kMostDrift = 0.02;
 /// The piece is from the middle, since edges are often zero.
 void repeat_piece(MemoryBlock& block, std::int64_t piece_bytes) {
   if (block.bytes <= 2 * piece_bytes) return;
-  const auto piece = block.given_bytes().subspan(static_cast<std::size_t>(block.bytes / 2 / piece_bytes * piece_bytes),
-                                                 static_cast<std::size_t>(piece_bytes));
+  const auto piece =
+      block.given_bytes().subspan(static_cast<std::size_t>(block.bytes / 2 / piece_bytes * piece_bytes),
+                                  static_cast<std::size_t>(piece_bytes));
   Bytes contents;
   contents.reserve(static_cast<std::size_t>(block.bytes + piece_bytes));
   while (std::ssize(contents) < block.bytes) contents.insert(contents.end(), piece.begin(), piece.end());
@@ -44,18 +45,22 @@ bool decides(const Trace& trace, const MemoryBlock& block) {
   });
 }
 
-double shipped_us(const TracedKernel& traced) { return traced.time(traced.demands(traced.reference())).time_us; }
+double shipped_us(const TracedKernel& traced) {
+  return traced.time(traced.demands(traced.reference())).time_us;
+}
 
 }  // namespace
 
-std::unique_ptr<TracedKernel> trace_capture(const Capture& capture, const Model& model, std::span<const Shape> blocks) {
+std::unique_ptr<TracedKernel> trace_capture(const Capture& capture, const Model& model,
+                                            std::span<const Shape> blocks) {
   KernelJob job = replay_job(capture, kCorpusCapture);
   job.shapes = to_string(capture.key.shape.block);
   const Problem problem = make_ruled_problem(job, model.device.limits);
   LaunchSetting setting{problem.layout, problem.judged_by()};
   for (int axis = 0; axis < 3; ++axis) {
     const int side = capture.key.shape.block[axis];
-    if (std::ranges::all_of(blocks, [&](Shape block) { return block[axis] == side; })) setting.pinned_sides[axis] = side;
+    if (std::ranges::all_of(blocks, [&](Shape block) { return block[axis] == side; }))
+      setting.pinned_sides[axis] = side;
   }
   return std::make_unique<TracedKernel>(predictor_of(model), model.device.limits, problem.kernel(), setting);
 }
@@ -76,7 +81,8 @@ void save_thin_capture(const Capture& capture, const Model& model, const std::fi
   }
   const double drift = shipped_us(*trace_capture(thin, model, shipped)) / shipped_us(*whole);
   for (const std::size_t number : std::abs(drift - 1) > kMostDrift ? deciding : std::vector<std::size_t>{}) {
-    if (capture.memory[number].bytes > kMostWholeBytes) throw Error("too much of its data decides what it does");
+    if (capture.memory[number].bytes > kMostWholeBytes)
+      throw Error("too much of its data decides what it does");
     thin.memory[number].contents = capture.memory[number].contents;
   }
   const ReadMemory read = [&](std::uint64_t address, std::span<std::byte> out) {
