@@ -70,14 +70,15 @@ std::string probes_text(const DeviceComparison& comparison) {
          reasons_text(comparison);
 }
 
-std::string opening_text(const DeviceComparison& comparison) {
+std::string opening_text(const DeviceComparison& comparison, Depth depth) {
   const std::span<const DeviceTimes> devices = comparison.devices;
   Table legend{{{""}, {""}}};
   for (const DeviceTimes& device : devices) {
     legend.rows.push_back(
         {device.label, description_of(device) + (device.source == device.label ? "" : ", " + device.source)});
   }
-  return to_text(legend) + '\n' + findings_text(comparison_findings(comparison)) + caveats_text(devices);
+  return to_text(legend) + '\n' + findings_text(comparison_findings(comparison, depth)) +
+         caveats_text(devices, depth);
 }
 
 }  // namespace
@@ -139,13 +140,15 @@ std::string comparison_overview(const DeviceComparison& comparison) {
     if (const auto found = std::ranges::find(all, key, &Figure::name); found != all.end())
       main.push_back(*found);
   }
-  return opening_text(comparison) + '\n' + to_text(figures_table("", main, devices, FigureNames::labels)) +
-         "\n--all gives every figure and probe, and --kernel JOB what porting your kernel's launch costs.\n";
+  return opening_text(comparison, Depth::overview) + '\n' +
+         to_text(figures_table("", main, devices, FigureNames::labels)) +
+         "\n--all gives every lesson, figure and probe. For your own code, use --kernel JOB or --program "
+         "DIR.\n";
 }
 
 std::string comparison_text(const DeviceComparison& comparison) {
   const std::span<const DeviceTimes> devices = comparison.devices;
-  std::string text = opening_text(comparison);
+  std::string text = opening_text(comparison, Depth::whole);
   text += '\n' + to_text(figures_table("limit", limit_figures(devices), devices, FigureNames::keys));
   if (const std::vector<Figure> ceilings = ceiling_figures(devices); !ceilings.empty())
     text += '\n' + to_text(figures_table("ceiling", ceilings, devices, FigureNames::keys));

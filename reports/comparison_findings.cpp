@@ -4,6 +4,7 @@
 
 #include "reports/findings.hpp"
 #include "reports/numbers.hpp"
+#include "reports/porting_lessons.hpp"
 #include "reports/reasons.hpp"
 #include "ubench/base/map_to_vector.hpp"
 #include "ubench/base/parse.hpp"
@@ -13,6 +14,7 @@ namespace {
 
 /// More devices than this get no findings of their own, only their columns in the tables.
 constexpr std::size_t kMostDevicesNarrated = 4;
+constexpr std::size_t kLessonsInOverview = 3;
 
 std::string dram_sentence(const DeviceComparison& comparison, std::size_t at) {
   const auto before = comparison.devices.front().model.ceilings.find("dram_copy_gb_s");
@@ -32,7 +34,7 @@ std::string dram_sentence(const DeviceComparison& comparison, std::size_t at) {
       format_number(geometric_mean(others)));
 }
 
-Finding speed_finding(const DeviceComparison& comparison, std::size_t at) {
+Finding speed_finding(const DeviceComparison& comparison, std::size_t at, Depth depth) {
   const std::vector<ProbeComparison>& probes = comparison.probes;
   const auto ratio = [&](const ProbeComparison& probe) { return probe.speeds[at].ratio; };
   const auto count = [&](SpeedVerdict verdict) {
@@ -43,8 +45,10 @@ Finding speed_finding(const DeviceComparison& comparison, std::size_t at) {
   const std::string name = heading_of(comparison.devices[at]);
   const std::string baseline = heading_of(comparison.devices.front());
   const auto [least, most] = std::ranges::minmax_element(probes, {}, ratio);
-  const std::string range = fmt::format("From {}× on {} to {}× on {}.", format_number(ratio(*least)),
-                                        least->id(), format_number(ratio(*most)), most->id());
+  const auto extreme = [&](const ProbeComparison& probe) {
+    return format_ratio(ratio(probe)) + (depth == Depth::whole ? " on " + probe.id() : "");
+  };
+  const std::string range = fmt::format("From {} to {}.", extreme(*least), extreme(*most));
   if (count(SpeedVerdict::same) == std::ssize(probes))
     return {fmt::format("{} is the same as {}, within noise, on every probe", name, baseline), range};
   const std::string verdicts =
@@ -57,7 +61,8 @@ Finding speed_finding(const DeviceComparison& comparison, std::size_t at) {
       verdicts + " " + range + dram_sentence(comparison, at)};
 }
 
-std::string carrying_sentence(const DeviceComparison& comparison, std::size_t from, std::size_t to) {
+std::string carrying_sentence(const DeviceComparison& comparison, std::size_t from, std::size_t to,
+                              Depth depth) {
   const ProbeComparison* worst = nullptr;
   std::vector<double> slowdowns;
   int illegal = 0;
@@ -74,15 +79,17 @@ std::string carrying_sentence(const DeviceComparison& comparison, std::size_t fr
   const std::string rest = (illegal > 0 ? fmt::format(" {} cannot launch there.", illegal) : "") +
                            (unknown > 0 ? fmt::format(" For {} there is no time.", unknown) : "");
   if (worst == nullptr) return fmt::format("{} have no times on {}.{}", shapes, target, rest);
-  return fmt::format("{} take {} longer on {} than its own, and at most {} ({}).{}", shapes,
+  return fmt::format("{} take {} longer on {} than its own, and at most {}{}.{}", shapes,
                      format_percent(geometric_mean(slowdowns) - 1), target,
-                     format_percent(std::ranges::max(slowdowns) - 1), worst->id(), rest);
+                     format_percent(std::ranges::max(slowdowns) - 1),
+                     depth == Depth::whole ? " (" + worst->id() + ")" : "", rest);
 }
 
-Finding launch_finding(const DeviceComparison& comparison) {
+Finding launch_finding(const DeviceComparison& comparison, Depth depth) {
   const bool pair = comparison.devices.size() == 2;
-  const std::string carrying =
-      pair ? " " + carrying_sentence(comparison, 0, 1) + " " + carrying_sentence(comparison, 1, 0) : "";
+  const std::string carrying = pair ? " " + carrying_sentence(comparison, 0, 1, depth) + " " +
+                                          carrying_sentence(comparison, 1, 0, depth)
+                                    : "";
   std::vector<const ProbeTimes*> all;
   for (const ProbeComparison& probe : comparison.probes)
     all.insert(all.end(), probe.times.begin(), probe.times.end());
@@ -129,10 +136,11 @@ Finding odd_card_finding(const DeviceComparison& comparison, const OddCard& odd)
                       clues.empty() ? "" : " It also differs in: " + join(clues, "; ") + ".")};
 }
 
-void add_pair_findings(std::vector<Finding>& findings, const DeviceComparison& comparison, std::size_t at) {
+void add_pair_findings(std::vector<Finding>& findings, const DeviceComparison& comparison, std::size_t at,
+                       Depth depth) {
   const DeviceTimes& first = comparison.devices.front();
   const DeviceTimes& device = comparison.devices[at];
-  if (!comparison.probes.empty()) findings.push_back(speed_finding(comparison, at));
+  if (!comparison.probes.empty()) findings.push_back(speed_finding(comparison, at, depth));
   if (const auto differences = architectural_differences(first, device); !differences.empty()) {
     findings.push_back(
         {fmt::format("How {} and {} are built differently", heading_of(first), heading_of(device)),
@@ -142,21 +150,26 @@ void add_pair_findings(std::vector<Finding>& findings, const DeviceComparison& c
 
 }  // namespace
 
-std::vector<Finding> comparison_findings(const DeviceComparison& comparison) {
-  std::vector<Finding> findings = map_to_vector(
-      comparison.odd_cards, [&](const OddCard& odd) { return odd_card_finding(comparison, odd); });
+std::vector<Finding> comparison_findings(const DeviceComparison& comparison, Depth depth) {
+  std::vector<Finding> findings =
+      comparison.devices.size() == 2 ? porting_lessons(comparison) : std::vector<Finding>();
+  if (depth == Depth::overview) {
+    findings.resize(std::min(findings.size(), kLessonsInOverview));
+    for (Finding& lesson : findings) lesson.bars.clear();
+  }
+  for (const OddCard& odd : comparison.odd_cards) findings.push_back(odd_card_finding(comparison, odd));
   if (comparison.has_fleet && comparison.odd_cards.empty())
     findings.push_back({"No card is odd", "Each stays close to the median of its product."});
   if (comparison.devices.size() <= kMostDevicesNarrated || !comparison.has_fleet) {
     for (std::size_t at = 1; at < comparison.devices.size(); ++at)
-      add_pair_findings(findings, comparison, at);
+      add_pair_findings(findings, comparison, at, depth);
   }
-  if (!comparison.probes.empty()) findings.push_back(launch_finding(comparison));
+  if (!comparison.probes.empty()) findings.push_back(launch_finding(comparison, depth));
   std::vector<std::string> omitted;
   if (!comparison.left_out.empty())
-    omitted.push_back("Not every model has " + join(comparison.left_out, "; ") + ".");
+    omitted.push_back("Some model lacks " + probe_list(comparison.left_out, depth) + ".");
   if (!comparison.rewritten.empty())
-    omitted.push_back("The runs had different kernels for " + join(comparison.rewritten, "; ") + ".");
+    omitted.push_back("The runs had different kernels for " + probe_list(comparison.rewritten, depth) + ".");
   if (!omitted.empty()) {
     findings.push_back(
         {comparison.probes.empty() ? "The models have no probe in common" : "Some probes are left out",

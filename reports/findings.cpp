@@ -122,7 +122,8 @@ std::string bars_text(std::span<const Bar> bars) {
   return to_text(table);
 }
 
-void add_device_caveats(std::vector<std::string>& notes, const DeviceTimes& device, const std::string& name) {
+void add_device_caveats(std::vector<std::string>& notes, const DeviceTimes& device, const std::string& name,
+                        Depth depth) {
   if (device.estimated() && !device.model.predictor) {
     notes.push_back(name + " is estimated and has no predictor, so it has no times.");
   } else if (!device.estimated() && !device.from_sweep) {
@@ -137,7 +138,7 @@ void add_device_caveats(std::vector<std::string>& notes, const DeviceTimes& devi
     if (!probe.summary.flags.empty()) unsteady.push_back(probe.id());
   }
   if (!unsteady.empty())
-    notes.push_back(fmt::format("{} was unsteady during {}.", name, join(unsteady, "; ")));
+    notes.push_back(fmt::format("{} was unsteady during {}.", name, probe_list(unsteady, depth)));
   for (const ProbeSummary& probe : device.model.probes) {
     if (!probe.timed())
       notes.push_back(fmt::format("{} skipped {}: {}.", name, probe.id, probe.skipped_reason));
@@ -183,13 +184,13 @@ std::vector<Finding> device_findings(const DeviceTimes& device) {
   return findings;
 }
 
-std::vector<std::string> caveats(std::span<const DeviceTimes> devices) {
+std::vector<std::string> caveats(std::span<const DeviceTimes> devices, Depth depth) {
   std::vector<std::string> notes;
   std::vector<std::string> estimated;
   for (const DeviceTimes& device : devices) {
     const std::string& name = devices.size() == 1 ? device.model.device.name : device.label;
     if (device.estimated() && device.model.predictor) estimated.push_back(name);
-    add_device_caveats(notes, device, name);
+    add_device_caveats(notes, device, name, depth);
     add_method_caveats(notes, devices.front(), device);
   }
   if (!estimated.empty()) {
@@ -201,10 +202,15 @@ std::vector<std::string> caveats(std::span<const DeviceTimes> devices) {
   return notes;
 }
 
-std::string caveats_text(std::span<const DeviceTimes> devices) {
+std::string caveats_text(std::span<const DeviceTimes> devices, Depth depth) {
   std::string text;
-  for (const std::string& note : caveats(devices)) text += paragraph("! " + note);
+  for (const std::string& note : caveats(devices, depth)) text += paragraph("! " + note);
   return text;
+}
+
+std::string probe_list(const std::vector<std::string>& ids, Depth depth) {
+  if (depth == Depth::whole) return join(ids, "; ");
+  return ids.size() == 1 ? "one probe" : fmt::format("{} probes", ids.size());
 }
 
 std::string heading_of(const DeviceTimes& device) {

@@ -30,11 +30,18 @@ void to_json(Json& json, const Finding& finding);
 /// cost.
 std::vector<Finding> device_findings(const DeviceTimes& device);
 
-std::vector<Finding> comparison_findings(const DeviceComparison& comparison);
+/// An overview names no probe by its id, and has only the first few lessons, without their bars.
+enum class Depth { overview, whole };
+
+/// For a pair of devices, they open with the `porting_lessons`.
+std::vector<Finding> comparison_findings(const DeviceComparison& comparison, Depth depth = Depth::whole);
 
 /// What a reader must know to trust the figures: estimates, absent sweeps, unsteady runs, unlike methods.
-std::vector<std::string> caveats(std::span<const DeviceTimes> devices);
-std::string caveats_text(std::span<const DeviceTimes> devices);
+std::vector<std::string> caveats(std::span<const DeviceTimes> devices, Depth depth = Depth::whole);
+std::string caveats_text(std::span<const DeviceTimes> devices, Depth depth = Depth::whole);
+
+/// Their ids, or in an overview how many there are.
+std::string probe_list(const std::vector<std::string>& ids, Depth depth);
 
 /// The label, with "(est.)" after that of an estimated device.
 std::string heading_of(const DeviceTimes& device);

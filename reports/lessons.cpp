@@ -6,6 +6,7 @@
 #include "reports/variant_worth.hpp"
 #include "ubench/base/json.hpp"
 #include "ubench/base/map_to_vector.hpp"
+#include "ubench/compare/round_block.hpp"
 
 namespace ubench {
 namespace {
@@ -29,36 +30,21 @@ Bar bandwidth_bar(std::string label, double gb_s) {
   return {std::move(label), gb_s, format_number(gb_s) + " GB/s"};
 }
 
-/// From the empty kernel in blocks of one warp and of two, so that the launch's own cost cancels.
-std::optional<double> dispatch_ns(const DeviceTimes& device) {
-  const ProbeSummary* empty = summary_of(device, "empty");
-  if (empty == nullptr || !empty->rule.empty()) return std::nullopt;
-  const Shape one{kWarpSize, 1, 1};
-  const Shape two{2 * kWarpSize, 1, 1};
-  const auto more_us = empty->time_us(one);
-  const auto fewer_us = empty->time_us(two);
-  const auto blocks = static_cast<double>(empty->grid(one).blocks() - empty->grid(two).blocks());
-  if (!more_us || !fewer_us || *more_us <= *fewer_us || blocks <= 0) return std::nullopt;
-  return 1000 * (*more_us - *fewer_us) / blocks;
-}
-
 Lesson block_size(const DeviceTimes& device) {
-  const ProbeSummary* copy = summary_of(device, "copy:bytes=4");
-  if (copy == nullptr || copy->best_by_size.size() < 2) return std::nullopt;
-  const auto is_near = [&](const SizeTime& size) { return copy->best.time_us >= kNearBest * size.time_us; };
-  const auto least = std::ranges::find_if(copy->best_by_size, is_near);
-  if (least == copy->best_by_size.end()) return std::nullopt;
+  const std::vector<int> sizes = light_kernel_sizes(device);
+  if (sizes.empty()) return std::nullopt;
+  const ProbeSummary* copy = summary_of(device, kLightProbe);
   const SizeTime& smallest = copy->best_by_size.front();
   const std::optional<double> each_ns = dispatch_ns(device);
   Finding lesson{
-      fmt::format("Give a light kernel at least {} threads a block", least->warps * kWarpSize),
+      fmt::format("Give a light kernel at least {} threads a block", sizes.front()),
       fmt::format("{}A copy of floats in blocks of {} takes {} as long as at its best.",
                   each_ns
                       ? fmt::format("The GPU starts one small block every {} ns. ", format_number(each_ns, 2))
                       : "",
                   smallest.warps * kWarpSize, format_ratio(smallest.time_us / copy->best.time_us))};
   for (const SizeTime& size : copy->best_by_size) {
-    if (std::ranges::count(std::array{1, 2, 4, least->warps, 32}, size.warps) > 0)
+    if (std::ranges::count(std::array{1, 2, 4, sizes.front() / kWarpSize, 32}, size.warps) > 0)
       lesson.bars.push_back(bandwidth_bar(fmt::format("{} threads", size.warps * kWarpSize),
                                           8 * threads_per_ns(*copy, size.time_us)));
   }
@@ -113,14 +99,15 @@ Lesson strides(const DeviceTimes& device) {
 Lesson transposed_store(const DeviceTimes& device) {
   const ProbeSummary* store = summary_of(device, "column_major:store=1");
   if (store == nullptr) return std::nullopt;
-  const std::string best = to_string(store->best.block, rank_of(store->best.block));
+  const ShapeTime round = round_best(*store);
+  const std::string best = to_string(round.block, rank_of(round.block));
   std::vector<Bar> bars;
   for (const Shape block : {Shape{32, 8, 1}, Shape{16, 16, 1}}) {
     const std::optional<double> time_us = store->time_us(block);
     if (!time_us) return std::nullopt;
     bars.push_back(bandwidth_bar(to_string(block, 2), 8 * threads_per_ns(*store, *time_us)));
   }
-  bars.push_back(bandwidth_bar(best, 8 * threads_per_ns(*store)));
+  bars.push_back(bandwidth_bar(best, 8 * threads_per_ns(*store, round.time_us)));
   return Finding{
       fmt::format("For a transposed store, use a block such as {}", best),
       fmt::format("It is {} as fast as 32x8. In a narrower block, each warp's store touches fewer sectors.",
@@ -229,6 +216,36 @@ std::vector<Finding> lessons_from(const DeviceTimes& device,
 }
 
 }  // namespace
+
+/// From the empty kernel in blocks of one warp and of two, so that the launch's own cost cancels.
+std::optional<double> dispatch_ns(const DeviceTimes& device) {
+  const ProbeSummary* empty = summary_of(device, "empty");
+  if (empty == nullptr || !empty->rule.empty()) return std::nullopt;
+  const Shape one{kWarpSize, 1, 1};
+  const Shape two{2 * kWarpSize, 1, 1};
+  const auto more_us = empty->time_us(one);
+  const auto fewer_us = empty->time_us(two);
+  const auto blocks = static_cast<double>(empty->grid(one).blocks() - empty->grid(two).blocks());
+  if (!more_us || !fewer_us || *more_us <= *fewer_us || blocks <= 0) return std::nullopt;
+  return 1000 * (*more_us - *fewer_us) / blocks;
+}
+
+std::vector<int> light_kernel_sizes(const DeviceTimes& device) {
+  const ProbeSummary* copy = summary_of(device, kLightProbe);
+  std::vector<int> sizes;
+  if (copy == nullptr || copy->best_by_size.size() < 2) return sizes;
+  for (const SizeTime& size : copy->best_by_size) {
+    if (copy->best.time_us >= kNearBest * size.time_us) sizes.push_back(size.warps * kWarpSize);
+  }
+  return sizes;
+}
+
+std::optional<double> cost_over(const DeviceTimes& device, std::string_view probe, std::string_view base) {
+  const ProbeSummary* one = summary_of(device, probe);
+  const ProbeSummary* other = summary_of(device, base);
+  if (one == nullptr || other == nullptr) return std::nullopt;
+  return threads_per_ns(*other) / threads_per_ns(*one);
+}
 
 std::vector<Finding> ceiling_lessons(const DeviceTimes& device) {
   return lessons_from(device, {division_by_size, launch_cost, dependent_launches, pinning});

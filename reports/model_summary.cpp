@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <sstream>
 #include <utility>
 
 #include "reports/figures.hpp"
@@ -12,6 +13,7 @@
 #include "reports/table.hpp"
 #include "reports/variant_worth.hpp"
 #include "ubench/base/parse.hpp"
+#include "ubench/compare/round_block.hpp"
 
 namespace ubench {
 namespace {
@@ -150,34 +152,45 @@ std::string ceilings_by_group(const Ceilings& ceilings) {
   return figures.empty() ? "" : '\n' + to_text(table);
 }
 
+/// Each family's rows follow a line on what it isolates.
 std::string probes_by_family(const Model& model) {
   const std::optional<double> ceiling = model.ceilings.find("dram_copy_gb_s");
   Table table{{{"probe"},
-               {},
                {"best block"},
                {"time", Align::right},
                {"DRAM GB/s", Align::right},
                {"of ceiling", Align::right},
                {"usual block", Align::right}}};
+  std::vector<std::string> headings{""};
   for (std::string last; const ProbeSummary& probe : model.probes) {
     if (!probe.timed()) continue;
     const std::size_t colon = std::min(probe.id.find(':'), probe.id.size());
-    const std::string family = probe.id.substr(0, colon);
+    const std::string heading =
+        probe.id.substr(0, colon) + (probe.isolates.empty() ? "" : ": " + probe.isolates);
+    headings.push_back(std::exchange(last, heading) == heading ? "" : paragraph(heading));
     const std::optional<double> gb_s = dram_gb_s(probe);
+    const ShapeTime best = round_best(probe);
     table.rows.push_back(
-        {std::exchange(last, family) == family ? "" : family,
-         probe.id.substr(std::min(colon + 1, probe.id.size())),
-         to_string(probe.best.block, probe.extent.rank), format_time(probe.best.time_us),
-         format_number(gb_s, 1),
+        {"    " + probe.id.substr(std::min(colon + 1, probe.id.size())),
+         to_string(best.block, probe.extent.rank), format_time(best.time_us), format_number(gb_s, 1),
          format_percent(gb_s && ceiling ? std::optional(*gb_s / *ceiling) : std::nullopt),
          format_percent(probe.baselines.empty() ? std::nullopt : probe.baselines.front().fraction_of_best)});
   }
   if (table.rows.empty()) return "";
-  return '\n' + to_text(table) + '\n' +
-         paragraph(
-             "DRAM's traffic is by the counters, against the ceiling of a copy. The last column is the speed "
-             "of 256, 16x16 or 8x8x8 against the best block's. `ubench show --all` has more columns.",
-             0);
+  std::string text = "\n";
+  std::istringstream lines(to_text(table));
+  for (std::string line; const std::string& heading : headings) {
+    std::getline(lines, line);
+    text += heading + line + '\n';
+  }
+  return text + '\n' +
+         paragraph(fmt::format("The best block is a round one within {:g}% of the fastest, if there is any. "
+                               "The other columns are of the fastest: "
+                               "DRAM's traffic by the counters, against the ceiling of a copy, and the speed "
+                               "of 256, 16x16 or 8x8x8 against it. `ubench show --all` names the fastest, "
+                               "and has more columns.",
+                               100 * kAsGoodMargin),
+                   0);
 }
 
 /// A note that holds for many probes is given once.

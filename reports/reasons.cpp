@@ -151,7 +151,7 @@ std::string carrying_cause(const DeviceComparison& comparison, const ProbeCompar
   for (const Diagnostic& cause : why_slower_on(home, there, *cost.slowdown))
     phrases.push_back(phrase_of(cause, comparison.devices[from].label, home, there, cost));
   std::erase(phrases, "");
-  return phrases.empty() ? "the models show no cause" : join(phrases, "; ");
+  return phrases.empty() ? std::string(kNoCauseShown) : join(phrases, "; ");
 }
 
 std::vector<std::string> shape_reasons(const DeviceComparison& comparison, const ProbeComparison& probe) {

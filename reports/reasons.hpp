@@ -15,6 +15,8 @@ bool is_dram_bound(const DeviceTimes& device, const ProbeTimes& probe);
 /// Phrases such as "8 against 16 resident blocks", the first device's figure first.
 std::vector<std::string> architectural_differences(const DeviceTimes& one, const DeviceTimes& other);
 
+inline constexpr std::string_view kNoCauseShown = "the models show no cause";
+
 /// Why the best shape of device `from` cannot launch on device `to`, or costs over 5% there. Otherwise empty.
 std::string carrying_cause(const DeviceComparison& comparison, const ProbeComparison& probe, std::size_t from,
                            std::size_t to);

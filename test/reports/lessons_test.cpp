@@ -2,11 +2,15 @@
 
 #include <nlohmann/json.hpp>
 
+#include "reports/comparison.hpp"
 #include "reports/figures.hpp"
+#include "reports/porting_lessons.hpp"
 #include "test/support/catch.hpp"
 #include "test/support/private_cache.hpp"
 #include "test/support/run.hpp"
 #include "test/support/scratch.hpp"
+#include "ubench/compare/predicted_times.hpp"
+#include "ubench/compare/round_block.hpp"
 #include "ubench/model/bundled.hpp"
 #include "ubench/model/model_file.hpp"
 
@@ -135,6 +139,59 @@ TEST_CASE("compare fits one screen, with the memory's size") {
   CHECK(std::ranges::count(text, '\n') <= 40);
   CHECK_THAT(text, contains("1.50 GiB"));
   CHECK_THAT(printed("compare h100 h200 --all"), contains("stencil3d") && contains("memory_mib"));
+}
+
+TEST_CASE("compare opens with what to do differently, and keeps probes' ids for --all") {
+  std::vector<DeviceTimes> devices = load_device_times({"gtx480", "gtx680"}, {});
+  estimate_probes(devices, {"copy:bytes=4", "column_major:store=0", "stencil2d"});
+  for (int order = 0; order < 2; ++order, std::ranges::reverse(devices)) {
+    const DeviceComparison comparison = compare_devices(devices);
+    const Finding first = comparison_findings(comparison).at(0);
+    CHECK_THAT(first.headline,
+               contains("192 or 256 threads a block on gtx480; on gtx680, 128") && contains("(estimated)"));
+    CHECK_THAT(first.detail, contains("gtx480 holds 8 blocks of 128, which fill 67%"));
+    CHECK_THAT(comparison_overview(comparison),
+               contains("reads down columns, use 8x32 on gtx480") && contains("No L1") && !contains("="));
+    CHECK_THAT(comparison_text(comparison), contains("gtx480, 192 threads") && contains("on copy:bytes=4"));
+  }
+}
+
+TEST_CASE("A pair's lessons follow the models, and devices that are alike get none") {
+  std::vector<DeviceTimes> devices{device_times(load_model("h100")), device_times(load_model("h100"))};
+  devices[0].label = "old";
+  devices[1].label = "new";
+  CHECK(porting_lessons(compare_devices(devices)).empty());
+
+  Ceilings& ceilings = devices[1].model.ceilings;
+  std::ranges::find(ceilings.figures, "fp64_gflop_s", &Ceiling::name)->value =
+      ceilings.find("fp32_gflop_s").value() / 32;
+  std::ranges::find(devices[0].probes, kLightProbe, &ProbeTimes::id)->summary.best_by_size = {{2, 1}, {4, 1}};
+  const std::vector<Finding> found = porting_lessons(compare_devices(devices));
+  REQUIRE(found.size() == 2);
+  CHECK_THAT(found[0].headline, contains("256 threads a block on new; on old, 64 are enough"));
+  CHECK_THAT(found[0].detail, !contains("warp slots") && !contains("to start a block"));
+  CHECK(found[1].headline == "On new, keep doubles out of the arithmetic");
+  CHECK(found[1].bars.at(0).length == Approx(32));
+}
+
+TEST_CASE("The block that is shown is the roundest of those as good as the fastest") {
+  ProbeSummary probe{.best = {{491, 1, 1}, 100},
+                     .leaders = {{{491, 1, 1}, 100}, {{96, 1, 1}, 100.2}},
+                     .powers_of_two = {{{16, 8, 1}, 100.5}, {{128, 1, 1}, 101}, {{256, 1, 1}, 103}}};
+  CHECK(round_best(probe).block == Shape{128, 1, 1});
+  CHECK(round_best(probe).time_us == 101);
+  probe.powers_of_two = {{{256, 1, 1}, 103}};
+  CHECK(round_best(probe).block == Shape{96, 1, 1});
+  probe.leaders.pop_back();
+  CHECK(round_best(probe).block == probe.best.block);
+}
+
+TEST_CASE("show says what each probe is, and gives its round block") {
+  const std::string text = printed("show h100");
+  for (const ProbeSummary& probe : load_model("h100").probes) {
+    CHECK_THAT(text, contains(probe.isolates.substr(0, 60)) &&
+                         contains(to_string(round_best(probe).block, probe.extent.rank)));
+  }
 }
 
 TEST_CASE("Porting a launch costs what recommend says of that block there") {

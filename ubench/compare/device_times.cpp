@@ -98,7 +98,8 @@ bool adopt_sweep(DeviceTimes& device, const SweepReader& sweep, const fs::path& 
   return true;
 }
 
-/// The files' stems, or else their folders, or else numbers.
+}  // namespace
+
 std::vector<std::string> labels_for(const std::vector<std::string>& names) {
   const auto folder_of = +[](const fs::path& file) {
     return file.has_parent_path() ? file.parent_path().filename().string() : stem_of(file);
@@ -115,8 +116,6 @@ std::vector<std::string> labels_for(const std::vector<std::string>& names) {
   for (std::size_t at = 0; at < labels.size(); ++at) labels[at] = fmt::format("#{}", at + 1);
   return labels;
 }
-
-}  // namespace
 
 std::optional<double> ProbeTimes::time_us(Shape block) const {
   const auto found = std::ranges::lower_bound(times, block, {}, &ShapeTime::block);

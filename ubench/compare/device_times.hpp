@@ -48,6 +48,9 @@ DeviceTimes device_times(Model model);
 /// Every shape of the sweep's timed kernels, which may be a user's.
 DeviceTimes device_times(Model model, const Sweep& sweep);
 
+/// For models as the user names them: the files' stems, or else their folders, or else numbers.
+std::vector<std::string> labels_for(const std::vector<std::string>& names);
+
 /// Loads each model as `load_model` does, and labels it. Its times come from the sweep that it was fitted
 /// to, if that is one of `sweep_files`, lies beside it or is bundled. Throws InputError if one of
 /// `sweep_files` belongs to none of the models.
