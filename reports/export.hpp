@@ -9,8 +9,8 @@
 
 namespace ubench {
 
-/// CSV is written a kernel at a time, with a row for every shape, timed or refused. Each of `keys` is a
-/// counter's column.
+/// CSV is written a kernel at a time, with a row for every shape, timed or refused, and for every timed
+/// variant. Each of `keys` is a counter's column.
 std::vector<std::string> counter_keys(std::span<const KernelSweep> kernels);
 std::string csv_heading(const std::vector<std::string>& keys);
 std::string csv_rows(const DeviceInfo& device, const KernelSweep& sweep,

@@ -15,12 +15,14 @@
 #include "ubench/kernel/launch.hpp"
 #include "ubench/kernel/variables.hpp"
 #include "ubench/passes/rewriter.hpp"
+#include "ubench/ptx/lexer.hpp"
 
 namespace ubench {
 namespace {
 
 constexpr std::string_view kLauncher = R"(
 // A kernel's code and its launcher, from ubench {version}. It needs the runtime of CUDA 12.8 or later.
+// {driver}
 {changes}//
 // Where `kernel<<<grid, {name}::variant::block(), shared_bytes, stream>>>(a, b)` is right, this computes the same:
 //
@@ -70,6 +72,7 @@ inline Code& code() {{
 
 constexpr const char* kVariables[] = {{{variables}nullptr}};
 constexpr const char* kSymbols[] = {{{symbols}nullptr}};
+constexpr bool kIsManaged[] = {{{managed}false}};
 
 template <size_t...>
 struct Sizes {{}};
@@ -113,6 +116,7 @@ inline cudaError_t variable(const char* name, void** address, size_t* bytes = nu
   for (int at = 0; detail::kVariables[at] != nullptr; ++at) {{
     if (std::strcmp(detail::kVariables[at], name) != 0 && std::strcmp(detail::kSymbols[at], name) != 0) continue;
     code.is_known[at] = true;
+    if (detail::kIsManaged[at]) return cudaLibraryGetManaged(address, bytes, code.library, detail::kSymbols[at]);
     return cudaLibraryGetGlobal(address, bytes, code.library, detail::kSymbols[at]);
   }}
   return cudaErrorInvalidSymbol;
@@ -173,6 +177,32 @@ std::string ptx_lines(std::string_view ptx) {
     quoted.insert(quoted.size() - 1, "\\n");
   }
   return join(lines, "\n");
+}
+
+/// The driver compiles the PTX, and refuses a version that is newer than itself.
+std::string driver_needed(std::string_view ptx) {
+  PtxLexer lexer(ptx, "PTX");
+  while (lexer.take() != ".version") {
+  }
+  const std::string_view isa = lexer.take();
+  // From the release history in the PTX ISA: 8.7 came with CUDA 12.8, 8.8 with 12.9, and 9.N with 13.N.
+  const std::string release = isa.starts_with("9.")               ? fmt::format("13{}", isa.substr(1))
+                              : isa == "8.8"                      ? "12.9"
+                              : parse_number(isa, ".version") < 9 ? "12.8"
+                                                                  : "";
+  return fmt::format(
+      "The code is PTX {}, so the driver must {}.", isa,
+      release.empty() ? "know that version" : fmt::format("support CUDA {} or later", release));
+}
+
+bool is_managed(std::string_view ptx, std::string_view variable) {
+  bool is_in_declaration = false;
+  for (PtxLexer lexer(ptx, "PTX"); !lexer.peek().empty();) {
+    const std::string_view word = lexer.take();
+    if (is_in_declaration && word == variable) return true;
+    is_in_declaration = word == ".managed" || (is_in_declaration && word != ";" && word != "=");
+  }
+  return false;
 }
 
 /// The longest side of the kernel's grid for which the variant's grid is still legal. The axes are
@@ -276,9 +306,11 @@ std::string launcher_code(const VariantOffer& offer, const std::string& name, bo
   const std::vector<std::string> variables = module_variables(code);
   std::string names;
   std::string symbols;
+  std::string managed;
   for (const std::string& variable : variables) {
     names += string_literal(demangle_kernel(variable).qualified) + ", ";
     symbols += string_literal(variable) + ", ";
+    managed += fmt::format("{}, ", is_managed(code.ptx, variable));
   }
   std::string launch_code;
   for (const Transform* transform : transforms_in(variant)) launch_code += transform->launch_code(variant);
@@ -308,7 +340,7 @@ std::string launcher_code(const VariantOffer& offer, const std::string& name, bo
       fmt::arg("shared", launch.shared_bytes - variant.extra_shared_bytes),
       fmt::arg("ptx", ptx_lines(code.ptx + fallbacks)), fmt::arg("entry", string_literal(code.entry)),
       fmt::arg("variable_count", variables.size()), fmt::arg("variables", names),
-      fmt::arg("symbols", symbols),
+      fmt::arg("symbols", symbols), fmt::arg("managed", managed), fmt::arg("driver", driver_needed(code.ptx)),
       fmt::arg("sizes", fmt::to_string(fmt::join(argument_sizes(launch), ", "))),
       fmt::arg("extra_shared", variant.extra_shared_bytes),
       fmt::arg("default_shared",

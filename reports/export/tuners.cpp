@@ -124,6 +124,9 @@ Json cache_entry(const DeviceInfo& device, const RunRecord& run, const KernelSwe
   return entry;
 }
 
+/// So that no control in a reason or a metric's name reaches a terminal.
+std::string ascii_line(const Json& entry) { return entry.dump(-1, ' ', /*ensure_ascii=*/true); }
+
 }  // namespace
 
 std::string to_t4(const DeviceInfo& device, const RunRecord& run, const KernelSweep& sweep) {
@@ -136,7 +139,7 @@ std::string to_t4(const DeviceInfo& device, const RunRecord& run, const KernelSw
     }
     const Json times = {{"benchmark", benchmark_ms(timing)}, {"runtimes", runtimes_ms(timing)}};
     lines.push_back(
-        t4_result(sweep, run, config_of(timing), times, Invalidity::correct, measurements).dump());
+        ascii_line(t4_result(sweep, run, config_of(timing), times, Invalidity::correct, measurements)));
   }
   for (const Refusal& refusal : refusals_of(sweep)) {
     const Config config = config_of(refusal);
@@ -144,7 +147,7 @@ std::string to_t4(const DeviceInfo& device, const RunRecord& run, const KernelSw
         is_illegal(device, sweep.kernel, config) ? Invalidity::constraints : Invalidity::runtime;
     const Json times = {{"benchmark", 0}, {"runtimes", Json::array()}};
     const Json reason = Json::array({measurement("reason", to_string(refusal.reason), "")});
-    lines.push_back(t4_result(sweep, run, config, times, invalidity, reason).dump());
+    lines.push_back(ascii_line(t4_result(sweep, run, config, times, invalidity, reason)));
   }
   const Json head = {{"schema_version", "1.0.0"},
                      {"metadata",
@@ -166,7 +169,7 @@ std::string to_kernel_tuner_cache(const DeviceInfo& device, const RunRecord& run
   for (const Shape block : search_space(params, max_threads)) {
     std::string key = to_string(block, rank);
     std::ranges::replace(key, 'x', ',');
-    lines.push_back(fmt::format(R"("{}": {})", key, cache_entry(device, run, sweep, block).dump()));
+    lines.push_back(fmt::format(R"("{}": {})", key, ascii_line(cache_entry(device, run, sweep, block))));
   }
   const Json head = {{"written_by", "ubench"},
                      {"device_name", device.name},

@@ -62,7 +62,7 @@ TEST_CASE("Sizes and values may name the sides of the extent") {
   CHECK(parse_argument("f32[2x(X+1)xZ]", {}, extent) == buffer<float>(std::int64_t{2} * 641 * 3));
   CHECK(parse_argument("i32[Y]=randint(0,X)", {}, extent) == buffer<int>(480, randint(0, 640)));
   CHECK(parse_argument("i32=Y-1", {}, extent) == value(479));
-  CHECK_THAT(input_error([&] { parse_argument("i32=W", {}, extent); }), contains("x, y or z"));
+  CHECK_THAT(input_error([&] { parse_argument("i32=W", {}, extent); }), contains("X, Y or Z"));
 }
 
 TEST_CASE("A bad argument is refused with its cause") {

@@ -6,6 +6,7 @@
 #include "test/support/jobs.hpp"
 #include "ubench/base/json.hpp"
 #include "ubench/compile/command_line.hpp"
+#include "ubench/compile/nvcc.hpp"
 
 namespace ubench::test {
 namespace {
@@ -71,6 +72,57 @@ TEST_CASE("Options of ptxas and of the host compiler are passed on, or named as 
   CHECK(flags.nvcc_options ==
         Specs{"dlcm=cg", "maxrregcount=48", "rdc=true", "host=-march=haswell", "arch=compute_80"});
   CHECK(flags.left_out == Specs{"-Xptxas -O1", "-dlto", "-fpack-struct"});
+}
+
+TEST_CASE("A build with relocatable code is linked, so its kernel has the resources that it runs with") {
+  BuiltProject project;
+  project.folder.write("src/k.cu", R"(
+extern __device__ float elsewhere(float);
+__device__ float not_called(float x) { return elsewhere(x); }
+__device__ __noinline__ float swapped(float x) {
+  __shared__ float pairs[256];
+  pairs[threadIdx.x] = x;
+  __syncthreads();
+  return pairs[threadIdx.x ^ 1];
+}
+__global__ void k(float* x) { x[threadIdx.x] = swapped(x[threadIdx.x]); })");
+  project.write_database("command", std::string("nvcc -c ../src/k.cu ") + GENERATE("-rdc=true", "-dc"));
+  apply_compile_commands(project.job, std::nullopt, project.notes);
+  DeviceLimits limits;
+  limits.compute_major = GENERATE(8, 9);
+  const KernelResources resources = build_kernel(project.job, limits, {}).kernel.resources;
+  CHECK(resources.registers >= 24);  // The least that the ABI gives a caller.
+  CHECK(resources.static_shared_bytes == 1024);
+  CHECK(resources.barriers == 1);
+}
+
+TEST_CASE("A family's target serves its later chips, and no others") {
+  for (const auto& [target, capability] :
+       {std::pair{"sm_100f", 100}, {"compute_100f", 103}, {"sm_120f", 121}, {"sm_90a", 90}})
+    CHECK(has_special_features_of(target, capability));
+  for (const auto& [target, capability] : {std::pair{"sm_100a", 103},
+                                           {"sm_103f", 100},
+                                           {"sm_100f", 101},
+                                           {"sm_101f", 103},
+                                           {"sm_100f", 120},
+                                           {"sm_100", 100}})
+    CHECK_FALSE(has_special_features_of(target, capability));
+
+  DeviceLimits limits;
+  limits.compute_major = 10;
+  limits.compute_minor = 3;
+  if (architecture_for(limits) != 103) return;  // Families came with CUDA 12.9.
+  BuiltProject project;
+  project.folder.write(
+      "src/k.cu", R"(__global__ void k(float*) { asm volatile("tcgen05.fence::before_thread_sync;"); })");
+  project.write_database(
+      "command",
+      "nvcc -gencode=arch=compute_90,code=sm_90 -gencode=arch=compute_100f,code=sm_100 -c ../src/k.cu");
+  apply_compile_commands(project.job, std::nullopt, project.notes);
+  const Kernel kernel = build_kernel(project.job, limits, {}).kernel;
+  CHECK_THAT(kernel.ptx, contains(".target sm_100f"));
+  CHECK(kernel.assembly.target == "sm_100f");
+  CHECK(with_machine_code(kernel, limits).assembly.target == "sm_100f");
 }
 
 TEST_CASE("A database that is named serves headers too, and must know a source") {

@@ -3,11 +3,15 @@
 import importlib.util
 import os
 import pickle
+import shutil
 import signal
+import subprocess
+import sys
 import tempfile
 import unittest
 from pathlib import Path
 from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 from ubench._arguments import Arguments
@@ -31,6 +35,20 @@ __global__ void gather(const int* index, const float* in, float* out) {
   const int i = blockIdx.x * blockDim.x + threadIdx.x;
   out[i] = in[index[i] * step];
 }
+"""
+# The host's memory stands in for a pool's, which has no context. A copy is refused unless it was waited for.
+DRIVER = """
+#include <string.h>
+int retained, pushed, is_idle;
+int cuInit(unsigned flags) { return 0; }
+int cuPointerGetAttribute(void* out, int which, size_t address) { return address < 4096 || which == 1; }
+int cuDeviceGet(int* device, int ordinal) { return 0; }
+int cuDevicePrimaryCtxRetain(void** context, int device) { *context = &retained; return retained++; }
+int cuDevicePrimaryCtxRelease_v2(int device) { return --retained; }
+int cuCtxPushCurrent_v2(void* context) { return pushed++ || context != &retained; }
+int cuCtxPopCurrent_v2(void** context) { return is_idle = --pushed; }
+int cuCtxSynchronize(void) { return !(is_idle = pushed); }
+int cuMemcpyDtoH_v2(void* to, void* from, size_t bytes) { return !is_idle || !memcpy(to, from, bytes); }
 """
 
 
@@ -186,6 +204,57 @@ class Recommend(unittest.TestCase):
         self.assertRegex(ptx, r"mul\.ftz\.f32.*0f40400000")
         self.assertIn(".maxnreg 40", ptx)
 
+    def test_a_raw_kernel_takes_its_options_in_any_spelling(self) -> None:
+        def ptx_with(*options: str) -> str:
+            return emitted_ptx(SimpleNamespace(code=SCALE, name="scale", options=options))
+
+        harmless = "-O3", "--generate-line-info", "--diag-suppress=177", "-Xptxas", "-v,-O3", "-I/no/such"
+        self.assertIn("0f40400000", ptx_with(*harmless, "--std=c++03", "--define-macro FACTOR=(1, 3)"))
+        self.assertNotIn("0f40400000", ptx_with("-DFACTOR=3", "--undefine-macro=FACTOR"))
+        with self.assertRaisesRegex(ubench.InputError, "cannot pass on: -G"):
+            ptx_with("-G")
+
+    def test_an_array_of_one_is_a_value_where_its_parameter_is(self) -> None:
+        source = """struct Walk { int step; float scale; };
+            extern "C" __global__ void k(Walk by_value, const Walk* pointed, int more, float* out) {
+              const int i = blockIdx.x * blockDim.x + threadIdx.x;
+              out[i * by_value.step * pointed->step * more] = by_value.scale; }"""
+        walk = np.array([(2, 0.5)], [("step", "i4"), ("scale", "f4")])
+        rest = np.array([1], np.int32), np.zeros(4 * N, np.float32)
+        answer = recommend(source, args=(walk, walk.copy(), *rest), shapes=[256])
+        self.assertEqual(answer.best.store_transactions_per_request, 16)
+        with self.assertRaisesRegex(ubench.InputError, "parameter 1 of"):
+            recommend(source, args=(np.tile(walk, 2), walk, *rest), shapes=[256])
+
+    def test_an_object_with_the_cuda_array_interface_alone_is_read_through_the_driver(self) -> None:
+        def on_device(array: np.ndarray, **changes: object) -> SimpleNamespace:
+            return SimpleNamespace(__cuda_array_interface__=array.__array_interface__ | changes)
+
+        columns = np.asfortranarray(np.arange(12, dtype=np.int32).reshape(3, 4))
+        with tempfile.TemporaryDirectory() as folder:
+            driver = f"{folder}/driver.so"
+            subprocess.run(
+                ["cc", "-shared", "-fPIC", "-xc", "-", "-o", driver], input=DRIVER.encode(), check=True
+            )
+            with mock.patch("ubench._device_memory._DRIVER", driver):
+                arguments = Arguments()
+                for array in (columns, columns[:, 2], columns[:0]):
+                    arguments.add(on_device(array))
+                self.assertEqual(arguments.specs, ["@<array0>", "&1+6", "null"])
+                self.assertEqual(arguments.arrays["<array0>"][1].tobytes(), columns.tobytes("F"))
+                for array, cause in [
+                    (on_device(columns[::2]), "contiguous"),
+                    (on_device(columns, mask=columns), "masked"),
+                    (on_device(columns, data=(8, False)), "no memory that can be read"),
+                ]:
+                    with self.subTest(cause), self.assertRaisesRegex(ubench.InputError, cause):
+                        arguments.add(array)
+            with (
+                mock.patch("ubench._device_memory._DRIVER", f"{folder}/absent.so"),
+                self.assertRaises(ubench.NoGpuError),
+            ):
+                arguments.add(on_device(columns))
+
     @needs("numba")
     def test_a_numba_kernel_keeps_its_options(self) -> None:
         from numba import cuda
@@ -248,6 +317,24 @@ class Files(unittest.TestCase):
         self.assertEqual({len(column) for column in columns.values()}, {probe.shapes_timed})
         self.assertAlmostEqual(columns["time_us"].min() / probe.best.time_us, 1, delta=0.02)
         self.assertTrue(np.isfinite(columns["dram_read_bytes"]).any())
+
+    def test_the_sweeps_are_found_under_the_prefix_that_the_package_is_in(self) -> None:
+        for packages in ("lib/python3/site-packages", "."):  # As with --user, and with --target.
+            with self.subTest(packages), tempfile.TemporaryDirectory() as folder:
+                prefix = Path(folder)
+                shutil.copytree(Path(ubench.__file__).parent, prefix / packages / "ubench")
+                (prefix / "share/ubench/sweeps").mkdir(parents=True)
+                # Not the source tree's, which is the last resort.
+                (prefix / "share/ubench/sweeps/h100.sweep.json").write_text("installed")
+                script = "import ubench; ubench.load_sweep('h100')"
+                run = subprocess.run(
+                    [sys.executable, "-c", script],
+                    cwd=prefix / packages,
+                    capture_output=True,
+                    text=True,
+                    check=False,
+                )
+                self.assertIn("share/ubench/sweeps/h100.sweep.json is not valid JSON", run.stderr)
 
     def test_devices_are_compared(self) -> None:
         self.assertIn("h200 averages", repr(ubench.compare("h100", ubench.load_model("h200"), probe="copy")))

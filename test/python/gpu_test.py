@@ -2,9 +2,11 @@
 
 import sys
 import unittest
+from types import SimpleNamespace
 
 import numpy as np
 from cpu_test import SCALE
+from ubench._arguments import on_host
 
 import ubench
 
@@ -33,6 +35,13 @@ class Tune(unittest.TestCase):
             self.assertGreater(best.block[0], 32)
             kernel(best.grid, best.block, (cupy.asarray(source), cupy.asarray(target), np.int32(N)))
             self.assertTrue((target == 2 * source).all())
+
+    def test_the_cuda_array_interface_alone_gives_the_contents(self) -> None:
+        for allocator in (cupy.cuda.MemoryPool().malloc, cupy.cuda.malloc_async, cupy.cuda.malloc_managed):
+            with cupy.cuda.using_allocator(allocator), cupy.cuda.Stream(non_blocking=True):
+                array = cupy.arange(N, dtype=cupy.int32)
+                bare = SimpleNamespace(__cuda_array_interface__=array.__cuda_array_interface__)
+                np.testing.assert_array_equal(on_host(bare), np.arange(N))
 
 
 if __name__ == "__main__":

@@ -130,6 +130,71 @@ TEST_CASE("A launcher computes what the kernel does, once its variables are set"
   CHECK(launchers.run().out == "3818\n");
 }
 
+/// With a launcher, `own`, for a kernel that has a variable of each kind.
+class VariableLauncher {
+ public:
+  VariableLauncher() {
+    const KernelJob job = job_of(folder_.write("k.cu",
+                                               "__managed__ int both;\n__device__ int plain;\n__global__ "
+                                               "void k(int step) { both += step * plain; }"),
+                                 "k", {"i32=1"});
+    const Problem problem{.main = build_kernel(job, {}, {})};
+    offer = {.config = Shape{1, 1, 1}, .code = problem.main};
+  }
+
+  std::string output_of(std::string_view before, std::string_view code) const {
+    folder_.write("main.cu",
+                  fmt::format("#include <cstdio>\n{}{}{}", before, launcher_code(offer, "own"), code));
+    const ProcessResult built = run_process({"nvcc", "main.cu", "-o", "main"}, folder_.path());
+    INFO(built.err);
+    REQUIRE(built.status == 0);
+    return run_process({folder_.path() / "main"}).out;
+  }
+
+  VariantOffer offer;
+
+ private:
+  Scratch folder_;
+};
+
+TEST_CASE("A launcher names the driver that its PTX needs") {
+  VariantOffer offer = VariableLauncher().offer;
+  std::string& ptx = offer.code.kernel.ptx;
+  for (const auto& [isa, release] :
+       {std::pair{"7.8", "12.8"}, {"8.7", "12.8"}, {"8.8", "12.9"}, {"9.0", "13.0"}, {"9.2", "13.2"}}) {
+    ptx.replace(ptx.find(".version "), std::string_view(".version 9.0").size(),
+                fmt::format(".version {}", isa));
+    CHECK_THAT(launcher_code(offer, "own"),
+               contains(fmt::format("PTX {}, so the driver must support CUDA {} or", isa, release)));
+  }
+}
+
+TEST_CASE("A launcher asks the runtime for a managed variable as such") {
+  CHECK(
+      VariableLauncher().output_of(
+          R"(
+#define cudaLibraryLoadData(...) cudaSuccess
+#define cudaLibraryGetKernel(...) cudaSuccess
+#define cudaLibraryGetGlobal(address, bytes, library, name) (std::printf("global %s\n", name), cudaSuccess)
+#define cudaLibraryGetManaged(address, bytes, library, name) (std::printf("managed %s\n", name), cudaSuccess)
+)",
+          R"(int main() { void* at; own::variant::variable("both", &at); own::variant::variable("plain", &at); })") ==
+      "managed both\nglobal plain\n");
+}
+
+TEST_CASE("A launcher's managed variable is read and written by the host", "[gpu]") {
+  CHECK(VariableLauncher().output_of("", R"(
+int main() {
+  int *both, *plain, three = 3;
+  if (own::variant::variable("both", (void**)&both) || own::variant::variable("plain", (void**)&plain)) return 1;
+  cudaMemcpy(plain, &three, 4, cudaMemcpyHostToDevice);
+  *both = 1;
+  own::variant::launch(1, 0, nullptr, 2);
+  cudaDeviceSynchronize();
+  std::printf("%d", *both);
+})") == "7");
+}
+
 constexpr std::string_view kPickSource = R"(
 struct Table { const int* in; short shift; unsigned rows; };
 extern "C" __global__ void pick(int* out, Table table, long long step, int n) {

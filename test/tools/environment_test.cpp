@@ -49,6 +49,35 @@ TEST_CASE("A signal ends the program, and leaves no scratch folder") {
   CHECK(shell("sleep 0.5; ls -A").out.empty());
 }
 
+TEST_CASE("A killed run's scratch folder is removed by the next, once no process uses it") {
+  const Shell shell;
+  const std::string next = "TMPDIR=$PWD " + kRecommend + R"("$COPY" >/dev/null; )";
+  // This compiler outlives its ubench, until it is told to end.
+  const Scratch tools;
+  const std::string mark = (tools.path() / "compiling").string();
+  tools.write("nvcc",
+              fmt::format("#!/bin/bash\n[[ $* == *ubench.cu* ]] || PATH=${{PATH#*:}} exec nvcc \"$@\"\n"
+                          "touch {0}; while [[ -e {0} ]]; do sleep 0.05; done\n",
+                          mark));
+  std::filesystem::permissions(tools.path() / "nvcc", std::filesystem::perms::owner_all);
+  shell(fmt::format(R"(PATH={}:$PATH TMPDIR=$PWD {}"$COPY" & )"
+                    "until [[ -e {} ]] || ! kill -0 $!; do sleep 0.01; done; kill -KILL $!; wait",
+                    tools.path().string(), kRecommend, mark));
+  const std::string left = shell("ls -A").out;
+  REQUIRE(split(trim(left), "\n").size() == 2);
+  CHECK(shell(next + "ls -A").out == left);
+
+  // None of these may go: one in use, one with no claim, and one with a copy of another's.
+  const Scratch live(shell.folder.path());
+  shell(
+      fmt::format("mkdir ubench-theirs ubench-backup; cp {}.lock ubench-backup.lock", live.path().string()));
+  std::filesystem::remove(mark);
+  const std::string killed(split(left, "\n").front());
+  const std::string after = shell("sleep 1; " + next + "ls -A").out;
+  CHECK_THAT(after, !contains(killed));
+  CHECK(split(trim(after), "\n").size() == 5);
+}
+
 TEST_CASE("What is no kernel, or no name for a header, gets an error that points the way") {
   const auto [words, message] = GENERATE(table<std::string, std::string>({
       {"train.py --extent 4", "ubench tune -- python3"},

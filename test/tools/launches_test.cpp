@@ -29,6 +29,8 @@ const std::vector<Case>& cases() {
      [](const Offer& o) { return o.columns <= cdiv(50000000, o.x); }},
     {"cases/launches.cu grid_stride f32[50000000] f32[50000000] i32=50000000 --extent 2097152", 1024,
      [](const Offer& o) { return o.columns == cdiv(2097152, o.x); }},
+    {"cases/launches.cu grid_stride f32[X] f32[X] i32=X --extent 50000000 --reference 512 --grid min(cdiv(X,x),waves*sms) --shapes 128,512", 14,
+     [](const Offer& o) { return o.columns % 132 == 0; }},
     {"cases/launches.cu one_block f32[1] f32[200000] i32=200000 --extent 256 --reference 256", 32,
      [](const Offer& o) { return o.columns == 1; }},
     {"cases/launches.cu tile_per_warp f64[1024*1024] i32=1024 --extent 4096x128 --reference 128x4", 21,

@@ -103,6 +103,7 @@ KernelJob job_in_capture(const KernelFlags& flags) {
   if (!has_ptx && (flags.grid || flags.shared_bytes))
     throw InputError(flags.file + " has no PTX, so its launch cannot be changed");
   set_launch(flags, job);
+  if (flags.grid) complete_launch(job);
   job = with_other_flags(flags, std::move(job));
   if (!job.captured->why_not_rewritten.empty() && job.variants != VariantScope::none)
     job.variants = VariantScope::launch_only;
@@ -142,7 +143,7 @@ std::vector<Option> KernelFlags::before(const std::vector<Option>& own) {
        "ship"},
       {"--arg", "SPEC", &arguments,
        "One for each parameter: i32=4096, 'f32[X*Y]', 'i32[99]=randint(0,50)', '{i32=4,f32=0.5}', "
-       "@in.npy"},
+       "@in.npy. X, Y and Z are the extent"},
       {"--symbol", "NAME=SPEC", &symbols,
        "What the host puts in a __constant__ or __device__ variable: planes=i32=64"},
       {"--compile-commands", "FILE", &compile_commands,

@@ -19,6 +19,8 @@
 #include "ubench/base/build_info.hpp"
 #include "ubench/base/error.hpp"
 #include "ubench/base/parse.hpp"
+#include "ubench/base/scratch.hpp"
+#include "ubench/compile/command_line.hpp"
 #include "ubench/kernel/npy.hpp"
 #include "ubench/model/bundled.hpp"
 #include "ubench/sweep/sweep_file.hpp"
@@ -134,6 +136,28 @@ nb::dict sweep_columns(const std::string& name_or_path) {
   return kernels;
 }
 
+/// The search's options for those of a compiler's command.
+std::vector<std::pair<std::string, std::string>> compiler_options(const std::vector<std::string>& command) {
+  const CodeFlags flags = code_flags_of(command, std::filesystem::current_path());
+  if (!flags.left_out.empty())
+    throw InputError("the kernel has options that change its code, and that ubench cannot pass on: " +
+                     join(flags.left_out));
+  std::vector<std::pair<std::string, std::string>> options;
+  for (const std::filesystem::path& folder : flags.include) {
+    // A compiler passes over a folder that is not there.
+    if (std::error_code unreadable; is_directory(folder, unreadable))
+      options.emplace_back("--include", folder);
+  }
+  for (const std::string& macro : flags.define) options.emplace_back("--define", macro);
+  for (const std::string& option : flags.nvcc_options) options.emplace_back("--nvcc", option);
+  return options;
+}
+
+nb::object in_scratch(const nb::callable& work) {
+  const Scratch folder;
+  return work(folder.path());
+}
+
 }  // namespace
 }  // namespace ubench
 
@@ -146,6 +170,8 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): nano
   module.attr("version") = version();
   module.def("call", call);
   module.def("sweep_columns", sweep_columns);
+  module.def("compiler_options", compiler_options);
+  module.def("in_scratch", in_scratch);
   module.def("progress_line", progress_line);
   module.def("set_prefix", [](const std::filesystem::path& prefix) { installation_prefix() = prefix; });
 }

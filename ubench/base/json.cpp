@@ -13,7 +13,15 @@
 namespace ubench {
 namespace {
 
-std::string one_line(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
+/// JSON allows the controls U+0080 to U+009F as they are, and a terminal would obey them.
+std::string one_line(const Json& value) {
+  std::string text = value.dump(-1, ' ', false, Json::error_handler_t::replace);
+  for (std::size_t at = 0; (at = text.find('\xc2', at)) != std::string::npos; ++at) {
+    if (const auto code = static_cast<unsigned char>(text[at + 1]); code < 0xa0)
+      text.replace(at, 2, fmt::format("\\u{:04x}", code));
+  }
+  return text;
+}
 
 void append_indented(std::string& text, const Json& value, std::size_t depth) {
   const auto is_plain = [](const Json& item) { return item.is_primitive(); };

@@ -11,7 +11,8 @@ namespace ubench {
 /// TMPDIR, or else /tmp. Throws InputError if it is no folder.
 std::filesystem::path temporary_folder();
 
-/// A folder that lasts as long as the object.
+/// A folder that lasts as long as the object. If its process is killed, the next one that makes such a folder
+/// in the same place removes it.
 class Scratch {
  public:
   Scratch() : Scratch(temporary_folder()) {}
@@ -29,6 +30,7 @@ class Scratch {
 
  private:
   std::filesystem::path path_;
+  FileDescriptor claim_;
 };
 
 /// For a program's `main`. SIGINT, SIGTERM and SIGHUP still end the process, once its scratch folders are

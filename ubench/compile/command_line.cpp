@@ -129,7 +129,8 @@ class CommandReader {
         "G", "device-debug", "dlto", "lto", "fdevice-sanitize", "fpack-struct", "imacros", "Wp"};
     if (option == "use_fast_math" || option == "restrict" || option == "extra-device-vectorization")
       set(option, {});
-    if (option == "dc" || option == "device-c") set("rdc", "true");
+    if (option == "dc" || option == "device-c" || option == "fgpu-rdc") set("rdc", "true");
+    if (option == "dw" || option == "device-w" || option == "fno-gpu-rdc") set("rdc", "false");
     if (shapes_device_code(word)) flags_.nvcc_options.push_back(fmt::format("host={}", word));
     if (std::ranges::count(kLeftOut, option.substr(0, option.find_first_of("=,"))) > 0)
       flags_.left_out.emplace_back(word);
@@ -152,7 +153,8 @@ class CommandReader {
 
   void take(std::string_view name, std::string_view value, bool is_nvcc) {
     if (name == "gpu-architecture" || name == "generate-code") return take_architectures(value);
-    const std::vector<std::string> items = is_nvcc ? nvcc_list(value) : std::vector{std::string(value)};
+    const std::vector<std::string> items =
+        is_nvcc || name == "ptxas-options" ? nvcc_list(value) : std::vector{std::string(value)};
     if (name == "compiler-options") return read(shell_words(join(items, " "), "-Xcompiler"), false);
     for (const std::string& item : items) {
       if (name == "options-file") {

@@ -235,19 +235,20 @@ Compiled in_known_version(NvccRun run) try { return run(); } catch (const Compil
 /// The "90" or "90a" of compute_90a. Of those that the options name, a device runs the newest that it can,
 /// and that one decides `__CUDA_ARCH__`.
 std::string virtual_architecture(const std::vector<std::string>& options, int architecture) {
-  int newest = 0;
+  std::vector<std::string> usable;
   for (const std::string& target : values_of_option(options, "arch")) {
     if (!target.starts_with("sm_") && !target.starts_with("compute_"))
       throw InputError(fmt::format("--nvcc arch={}: name an architecture, such as sm_90a", target));
-    std::string named = target.substr(target.find('_') + 1);
-    for (const char* suffix : {"a", "f"}) {
-      if (named == fmt::format("{}{}", architecture, suffix)) return named;
-    }
-    for (const int known : toolkit().architectures) {
-      if (known <= architecture && named == std::to_string(known)) newest = std::max(newest, known);
-    }
+    const std::string named = target.substr(target.find('_') + 1);
+    const auto is_named = [&](int known) { return known <= architecture && named == std::to_string(known); };
+    if (has_special_features_of(target, architecture) ||
+        std::ranges::any_of(toolkit().architectures, is_named))
+      usable.push_back(named);
   }
-  return std::to_string(newest > 0 ? newest : architecture);
+  if (usable.empty()) return std::to_string(architecture);
+  return std::ranges::max(usable, {}, [](const std::string& named) {
+    return std::tuple(std::stoi(named), named.ends_with('a'), named.ends_with('f'));
+  });
 }
 
 Compiled compile_source(const CompileRequest& request, int architecture) {
@@ -285,6 +286,20 @@ int reported(std::string_view log, std::string_view unit) {
   return most;
 }
 
+/// Empty if the PTX is a whole program. A kernel that launches others needs the device runtime. In
+/// relocatable code a call follows the ABI, which can double a kernel's registers.
+std::vector<std::string> link_words(const std::string& ptx, const std::vector<std::string>& nvcc_options) {
+  if (ptx.find("__cudaCDP") != std::string::npos) return {"-dlink", "-rdc=true"};
+  const std::vector<std::string> answers = values_of_option(nvcc_options, "rdc");
+  if (answers.empty() || answers.back() != "true" || ptx.find(".func") == std::string::npos) return {};
+  return {"-dlink", "-rdc=true", "-cudadevrt=none"};
+}
+
+/// For sm_90 alone, nvlink counts the KiB that the driver reserves in a block that uses shared memory.
+int linked_shared_bytes(std::string_view log, const std::string& target) {
+  return reported(log, " bytes smem") - (target.starts_with("sm_90") ? 1024 : 0);
+}
+
 NvccRun run_with_lines(const std::string& ptx, const std::string& target,
                        const std::vector<std::string>& nvcc_options) {
   NvccRun run{"the kernel", code_options(nvcc_options), {{"ubench.ptx", ptx}}};
@@ -302,6 +317,16 @@ int nearest_architecture(std::span<const int> known, int capability) {
     if (some == capability || (some < capability && std::ranges::count(kTegras, some) == 0)) nearest = some;
   }
   return nearest;
+}
+
+bool has_special_features_of(std::string_view target, int capability) {
+  const std::string_view named = target.substr(target.find('_') + 1);
+  if (named == fmt::format("{}a", capability)) return true;
+  // A family is the later chips of one major version. 10.1, which became 11.0, is a family of its own.
+  for (int first = capability / 10 * 10; first <= capability; ++first) {
+    if (named == fmt::format("{}f", first) && (first == 101) == (capability == 101)) return true;
+  }
+  return false;
 }
 
 int architecture_for(const DeviceLimits& limits) {
@@ -324,9 +349,10 @@ MachineCode assemble(const std::string& name, const std::string& ptx, const std:
     throw InputError(fmt::format("{} has the .target '{:.40}', which is no architecture", name, target));
   NvccRun run{name, code_options(nvcc_options), {{"ubench.ptx", ptx}}};
   run.words.insert(run.words.end(), {"-cubin", "-arch=" + target, "-Xptxas=-v"});
-  // A kernel that launches others is linked with the device runtime.
-  if (ptx.find("__cudaCDP") != std::string::npos)
-    run.words.insert(run.words.end(), {"-dlink", "-rdc=true", "-Xnvlink=-v"});
+  if (const std::vector<std::string> linking = link_words(ptx, nvcc_options); !linking.empty()) {
+    run.words.insert(run.words.end(), linking.begin(), linking.end());
+    run.words.emplace_back("-Xnvlink=-v");
+  }
   Compiled built = cached(run.recipe(), [&] {
     try {
       return in_known_version(run);
@@ -345,10 +371,10 @@ MachineCode assemble(const std::string& name, const std::string& ptx, const std:
   const std::string_view linked = section_of(built.log, "Function properties for '", entry);
   const KernelResources resources{
       .registers = std::max(reported(log, " registers"), reported(linked, " registers")),
-      .static_shared_bytes = reported(log, " bytes smem"),
+      .static_shared_bytes = std::max(reported(log, " bytes smem"), linked_shared_bytes(linked, target)),
       .local_bytes = std::max({reported(log, " bytes stack frame"), reported(log, " bytes cumulative stack"),
                                reported(linked, " stack")}),
-      .barriers = reported(log, " barriers")};
+      .barriers = std::max(reported(log, " barriers"), reported(linked, " barriers"))};
   if (resources.registers == 0)
     throw Error(fmt::format("ptxas gave no register count for {}:\n{}", name, built.log));
   return {std::move(built.output), resources};

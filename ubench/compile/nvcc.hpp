@@ -46,6 +46,8 @@ struct MachineCode {
 int architecture_for(const DeviceLimits& limits);
 /// The same, of these, which ascend.
 int nearest_architecture(std::span<const int> known, int capability);
+/// Whether a target such as "sm_90a" or "sm_100f" has features of its own, and this capability has them.
+bool has_special_features_of(std::string_view target, int capability);
 
 /// The device side alone. Unless the options say which, it is C++17 or C++20, whichever compiles, and
 /// relocatable if it must be.

@@ -31,8 +31,8 @@ bool holds(ScalarType type, double number) {
   return number >= (is_signed(type) ? -end : 0) && number < end;
 }
 
-/// After an operand an "x" multiplies, as in "64x64". Elsewhere it is the extent's first side, or
-/// the mark of a hexadecimal number.
+/// After an operand an "x" multiplies, as in "64x64". Elsewhere it is the extent's first side, the mark of a
+/// hexadecimal number, or the end of "max".
 std::string with_stars(std::string_view size) {
   std::string text;
   for (const char letter : size) {
@@ -42,7 +42,7 @@ std::string with_stars(std::string_view size) {
     const bool after_operand =
         before.ends_with(')') ||
         (!before.empty() && std::isalnum(static_cast<unsigned char>(before.back())) != 0);
-    text += letter == 'x' && after_operand && !starts_hex ? '*' : letter;
+    text += letter == 'x' && after_operand && !starts_hex && !text.ends_with("ma") ? '*' : letter;
   }
   return text;
 }
@@ -101,7 +101,8 @@ class NumberParser {
  private:
   std::int64_t calculated(std::string_view text) const {
     if (!extent_) return evaluate_with(text, what_, {});
-    return evaluate_with(text, what_, {{"x", extent_->x}, {"y", extent_->y}, {"z", extent_->z}});
+    return evaluate_with(with_capital_sides(text), what_,
+                         {{"X", extent_->x}, {"Y", extent_->y}, {"Z", extent_->z}});
   }
 
   double number(std::string_view text) const {
@@ -189,18 +190,8 @@ void append_member(Aligned& whole, const Aligned& member) {
 
 /// A size with the extent's sides in capitals and "*" for an "x" that multiplies. Empty if it names no side.
 std::string formula_of(std::string_view size) {
-  std::string formula;
-  bool names_side = false;
-  for (const char given : size) {
-    const auto letter = static_cast<unsigned char>(given);
-    const std::string_view before = trim(formula);
-    const auto last = static_cast<unsigned char>(before.empty() ? ' ' : before.back());
-    const bool is_side = letter >= 'x' && letter <= 'z' && std::islower(last) == 0;
-    const bool multiplies = is_side && (std::isalnum(last) != 0 || last == ')');
-    formula += multiplies ? '*' : static_cast<char>(is_side ? std::toupper(letter) : letter);
-    names_side = names_side || (is_side && !multiplies);
-  }
-  return names_side ? formula : "";
+  const std::string formula = with_capital_sides(with_stars(size));
+  return formula.find_first_of("XYZ") == std::string::npos ? "" : formula;
 }
 
 class SpecParser {
@@ -416,6 +407,31 @@ class SpecParser {
 };
 
 }  // namespace
+
+std::string with_capital_sides(std::string_view spec) {
+  const auto is_in_name = [](unsigned char c) { return std::isalnum(c) != 0 || c == '.' || c == '_'; };
+  std::string text(spec);
+  if (trim(spec).starts_with('@')) return text;
+  bool is_after_operand = false;
+  for (std::size_t at = 0; at < spec.size();) {
+    const std::string_view rest = spec.substr(at);
+    const std::string_view word =
+        rest.starts_with('@')
+            ? rest.substr(0, rest.find(','))
+            : std::string_view(rest.begin(),
+                               std::max(std::ranges::find_if_not(rest, is_in_name), rest.begin() + 1));
+    if (word.find_first_not_of("0123456789xyzXYZ") == std::string_view::npos && !word.starts_with("0x")) {
+      for (char& letter : std::span(text).subspan(at, word.size())) {
+        is_after_operand = !is_after_operand || (letter != 'x' && letter != 'X');
+        if (is_after_operand) letter = static_cast<char>(std::toupper(letter));
+      }
+    } else if (!trim(word).empty()) {
+      is_after_operand = word == ")" || is_in_name(word.front());
+    }
+    at += word.size();
+  }
+  return text;
+}
 
 Argument parse_argument(std::string_view spec, const ArraySource& arrays, const std::optional<Extent>& extent,
                         std::vector<SizeFormula>* sizes) {

@@ -22,6 +22,10 @@ struct ArraySource {
 Argument parse_argument(std::string_view spec, const ArraySource& arrays = {},
                         const std::optional<Extent>& extent = {}, std::vector<SizeFormula>* sizes = nullptr);
 
+/// The spec with each x, y or z that stands for a number in capitals. An "x" that multiplies stays, as do
+/// files' names.
+std::string with_capital_sides(std::string_view spec);
+
 /// Reads what `--symbol` takes: a variable's name, "=", and its contents, written as an argument is.
 Symbol parse_symbol(std::string_view text, const ArraySource& arrays = {},
                     const std::optional<Extent>& extent = {}, std::vector<SizeFormula>* sizes = nullptr);

@@ -16,6 +16,10 @@ constexpr std::array kBlockNames{"x", "y", "z", "threads"};
 /// Stands in for the device's count where an expression is only checked.
 constexpr int kSomeSms = 128;
 constexpr std::size_t kMostCombinations = 256;
+constexpr std::string_view kBlockDim = "blockDim.";
+/// For a stated grid that names `waves` in a job with no such parameter. The first counts as shipped; 8
+/// blocks of 256 threads fill an SM of 2,048.
+constexpr std::string_view kUsualWaves = "waves=8,1,2,4,16,32,64";
 
 /// The expressions between braces in a kernel's name, with the text around them: text comes first and last.
 std::vector<std::string_view> name_pieces(std::string_view name) {
@@ -54,13 +58,34 @@ Config usual_config(const KernelJob& job) {
   return shipped_config(job, job.reference.value_or(usual_block(job.block_rank())));
 }
 
-/// In a job with a launch rule, an argument's x, y and z name the block. In any other they name the extent.
+/// "blockDim.x" is another spelling of "x".
+std::string with_short_block_names(std::string spec) {
+  for (std::size_t at = 0; (at = spec.find(kBlockDim, at)) != std::string::npos; ++at) {
+    if (std::string_view("xyz").find(spec[at + kBlockDim.size()]) != std::string_view::npos)
+      spec.erase(at, kBlockDim.size());
+  }
+  return spec;
+}
+
+/// Release 0.2 took an argument's x, y and z for the extent in a job that has none of this.
 bool has_launch_rule(const KernelJob& job, std::span<const std::string> specs) {
   return job.reference_grid || !job.rule.grid.empty() || !job.rule.shared_bytes.empty() ||
          !job.parameters.empty() || name_pieces(job.kernel).size() > 1 ||
          std::ranges::any_of(specs, [](const std::string& spec) {
-           return !trim(spec).starts_with('@') && (mentions(spec, "threads") || mentions(spec, "cdiv"));
+           return !trim(spec).starts_with('@') && (mentions(spec, "threads") || mentions(spec, "cdiv") ||
+                                                   spec.find(kBlockDim) != std::string::npos);
          });
+}
+
+/// Called for a spec in which x, y and z are not known to mean the block, so that an old job does not change
+/// its meaning unseen. `otherwise` ends the message.
+void refuse_block_sides(std::string_view kind, std::string_view spec, std::string_view otherwise) {
+  const std::string capital = with_capital_sides(spec);
+  if (capital != spec)
+    throw InputError(
+        fmt::format("{} '{:.200}': x, y and z are the block's sides, but here they once meant the extent's. "
+                    "For the extent, write '{:.200}'. {}",
+                    kind, spec, capital, otherwise));
 }
 
 Variables sides_of(const Extent& extent) { return {{"X", extent.x}, {"Y", extent.y}, {"Z", extent.z}}; }
@@ -134,6 +159,9 @@ void complete_launch(KernelJob& job) {
   } else if (job.reference && (job.reference_grid || !job.rule.grid.empty())) {
     job.rule.block_rank = rank_of(*job.reference) > job.extent.rank ? rank_of(*job.reference) : 0;
   }
+  if (std::ranges::any_of(job.rule.grid, [](const std::string& side) { return mentions(side, "waves"); }) &&
+      std::ranges::count(job.parameters, "waves", &Tunable::name) == 0)
+    set_parameter(job, kUsualWaves, "--grid");
   const Config config = usual_config(job);
   const Variables variables = launch_variables(job.extent, config, kSomeSms);
   for (const std::string& side : job.rule.grid)
@@ -148,11 +176,18 @@ void set_arguments(KernelJob& job, std::span<const std::string> specs, const Arr
   std::erase_if(job.sizes, [](const SizeFormula& size) { return size.symbol.empty(); });
   const Config config = usual_config(job);
   const Variables variables = launch_variables(job.extent, config, kSomeSms);
-  const bool may_follow = has_launch_rule(job, specs);
+  const bool is_about_blocks = has_launch_rule(job, specs);
   for (const std::string& spec : specs) {
-    const bool is_read_as_is = !may_follow || spec.find('@') != std::string::npos;
-    const std::string sized = is_read_as_is ? spec : substituted(spec, sides_of(job.extent));
-    const std::string plain = is_read_as_is ? spec : substituted(sized, variables);
+    const bool has_file = spec.find('@') != std::string::npos;
+    const std::string sized =
+        has_file ? spec : substituted(with_short_block_names(spec), sides_of(job.extent));
+    const std::string plain = has_file ? spec : substituted(sized, variables);
+    if (has_file) {
+      refuse_block_sides("argument", spec, "An argument that holds a file cannot follow the block");
+    } else if (!is_about_blocks || with_capital_sides(plain) != plain) {
+      refuse_block_sides("argument", spec,
+                         "For the block, write blockDim.x, blockDim.y or blockDim.z, and multiply with *");
+    }
     if (plain != sized) job.rule.arguments[job.arguments.size()] = sized;
     std::vector<SizeFormula> sizes;
     job.arguments.push_back(parse_argument(plain == sized ? spec : plain, arrays, job.extent, &sizes));
@@ -164,6 +199,8 @@ void set_symbols(KernelJob& job, std::span<const std::string> specs, const Array
   for (const std::string& spec : specs) {
     std::vector<SizeFormula> sizes;
     Symbol symbol = parse_symbol(spec, arrays, job.extent, &sizes);
+    refuse_block_sides(fmt::format("symbol {:.200} with", symbol.name), spec.substr(spec.find('=') + 1),
+                       "A variable cannot follow the block");
     std::erase_if(job.sizes, [&](const SizeFormula& size) { return size.symbol == symbol.name; });
     for (const SizeFormula& size : sizes) job.sizes.emplace_back(size).symbol = symbol.name;
     std::erase_if(job.symbols, [&](const Symbol& other) { return other.name == symbol.name; });

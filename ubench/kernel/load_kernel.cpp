@@ -7,9 +7,7 @@
 #include "ubench/base/parse.hpp"
 #include "ubench/compile/kernel_name.hpp"
 #include "ubench/compile/nvcc.hpp"
-#include "ubench/kernel/entry.hpp"
-#include "ubench/kernel/memory_image.hpp"
-#include "ubench/kernel/signature.hpp"
+#include "ubench/kernel/build_translated.hpp"
 #include "ubench/kernel/variables.hpp"
 #include "ubench/messages/job_note.hpp"
 
@@ -51,14 +49,14 @@ std::string target_for(const std::string& own, const DeviceLimits& limits) {
   const bool device_is_older = limits.capability() < architecture;
   const std::string plain = fmt::format("sm_{}", architecture);
   const bool is_newer = std::pair(own.size(), own) > std::pair(plain.size(), plain);
-  return own.starts_with(plain) || (device_is_older && is_newer) ? own : plain;
+  return has_special_features_of(own, architecture) || (device_is_older && is_newer) ? own : plain;
 }
 
 Kernel with_machine_code(Kernel kernel, const DeviceLimits& limits) {
   if (has_machine_code(limits) && !kernel.ptx.empty()) {
     const std::string own = shared_module(kernel.ptx, kernel.name)->target;
     const std::string plain = fmt::format("sm_{}{}", limits.compute_major, limits.compute_minor);
-    kernel.assembly.target = own == plain + "a" || own == plain + "f" ? own : plain;
+    kernel.assembly.target = has_special_features_of(own, limits.capability()) ? own : plain;
   }
   return kernel;
 }
@@ -93,32 +91,7 @@ Kernel uncompiled_kernel(const KernelJob& job) {
 
 BuiltKernel build_kernel(const KernelJob& job, const DeviceLimits& limits, Shape block) {
   if (job.captured) return captured_kernel(job, limits);
-  const std::string file = job.source.string();
-  const Translation translation = translate(job, architecture_for(limits), block);
-  const PtxModule& module = translation.module;
-  const PtxFunction& entry = choose_entry(translation, file, &job.arguments);
-  if (const Fit fit = fit_of(entry, job.arguments); !fit.problem.empty()) throw InputError(fit.problem);
-  // Assembling this many would take minutes, so the tracer's limit is checked first.
-  if (entry.instructions.size() > kMaxSteps)
-    throw InputError(fmt::format("{}: the kernel has {} PTX instructions; the limit is {}", file,
-                                 entry.instructions.size(), kMaxSteps));
-
-  Kernel kernel = uncompiled_kernel(job);
-  kernel.name = demangle_kernel(entry.name).qualified;
-  kernel.entry = entry.name;
-  kernel.ptx = keep_only_entry(translation.ptx, module, entry.name);
-  resolve_symbols(kernel, module, file);
-  memory_image(kernel.arguments, kernel.symbols);  // It checks the pointers between arguments.
-  kernel.resources.max_threads = entry.max_threads;
-  kernel.resources.required_block = entry.required_block;
-  if (entry.grid_counts_clusters) {
-    kernel.grid_unit = entry.cluster.value_or(Shape{});
-  } else {
-    kernel.resources.cluster = entry.cluster;
-  }
-  BuiltKernel built = assemble_kernel(std::move(kernel), file, module.target, job.nvcc_options, limits);
-  if (job.registers) built.kernel.resources.registers = *job.registers;
-  return built;
+  return build_translated(job, translate(job, architecture_for(limits), block), limits);
 }
 
 std::vector<Diagnostic> check_kernel(const Kernel& kernel) {

@@ -1,12 +1,15 @@
 #include "ubench/kernel/problem.hpp"
 
 #include <set>
+#include <thread>
 
 #include <mutex>
 #include "geometry/baselines.hpp"
+#include "ubench/base/map_to_vector.hpp"
 #include "ubench/base/parallel.hpp"
 #include "ubench/base/parse.hpp"
 #include "ubench/compile/nvcc.hpp"
+#include "ubench/kernel/build_translated.hpp"
 #include "ubench/kernel/job_launch.hpp"
 #include "ubench/kernel/job_shapes.hpp"
 #include "ubench/messages/job_note.hpp"
@@ -45,6 +48,38 @@ std::vector<Config> keys_to_compile(Problem& problem, const KernelJob& job, cons
   return {keys.begin(), keys.end()};
 }
 
+/// The configs' numbers, in groups that can share a compilation, with a group left for each core. Blocks of
+/// like size go together, since an assertion on the size fails a whole group.
+std::vector<std::vector<std::size_t>> compile_groups(const KernelJob& job, std::span<const Config> configs) {
+  constexpr std::size_t kLargestGroup = 12;
+  const std::size_t most =
+      std::clamp<std::size_t>(configs.size() / std::max(std::thread::hardware_concurrency(), 1U), 1,
+                              job.block_macros.empty() && !job.captured ? kLargestGroup : 1);
+  std::map<std::vector<Parameter>, std::vector<std::size_t>> by_macros;
+  for (std::size_t at = 0; at < configs.size(); ++at)
+    by_macros[job_at(job, configs[at]).macros].push_back(at);
+  std::vector<std::vector<std::size_t>> groups;
+  for (auto& [macros, numbers] : by_macros) {
+    std::ranges::stable_sort(numbers, {}, [&](std::size_t at) { return configs[at].block.threads(); });
+    for (std::size_t at = 0; at < numbers.size(); ++at)
+      (at % most == 0 ? groups.emplace_back() : groups.back()).push_back(numbers[at]);
+  }
+  return groups;
+}
+
+/// From the group's translation if that serves. An error is always that of the version compiled alone.
+Attempt attempt_build(const KernelJob& job, const Translation* shared, const DeviceLimits& limits,
+                      Shape block) {
+  try {
+    return {std::make_shared<BuiltKernel>(shared != nullptr ? build_translated(job, *shared, limits)
+                                                            : build_kernel(job, limits, block))};
+  } catch (const InputError& failure) {
+    if (shared != nullptr) return attempt_build(job, nullptr, limits, block);
+    if (dynamic_cast<const CompileError*>(&failure) == nullptr) throw;
+    return {nullptr, failure.what()};
+  }
+}
+
 void compile_each(Problem& problem, const KernelJob& job, const DeviceLimits& limits,
                   std::span<const Config> keys, const CompileProgress& progress) {
   // Blocks that differ only in a side that no template argument names share a build.
@@ -62,15 +97,19 @@ void compile_each(Problem& problem, const KernelJob& job, const DeviceLimits& li
   std::mutex mutex;
   std::size_t done = 0;
   if (progress && !distinct.empty()) progress(done, distinct.size());
-  parallel_for(attempts.size(), [&](std::size_t index) {
-    try {
-      attempts[index].built = std::make_shared<BuiltKernel>(
-          build_kernel(job_at(job, distinct[index]), limits, distinct[index].block));
-    } catch (const CompileError& failure) {
-      attempts[index].complaint = failure.what();
-    }
-    const std::scoped_lock lock(mutex);
-    if (progress) progress(++done, distinct.size());
+  const std::vector<std::vector<std::size_t>> groups = compile_groups(job, distinct);
+  parallel_for(groups.size(), [&](std::size_t number) {
+    const std::vector<std::size_t>& group = groups[number];
+    const std::vector<KernelJob> jobs =
+        map_to_vector(group, [&](std::size_t index) { return job_at(job, distinct[index]); });
+    const std::vector<Translation> shared =
+        jobs.size() > 1 ? translate_together(jobs, architecture_for(limits)) : std::vector<Translation>{};
+    parallel_for(group.size(), [&](std::size_t at) {
+      attempts[group[at]] =
+          attempt_build(jobs[at], shared.empty() ? nullptr : &shared[at], limits, distinct[group[at]].block);
+      const std::scoped_lock lock(mutex);
+      if (progress) progress(++done, distinct.size());
+    });
   });
   if (!attempts.empty() &&
       std::ranges::all_of(attempts, [](const Attempt& attempt) { return !attempt.built; }))

@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "ubench/base/files.hpp"
+#include "ubench/base/map_to_vector.hpp"
 #include "ubench/base/parse.hpp"
 #include "ubench/compile/kernel_name.hpp"
 #include "ubench/kernel/source.hpp"
@@ -12,18 +15,33 @@ namespace {
 
 constexpr std::string_view kMarker = "ubench_wanted_kernel";
 
-/// Takes the template's address, which instantiates it and leaves its symbol in the PTX, however its
+/// C++ has no name for a lambda's type, so the file must instantiate such a kernel itself.
+bool can_be_instantiated(std::string_view name) {
+  return name.ends_with('>') && name.find('#') == std::string_view::npos;
+}
+
+struct Instances {
+  std::string ptx;
+  std::vector<std::string> symbols;  ///< Or the name, where the PTX does not tell.
+};
+
+/// Takes each template's address, which instantiates it and leaves its symbol in the PTX, however its
 /// arguments were spelt.
-Translation instantiate(CompileRequest request, const std::string& name, int architecture) {
-  request.text +=
-      fmt::format("#line 1 \"--kernel\"\n__device__ const void* {} = (const void*){};\n", kMarker, name);
-  std::string ptx = compile_to_ptx(request, architecture);
-  const std::size_t at = ptx.find(fmt::format("{} = ", kMarker));
-  if (at == std::string::npos) return {ptx, name};
-  const std::size_t begin = ptx.rfind('\n', at);
-  const std::size_t end = ptx.find(';', at);
-  const std::string symbol(split(std::string_view(ptx).substr(at, end - at), "=").back());
-  return {ptx.erase(begin, end + 1 - begin), symbol};
+Instances instantiate(CompileRequest request, const std::vector<std::string>& names, int architecture) {
+  for (std::size_t number = 0; const std::string& name : names)
+    request.text += fmt::format("#line 1 \"--kernel\"\n__device__ const void* {}{} = (const void*){};\n",
+                                kMarker, number++, name);
+  Instances made{compile_to_ptx(request, architecture), names};
+  std::string& ptx = made.ptx;
+  for (std::size_t number = 0; number < names.size(); ++number) {
+    const std::size_t at = ptx.find(fmt::format("{}{} = ", kMarker, number));
+    if (at == std::string::npos) continue;
+    const std::size_t begin = ptx.rfind('\n', at);
+    const std::size_t end = ptx.find(';', at);
+    made.symbols[number] = split(std::string_view(ptx).substr(at, end - at), "=").back();
+    ptx.erase(begin, end + 1 - begin);
+  }
+  return made;
 }
 
 Translation ptx_of(const KernelJob& job, int architecture, Shape block, Optimisation optimisation) {
@@ -42,9 +60,10 @@ Translation ptx_of(const KernelJob& job, int architecture, Shape block, Optimisa
   request.optimisation = optimisation;
   std::string complaint;
   try {
-    // C++ has no name for a lambda's type, so the file must instantiate such a kernel itself.
-    if (name.ends_with('>') && name.find('#') == std::string::npos)
-      return instantiate(request, name, architecture);
+    if (can_be_instantiated(name)) {
+      Instances made = instantiate(request, {name}, architecture);
+      return {std::move(made.ptx), made.symbols.front()};
+    }
   } catch (const CompileError& failure) {
     // The file may instantiate it all the same, in a namespace that was left out.
     complaint = failure.what();
@@ -58,6 +77,26 @@ Translation translate(const KernelJob& job, int architecture, Shape block, Optim
   Translation translation = ptx_of(job, architecture, block, optimisation);
   translation.module = parse_ptx(translation.ptx, (is_ptx(job) ? "" : "the PTX of ") + job.source.string());
   return translation;
+}
+
+std::vector<Translation> translate_together(std::span<const KernelJob> jobs, int architecture) try {
+  const std::vector<std::string> names =
+      map_to_vector(jobs, [](const KernelJob& job) { return std::string(trim(job.kernel)); });
+  if (is_ptx(jobs.front()) || !std::ranges::all_of(names, can_be_instantiated)) return {};
+  const Instances made = instantiate(compile_request(jobs.front(), {}), names, architecture);
+  const PtxModule module = parse_ptx(made.ptx, "the PTX of " + jobs.front().source.string());
+  // With one caller, a function might have been inlined. The maths library's slow paths never are.
+  if (std::ranges::any_of(module.functions, [](const PtxFunction& function) {
+        return function.has_body && !function.is_entry && !function.name.starts_with("__internal_");
+      }))
+    return {};
+  return map_to_vector(made.symbols, [&](const std::string& symbol) {
+    Translation own{keep_only_entry(made.ptx, module, symbol), symbol};
+    own.module = parse_ptx(own.ptx);
+    return own;
+  });
+} catch (const InputError&) {
+  return {};
 }
 
 std::map<std::string, std::vector<std::string>> declared_types(const KernelJob& job, int architecture,

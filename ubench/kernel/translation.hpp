@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <span>
 #include <string>
 
 #include "ubench/compile/nvcc.hpp"
@@ -20,6 +21,11 @@ struct Translation {
 /// With the job's block macros set to `block`, and its kernel instantiated if that is a template.
 Translation translate(const KernelJob& job, int architecture, Shape block,
                       Optimisation optimisation = Optimisation::full);
+
+/// Several instances of a template in one compilation, since most of nvcc's time goes to its headers. The
+/// jobs differ only in `kernel`, and have no block macros. Empty if that fails, or might give other code than
+/// compiling each alone.
+std::vector<Translation> translate_together(std::span<const KernelJob> jobs, int architecture);
 
 /// The parameters' types of `extern "C"` kernels, whose symbols do not hold them. It compiles the file once
 /// more. A kernel that C++ cannot name from the file's end is left out, and so are all of a PTX file's.

@@ -3,7 +3,6 @@
 import json
 import os
 import sysconfig
-import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
@@ -12,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
+from ._arguments import with_one_by_value
 from ._core import Error, InputError, NoGpuError
 from ._kernels import KernelOptions, kernel_options
 from ._progress import Progress, listener_for
@@ -33,7 +33,9 @@ __all__ = [
 ]
 __version__ = _core.version
 
-_core.set_prefix(sysconfig.get_path("data"))
+# pip puts the sweeps in share/ under its prefix, which --user, --prefix and --target each move.
+_PREFIXES = (up for up in Path(_core.__file__).parents if os.access(up / "share/ubench/sweeps", os.R_OK))
+_core.set_prefix(next(_PREFIXES, sysconfig.get_path("data")))
 
 ModelName = str | os.PathLike[str] | Model
 Sides = int | str | Sequence[int]
@@ -86,9 +88,18 @@ def _answer(
 ) -> Answer:
     if options.get("emit") and not all("=" in kind for kind in _values("emit", options["emit"])):
         raise InputError('emit needs a file, as in emit="header=launch.hpp"')
-    with tempfile.TemporaryDirectory(prefix="ubench-") as folder:
-        kernel = kernel_options(source, options.pop("kernel"), args, options.pop("symbols", {}), Path(folder))
-        return Answer(_call(command, options, kernel, progress))
+    name, symbols = options.pop("kernel"), options.pop("symbols", {})
+
+    def search(folder: Path, values: Sequence[object] = args) -> Answer:
+        kernel = kernel_options(source, name, values, symbols, folder)
+        try:
+            return Answer(_call(command, options, kernel, progress))
+        except InputError as refusal:
+            if (others := with_one_by_value(values, refusal)) is None:
+                raise
+        return search(folder, others)
+
+    return _core.in_scratch(search)
 
 
 def recommend(

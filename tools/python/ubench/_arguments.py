@@ -1,12 +1,14 @@
 """Python's values as `--arg` takes them. An array is named there, and stays where it is."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._core import InputError
+from ._device_memory import copy_to_host
 
 # By name, the dtype and the bytes.
 Arrays = dict[str, tuple[str, NDArray[Any]]]
@@ -21,6 +23,7 @@ def is_array(value: object) -> bool:
         isinstance(value, np.ndarray)
         or _is_from(value, "torch")
         or hasattr(type(value), "__cuda_array_interface__")
+        or hasattr(value, "__cuda_array_interface__")
     )
 
 
@@ -34,10 +37,25 @@ def on_host(array: Any) -> NDArray[Any]:  # noqa: ANN401
             tensor = tensor.view(torch.int16)
         _require_dense(tensor.shape, tensor.stride(), 1)
         return np.asarray(tensor.cpu().numpy())
+    if not (isinstance(array, np.ndarray) or _is_from(array, "cupy") or hasattr(array, "copy_to_host")):
+        return _from_interface(array.__cuda_array_interface__)
     _require_dense(array.shape, array.strides, array.dtype.itemsize)
     if _is_from(array, "cupy"):
         return np.asarray(array.get(order="A"))
     return np.asarray(array.copy_to_host() if hasattr(array, "copy_to_host") else array)
+
+
+def _from_interface(interface: Mapping[str, Any]) -> NDArray[Any]:
+    if missing := [key for key in ("shape", "typestr", "data") if key not in interface]:
+        raise InputError(f"an array's __cuda_array_interface__ has no {missing[0]!r}")
+    contents = np.empty(interface["shape"], interface["typestr"])
+    if contents.dtype.hasobject or interface.get("mask") is not None:
+        raise InputError("an array is masked or holds Python objects; pass integers, floats or booleans")
+    if contents.size and (strides := interface.get("strides")) is not None:
+        _require_dense(contents.shape, strides, contents.itemsize)
+        contents = np.ndarray(contents.shape, contents.dtype, contents, strides=strides)
+    copy_to_host(interface["data"][0], contents)
+    return contents
 
 
 def _require_dense(shape: tuple[int, ...], strides: tuple[int, ...], step: int) -> None:
@@ -53,7 +71,7 @@ def _require_dense(shape: tuple[int, ...], strides: tuple[int, ...], step: int) 
 
 
 def _address(array: Any) -> int:  # noqa: ANN401
-    if hasattr(array, "data_ptr"):
+    if _is_from(array, "torch"):
         return int(array.data_ptr())
     return int((getattr(array, "__cuda_array_interface__", None) or array.__array_interface__)["data"][0])
 
@@ -100,6 +118,15 @@ def scalar_spec(value: object) -> str:
     return f"{number.dtype.kind}{8 * number.dtype.itemsize}={number.item()!r}"
 
 
+def with_one_by_value(args: Sequence[object], refusal: InputError) -> list[object] | None:
+    """CuPy passes a NumPy array of one item by value. Here it is so once a buffer has been refused."""
+    for number in re.findall(r"parameter (\d+) of .* but its argument is a (?:buffer|pointer)", str(refusal)):
+        at = int(number) - 1
+        if at < len(args) and isinstance(array := args[at], np.ndarray) and array.size == 1:
+            return [*args[:at], array.flat[0], *args[at + 1 :]]
+    return None
+
+
 class Arguments:
     """An array that is passed twice, or that lies within an earlier one, stays one buffer."""
 
@@ -131,7 +158,7 @@ class Arguments:
             if offset < 0 or offset + contents.nbytes > whole.nbytes or offset % whole.itemsize:
                 raise InputError(f"an array overlaps argument {number} in part; give both as --arg strings")
             # Structs are passed as bytes, and a complex number as two floats.
-            element_bytes = 1 if whole.dtype.names else whole.real.itemsize
+            element_bytes = 1 if whole.dtype.kind == "V" else whole.real.itemsize
             return f"&{number}+{offset // element_bytes}"
         return None
 
@@ -142,5 +169,5 @@ class Arguments:
         if flat.dtype.hasobject:
             raise InputError("an array holds Python objects; pass integers, floats or booleans")
         name = f"<array{len(self.arrays)}>"
-        self.arrays[name] = ("|u1" if flat.dtype.names else flat.dtype.str, flat.view(np.uint8))
+        self.arrays[name] = ("|u1" if flat.dtype.kind == "V" else flat.dtype.str, flat.view(np.uint8))
         return "@" + name

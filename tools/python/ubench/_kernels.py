@@ -10,22 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ._arguments import Arguments, Arrays, is_array, on_host
-from ._core import InputError
+from ._core import InputError, compiler_options
 
-_SHORT = {"-D": ("--define", ""), "-I": ("--include", ""), "-U": ("--nvcc", "undefine-macro=")}
-_LONG = {"define-macro": _SHORT["-D"], "include-path": _SHORT["-I"], "include": ("--nvcc", "pre-include=")}
-_TAKE_VALUES = {
-    *_LONG,
-    "Xptxas",
-    "ptxas-options",
-    "maxrregcount",
-    "std",
-    "fmad",
-    "ftz",
-    "prec-div",
-    "prec-sqrt",
-}
-_CHANGE_NO_CODE = {"lineinfo", "generate-line-info", "w", "disable-warnings"}
 # Those of `cuda.jit` that `cuda.compile_ptx` takes too.
 _NUMBA_OPTIONS = ("fastmath", "launch_bounds", "opt", "debug", "lineinfo")
 
@@ -44,31 +30,14 @@ def _text_file(text: str, folder: Path) -> Path:
     return path
 
 
-def _compiler_options(options: Sequence[str]) -> Options:
-    """ubench's for the compiler's. The search rejects one that it does not know."""
-    found: Options = []
-    rest = iter(options)
-    for one in rest:
-        if one[:2] in _SHORT:
-            option, start = _SHORT[one[:2]]
-            found.append((option, start + (one[2:].strip() or next(rest, ""))))
-            continue
-        name, *given = re.split(r"[= ]", one.strip().lstrip("-"), maxsplit=1)
-        value = given[0] if given else next(rest, "") if name in _TAKE_VALUES else ""
-        if name in ("Xptxas", "ptxas-options"):
-            found += [("--nvcc", own.lstrip("-")) for own in value.split(",") if own not in ("-v", "-O3")]
-        elif name not in _CHANGE_NO_CODE:
-            option, start = _LONG.get(name, ("--nvcc", name + "=" * bool(value)))
-            found.append((option, start + value))
-    return found
-
-
 def _cupy_file(kernel: Any, folder: Path) -> tuple[Path, Options]:  # noqa: ANN401
     if kernel.code is None:
         raise InputError("this RawKernel was loaded from compiled code; pass its source")
-    # CuPy puts -ftz=true after the options of every kernel.
-    options = [one for one in _compiler_options(kernel.options) if one != ("--nvcc", "ftz=false")]
-    options.append(("--nvcc", "ftz=true"))
+    # NVRTC takes an option and its value as one word too. CuPy puts -ftz=true after those of every kernel.
+    words = [
+        word for one in kernel.options for word in re.sub(r"^(-[\w-]+) +", "\\1\n", one.strip()).split("\n")
+    ]
+    options = compiler_options([getattr(kernel, "backend", "nvrtc"), *words, "-ftz=true"])
     if "cupy/" in kernel.code:
         options.append(("--include", f"{importlib.import_module('cupy').__path__[0]}/_core/include"))
     return _text_file(kernel.code, folder), options
