@@ -32,8 +32,8 @@ std::optional<Contrast> contrast_by(const DeviceComparison& pair, double factor,
   const std::optional<double> second = figure(pair.devices[1]);
   if (!first || !second || std::max(*first, *second) <= factor * std::min(*first, *second))
     return std::nullopt;
-  return *first > *second ? Contrast{&pair.devices[0], &pair.devices[1], *first, *second}
-                          : Contrast{&pair.devices[1], &pair.devices[0], *second, *first};
+  return *first > *second ? Contrast{&pair.devices.front(), &pair.devices[1], *first, *second}
+                          : Contrast{&pair.devices[1], &pair.devices.front(), *second, *first};
 }
 
 Bar share_bar(const DeviceTimes& device, const std::string& what, double share) {

@@ -45,7 +45,12 @@ std::string phrase_for(const assume::Aligned& aligned) {
 }
 
 std::string phrase_for(const assume::Specialised& fixed) {
-  return fmt::format("{} is {}", describe(fixed.value.field), value_text(fixed.value));
+  const FixedValue& value = fixed.value;
+  // Its type is not known here, and a large negative number is most likely an unsigned seed or mask.
+  if (!value.is_float && value.bits < INT16_MIN)
+    return fmt::format("{} is {:#x}", describe(value.field),
+                       static_cast<std::uint64_t>(value.bits) & (UINT64_MAX >> (64 - 8 * value.field.bytes)));
+  return fmt::format("{} is {}", describe(value.field), value_text(value));
 }
 
 std::string phrase_for(const assume::PartsCombined& parts) {

@@ -48,6 +48,9 @@ target_link_libraries(ubench_inject PRIVATE ubench_archive ubench_geometry nlohm
 target_include_directories(ubench_inject SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 target_link_options(ubench_inject PRIVATE -s -static-libstdc++
   LINKER:--gc-sections,--as-needed,-z,defs,-z,nodelete,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/capture/inject/exports.map)
+# Where ubench has libraries of its own, it links to their folder from beside this one.
+set_target_properties(ubench_inject PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN/ubench.libs
+  INSTALL_RPATH_USE_LINK_PATH ON)
 # The small one that is preloaded, and loads that. Its `dlsym` must end in a jump, whatever the build's flags.
 add_library(ubench_preload MODULE capture/preload/preload.cpp)
 target_include_directories(ubench_preload PRIVATE ${PROJECT_SOURCE_DIR})

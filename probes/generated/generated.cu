@@ -67,6 +67,22 @@ __host__ __device__ inline Real step_of(Real state, Real operand, int chain) {
   }
 }
 
+/// The arithmetic of one trip.
+template <int N, class Real>
+__host__ __device__ __forceinline__ void run_steps(Real operand, Real* states, unsigned* hashes) {
+  constexpr Recipe kRecipe = recipe_of(N);
+  UBENCH_UNROLL()
+  for (int step = 0; step < kRecipe.steps * kRecipe.chains; ++step) {
+    const int chain = step % kRecipe.chains;
+    if (kRecipe.math == Math::integer) {
+      const unsigned mixed = hashes[chain] + static_cast<unsigned>(operand * 1024) + chain;
+      hashes[chain] = (mixed ^ mixed >> 15) * 0x2c1b3c6dU;
+    } else {
+      states[chain] = step_of<kRecipe.math>(states[chain], operand, chain);
+    }
+  }
+}
+
 /// All of a thread's trips. `table` is null on the host, where every entry counts as the 0 that it is.
 template <int N>
 __host__ __device__ inline auto run_trips(const Sizes& sizes, Point p, int thread,
@@ -74,7 +90,7 @@ __host__ __device__ inline auto run_trips(const Sizes& sizes, Point p, int threa
                                           typename TypesOf<N>::Out* out,
                                           [[maybe_unused]] const float* table) {
   constexpr Recipe kRecipe = recipe_of(N);
-  using Real = typename TypesOf<N>::Real;
+  using Real = TypesOf<N>::Real;
   const int offsets[] = {
       0, 1, -1, sizes.row, -sizes.row, sizes.plane, -sizes.plane, sizes.row + 1, -sizes.row - 1};
   if (kRecipe.taps > 1) in += sizes.plane + sizes.row + 1;
@@ -105,16 +121,7 @@ __host__ __device__ inline auto run_trips(const Sizes& sizes, Point p, int threa
     if (kRecipe.math == Math::none) {
       states[0] += operand;
     } else if (kRecipe.divergence != Divergence::by_data || 2 * operand > kRecipe.arrays * kRecipe.taps) {
-      UBENCH_UNROLL()
-      for (int step = 0; step < kRecipe.steps * kRecipe.chains; ++step) {
-        const int chain = step % kRecipe.chains;
-        if (kRecipe.math == Math::integer) {
-          const unsigned mixed = hashes[chain] + static_cast<unsigned>(operand * 1024) + chain;
-          hashes[chain] = (mixed ^ mixed >> 15) * 0x2c1b3c6dU;
-        } else {
-          states[chain] = step_of<kRecipe.math>(states[chain], operand, chain);
-        }
-      }
+      run_steps<N>(operand, states, hashes);
     }
     if constexpr (kRecipe.sink == Sink::each_trip)
       out[place_of(sizes.out, p) + trip * sizes.out.trip] = operand + states[0];
@@ -145,7 +152,7 @@ template <int N>
 __global__ void generated(Sizes sizes, const typename TypesOf<N>::In* in, const int* indices,
                           typename TypesOf<N>::Out* out) {
   constexpr Recipe kRecipe = recipe_of(N);
-  using Real = typename TypesOf<N>::Real;
+  using Real = TypesOf<N>::Real;
   const Domain domain{sizes.nx, sizes.ny, sizes.nz};
   Point p = global_point();
   if (kRecipe.rank < 3) p.z = 0;

@@ -105,6 +105,12 @@ std::int64_t work_of_trip(const Recipe& recipe) {
   return recipe.arrays * recipe.taps * words + recipe.chains * recipe.steps * step * std::min(words, 2) / 8;
 }
 
+std::int64_t output_elements(Sink sink, int bins, std::int64_t array) {
+  if (sink == Sink::atomic) return bins;
+  if (sink == Sink::block_sum) return 1;
+  return sink == Sink::three_stores ? 3 * array : array;
+}
+
 /// Nothing if it is too large with this many points.
 std::optional<GeneratedLayout> layout_at(Draws draws, const Recipe& recipe, const Machine& machine, int bits,
                                          std::int64_t trips) {
@@ -133,10 +139,7 @@ std::optional<GeneratedLayout> layout_at(Draws draws, const Recipe& recipe, cons
   const std::int64_t out_array = round_up(out_strides.span(out_box), kAlignment);
   const int bins = 1 << draws.among(0, 4, 8, 12, 16);
   layout.in_elements = recipe.arrays * array + (recipe.taps > 1 ? 2 * (plane + row + 1) : 0);
-  layout.out_elements = recipe.sink == Sink::atomic         ? bins
-                        : recipe.sink == Sink::block_sum    ? 1
-                        : recipe.sink == Sink::three_stores ? 3 * out_array
-                                                            : out_array;
+  layout.out_elements = output_elements(recipe.sink, bins, out_array);
   const std::int64_t bytes = (layout.in_elements + layout.out_elements) * std::max(element_bytes(recipe), 4);
   if (bytes > std::min(kMostDataBytes, machine.free_bytes / 4) ||
       box.points() * trips * work_of_trip(recipe) > kMostWorkPerSm * machine.sm_count ||

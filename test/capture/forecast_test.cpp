@@ -179,7 +179,8 @@ TEST_CASE("A launch changes only to a proved one, and must where the device refu
 TEST_CASE("A program whose kernels cannot run on a device has no time there") {
   const Workplace shell;
   const std::vector models{mock_gpu(), load_model("a100")};
-  const ProgramForecast forecast = forecast_on(profile_of(shell, "clusters"), models);
+  const ProgramForecast forecast =
+      forecast_on(profile_of(shell, "clusters", "MOCK_CUDA=runs_nothing"), models);
   CHECK_FALSE(forecast.devices[1].time_us);
   CHECK(forecast.devices[1].cannot_run_share > 0.5);
   CHECK_THAT(unwrapped(forecast),

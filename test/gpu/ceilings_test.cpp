@@ -82,7 +82,7 @@ TEST_CASE("each generation has the tensor types that it brought, in kernels that
 
 TEST_CASE("the ceilings are all there, rise towards the SM, and our copy keeps up with the driver's",
           "[gpu]") {
-  const Ceilings ceilings = open_device()->measure_ceilings();
+  const Ceilings ceilings = open_device()->measure_ceilings({});
   CHECK(ceilings.figures.size() == 53);
   for (const Ceiling& figure : ceilings.figures) {
     CAPTURE(figure.name, figure.missing_reason);

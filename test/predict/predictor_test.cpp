@@ -70,8 +70,9 @@ TEST_CASE("Every probe is followed, and has a finite time at full, thin, prime a
       CHECK(std::ranges::all_of(result.ranking, [](const Prediction& one) {
         return one.time_us > 0 && std::isfinite(one.time_us);
       }));
-      CHECK(std::ranges::all_of(result.doubts,
-                                [](const std::string& doubt) { return doubt.starts_with("the model was"); }));
+      CHECK(std::ranges::all_of(result.doubts, [](const std::string& doubt) {
+        return doubt.find("the model was") != std::string::npos;
+      }));
     }
     ++number;
   }

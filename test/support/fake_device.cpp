@@ -35,10 +35,10 @@ FakeDevice::FakeDevice() {
   description.limits.sm_count = 16;
 }
 
-Ceilings FakeDevice::measure_ceilings() {
+Ceilings FakeDevice::measure_ceilings(std::span<const std::string_view> /*only*/) {
   behaviour.on_ceilings();
   ++behaviour.ceilings_measured;
-  return {{{"dram_copy_gb_s", 300.0, {}}}, {}};
+  return ceilings;
 }
 
 std::vector<Metric> FakeDevice::prepare_counters(const std::vector<std::string>& extra) {

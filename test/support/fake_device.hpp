@@ -47,7 +47,8 @@ class FakeDevice : public Device {
 
   DeviceInfo info() override { return description; }
   std::int64_t free_bytes() override { return description.memory_bytes; }
-  Ceilings measure_ceilings() override;
+  Ceilings measure_ceilings(std::span<const std::string_view> only) override;
+  CardStatus status() override { return card; }
   std::vector<Metric> prepare_counters(const std::vector<std::string>& extra) override;
   void inspect(KernelHandle /*handle*/, Kernel& kernel) override { kernel.resources.registers = 16; }
   std::vector<Bytes> run_once(KernelHandle handle, const Kernel& kernel, Shape block) override;
@@ -56,6 +57,8 @@ class FakeDevice : public Device {
   bool loads_code() const override { return false; }
 
   DeviceInfo description;
+  Ceilings ceilings{{{"dram_copy_gb_s", 300.0, {}}}, {}};
+  CardStatus card;
   FakeBehaviour behaviour;
 };
 

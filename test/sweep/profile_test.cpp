@@ -146,10 +146,11 @@ TEST_CASE("Generated probes are timed at a few shapes, resumed like the rest, an
     fixture.request.options.counters = CounterScope::none;
     fixture.request.generated = generated_instances(130);
     if (lost_batch) CHECK_THAT(fixture.lose_device_at(*lost_batch), contains("generated:seed="));
+    fixture.device.behaviour.clock_mhz = FakeBehaviour().clock_mhz;
     fixture.device.behaviour.sample = [](Shape block, int, int) { return Sample{20 * bowl_us(block), {}}; };
     return fixture.run();
   };
-  const Sweep sweep = profile(GENERATE(std::optional<int>(), std::optional(400)));
+  const Sweep sweep = profile(GENERATE(std::optional<int>(), std::optional(200)));
   const Sweep read = sweep_from_text(sweep_to_text(sweep), "some.json");
   REQUIRE(read.generated.size() == 130);
   for (std::size_t seed = 0; seed < read.generated.size(); ++seed) {

@@ -20,6 +20,7 @@ Model plain_model() {
   Model model = load_model("h100");
   model.predictor->rates = {};
   model.predictor->fit = {40, 0.1, 0.3};
+  model.predictor->evidence.reset();
   model.probes.resize(1);
   model.probes[0].id = "column_major:store=1";
   model.probes[0].resources = {.registers = 16};

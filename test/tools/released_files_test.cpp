@@ -44,7 +44,7 @@ TEST_CASE("The commands that read files take released ones") {
   const auto [line, shown] = GENERATE(table<std::string, std::string>({
       {"show h200.model.json", "stencil2d"},
       {"fit h200.sweep.json -o new.json", "stencil2d"},
-      {"compare h200.model.json h200", "stencil2d"},
+      {"compare h200.model.json h200 --all", "stencil2d"},
       {"recommend --model h200.model.json --like copy --extent 4096", "Best: "},
   }));
   const Scratch scratch;

@@ -32,12 +32,12 @@ namespace {
 /// Fractions of the best shape's speed, and then relative errors. `time_ratio` is the choice's measured over
 /// its predicted time. Last come the shares of all shapes, and of the choices, whose time lies in their
 /// interval; of choices that are off by 1.5 times; and of best launches whose limiter is the counters'.
-constexpr std::array kColumns{"recommend",    "tune_32",    "tune_16",       "author",           "textbook",
-                              "256",          "32x8",       "occupancy_api", "random",           "time_error",
-                              "sector_error", "time_ratio", "in_interval",   "best_in_interval", "far_off",
-                              "limiter"};
-constexpr std::size_t kFirstError = 9;
-constexpr std::size_t kFirstShare = 12;
+constexpr std::array kColumns{"recommend",  "tune_32",      "tune_16",    "tune_12",       "author",
+                              "textbook",   "256",          "32x8",       "occupancy_api", "random",
+                              "time_error", "sector_error", "time_ratio", "in_interval",   "best_in_interval",
+                              "far_off",    "limiter"};
+constexpr std::size_t kFirstError = 10;
+constexpr std::size_t kFirstShare = 13;
 
 struct Score {
   std::string kernel;
@@ -90,7 +90,7 @@ class Recording {
             to_string(config_of(ranking.front()), rank),
             to_string(config_of(best_), rank),
             {speed(config_of(ranking.front())).value_or(0), replay_tune(32),
-             is_live ? live_tune() : replay_tune(16), speed(author), speed(first.at(1)),
+             is_live ? live_tune() : replay_tune(16), replay_tune(12), speed(author), speed(first.at(1)),
              speed(problem.config_for({256, 1, 1})), speed(problem.config_for({32, 8, 1})),
              speed(first.back()), geometric_mean(speeds), time_error(ranking), sector_error(), ratio,
              share_in_interval(ranking), share_in_interval(std::span(ranking).first(1)),

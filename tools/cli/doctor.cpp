@@ -5,6 +5,7 @@
 
 #include "tools/cli/command.hpp"
 #include "ubench/base/document.hpp"
+#include "ubench/base/package.hpp"
 #include "ubench/base/process.hpp"
 #include "ubench/gpu/cuda.hpp"
 #include "ubench/gpu/cupti.hpp"
@@ -68,7 +69,7 @@ std::string try_kernel(const DeviceLimits& limits) {
 
 std::string try_nvcc() {
   try {
-    const ProcessResult nvcc = run_process({"nvcc", "--version"});
+    const ProcessResult nvcc = run_process({toolkit_program("nvcc"), "--version"});
     const std::size_t release = nvcc.out.find("release ");
     if (nvcc.status != 0 || release == std::string::npos) throw Error("`nvcc --version` names no release");
     return nvcc.out.substr(release, nvcc.out.find('\n', release) - release);

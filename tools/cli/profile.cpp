@@ -21,8 +21,7 @@ class ProfileCommand : public Command {
  public:
   std::vector<Option> options() override {
     return flags_.after({
-        {"--quick", "", &quick_,
-         "A sample of the shapes (--shapes spread) and fewer counters: under 30 s on an H100"},
+        {"--quick", "", &quick_, "A sample of the shapes (--shapes spread), fewer counters and no variants"},
         {"--probe", "NAME[:k=v,...]", &probes_, "Only this probe; see `ubench probes`"},
         {"--generated", "N", &generated_,
          "Time this many generated probes (default 1280; a quarter with --quick, and none with --probe)"},

@@ -40,17 +40,6 @@ std::vector<char*> c_strings(std::vector<std::string>& words) {
   return pointers;
 }
 
-/// Appends this process's environment variables, apart from those that `variables` already sets.
-void add_environment(std::vector<std::string>& variables) {
-  const std::vector<std::string> given = variables;
-  for (char** variable = environ; *variable != nullptr; ++variable) {
-    const auto replaces = [&](const std::string& own) {
-      return std::string_view(*variable).starts_with(own.substr(0, own.find('=') + 1));
-    };
-    if (std::ranges::none_of(given, replaces)) variables.emplace_back(*variable);
-  }
-}
-
 ProgramExit wait_for(pid_t child, const std::string& program) {
   int status = 0;
   while (waitpid(child, &status, 0) < 0) {
@@ -90,13 +79,29 @@ class PassingSignals {
 
 }  // namespace
 
+std::string with_last(const char* variable, const std::string& item) {
+  const char* given = std::getenv(variable);
+  return std::string(variable) + '=' + (given != nullptr && *given != 0 ? std::string(given) + ':' : "") +
+         item;
+}
+
+std::vector<char*> environment_with(std::vector<std::string>& variables) {
+  const std::vector<std::string> given = variables;
+  for (char** variable = environ; *variable != nullptr; ++variable) {
+    const auto replaces = [&](const std::string& own) {
+      return std::string_view(*variable).starts_with(own.substr(0, own.find('=') + 1));
+    };
+    if (std::ranges::none_of(given, replaces)) variables.emplace_back(*variable);
+  }
+  return c_strings(variables);
+}
+
 ProcessResult run_process(std::vector<std::string> command, const std::filesystem::path& folder,
                           std::vector<std::string> variables) {
   const std::string& program = command.at(0);
   const FileDescriptor out = open_capture(program);
   const FileDescriptor err = open_capture(program);
   const std::vector<char*> arguments = c_strings(command);
-  add_environment(variables);
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
@@ -105,8 +110,8 @@ ProcessResult run_process(std::vector<std::string> command, const std::filesyste
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   if (!folder.empty()) posix_spawn_file_actions_addchdir_np(&actions, folder.c_str());
   pid_t child = 0;
-  const int failure =
-      posix_spawnp(&child, program.c_str(), &actions, nullptr, arguments.data(), c_strings(variables).data());
+  const int failure = posix_spawnp(&child, program.c_str(), &actions, nullptr, arguments.data(),
+                                   environment_with(variables).data());
   posix_spawn_file_actions_destroy(&actions);
   if (failure != 0) {
     errno = failure;
@@ -117,7 +122,6 @@ ProcessResult run_process(std::vector<std::string> command, const std::filesyste
 
 ProgramExit run_in_foreground(std::vector<std::string> command, std::vector<std::string> variables,
                               bool prints_to_stderr) {
-  add_environment(variables);
   sigset_t passed_on;
   sigset_t mask;
   sigemptyset(&passed_on);
@@ -133,7 +137,7 @@ ProgramExit run_in_foreground(std::vector<std::string> command, std::vector<std:
   posix_spawnattr_setsigmask(&attributes, &mask);
   pid_t child = 0;
   const int failure = posix_spawnp(&child, command.at(0).c_str(), &actions, &attributes,
-                                   c_strings(command).data(), c_strings(variables).data());
+                                   c_strings(command).data(), environment_with(variables).data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   const PassingSignals passing(child);

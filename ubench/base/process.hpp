@@ -18,6 +18,12 @@ struct ProcessResult {
 ProcessResult run_process(std::vector<std::string> command, const std::filesystem::path& folder = {},
                           std::vector<std::string> variables = {});
 
+/// "NAME=VALUE" for an environment variable that holds a list, with this item after the user's own.
+std::string with_last(const char* variable, const std::string& item);
+
+/// What `exec` takes as an environment: `variables` ("NAME=VALUE"), to which this process's others are added.
+std::vector<char*> environment_with(std::vector<std::string>& variables);
+
 struct ProgramExit {
   int status = 0;  ///< As in a ProcessResult.
   int signal = 0;

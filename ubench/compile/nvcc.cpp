@@ -11,6 +11,7 @@
 #include <set>
 
 #include "ubench/base/files.hpp"
+#include "ubench/base/package.hpp"
 #include "ubench/base/parse.hpp"
 #include "ubench/base/process.hpp"
 #include "ubench/base/scratch.hpp"
@@ -35,10 +36,12 @@ fs::path folder_for_nvcc() {
 
 /// Its own temporary files go into the folder too, so none outlives it.
 ProcessResult run_nvcc(std::vector<std::string> words, const fs::path& folder = folder_for_nvcc()) try {
-  words.insert(words.begin(), "nvcc");
+  words.insert(words.begin(), toolkit_program("nvcc"));
   return run_process(std::move(words), folder, {"TMPDIR=" + folder.string()});
 } catch (const Error& failure) {
-  throw Error(fmt::format("{}; install the CUDA Toolkit and put its bin folder on PATH", failure.what()));
+  throw Error(
+      fmt::format("{}; put the CUDA Toolkit's bin folder on PATH, or with pip install the extra ubench[nvcc]",
+                  failure.what()));
 }
 
 Toolkit find_toolkit() {
@@ -388,11 +391,12 @@ std::string assemble_with_lines(const std::string& ptx, const std::string& targe
 
 Sass disassemble(const std::string& ptx, const std::string& target,
                  const std::vector<std::string>& nvcc_options) try {
-  static const std::string version = run_process({"nvdisasm", "--version"}).out;
+  static const std::string version = run_process({toolkit_program("nvdisasm"), "--version"}).out;
   const Compiled listing = cached(version + run_with_lines(ptx, target, nvcc_options).recipe(), [&] {
     const Scratch folder(folder_for_nvcc());
     folder.write("ubench.cubin", assemble_with_lines(ptx, target, nvcc_options));
-    ProcessResult listed = run_process({"nvdisasm", "-c", "-gp", "-hex", "ubench.cubin"}, folder.path());
+    ProcessResult listed =
+        run_process({toolkit_program("nvdisasm"), "-c", "-gp", "-hex", "ubench.cubin"}, folder.path());
     if (listed.status != 0) throw Error(listed.err);
     return Compiled{std::move(listed.out)};
   });

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 #include <filesystem>
 
+#include "ubench/base/package.hpp"
 #include "ubench/base/shared_library.hpp"
 #include "ubench/gpu/bench.hpp"
 
@@ -75,7 +76,11 @@ void* load_cupti(const std::string& soname, const std::string& folder) {
 }
 
 void* cupti_symbol(const char* name) {
-  static void* const library = load_cupti(fmt::format("libcupti.so.{}", kToolkitMajor), UBENCH_CUPTI_FOLDER);
+  static void* const library = [] {
+    const std::string soname = fmt::format("libcupti.so.{}", kToolkitMajor);
+    const std::filesystem::path packaged = in_toolkit_wheels("lib/" + soname);
+    return load_cupti(soname, packaged.empty() ? UBENCH_CUPTI_FOLDER : packaged.parent_path().string());
+  }();
   if (void* symbol = dlsym(library, name)) return symbol;
   throw CountersUnavailable(fmt::format(
       "libcupti is too old to have {}; put the folder of the toolkit's own first in LD_LIBRARY_PATH", name));

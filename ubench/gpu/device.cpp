@@ -102,7 +102,11 @@ class CudaDevice : public Device {
     return static_cast<std::int64_t>(free);
   }
 
-  Ceilings measure_ceilings() override { return ubench::measure_ceilings(info_); }
+  Ceilings measure_ceilings(std::span<const std::string_view> only) override {
+    return ubench::measure_ceilings(info_, only);
+  }
+
+  CardStatus status() override { return read_card_status(info_.uuid); }
 
   std::vector<Metric> prepare_counters(const std::vector<std::string>& extra) override {
     return ubench::prepare_counters(extra);

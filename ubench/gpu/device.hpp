@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 #include "ubench/gpu/bench.hpp"
+#include "ubench/gpu/card_status.hpp"
 #include "ubench/gpu/device_info.hpp"
 #include "ubench/kernel/kernel.hpp"
 
@@ -19,7 +20,9 @@ class Device {
 
   virtual DeviceInfo info() = 0;
   virtual std::int64_t free_bytes() = 0;
-  virtual Ceilings measure_ceilings() = 0;
+  /// All, or else the figures that are named, with any that are measured together with them.
+  virtual Ceilings measure_ceilings(std::span<const std::string_view> only) = 0;
+  virtual CardStatus status() = 0;
 
   /// The default metrics and then `extra`, proven by a trial collection. Throws CountersUnavailable, or
   /// InputError for a name that the chip does not have.
@@ -45,6 +48,6 @@ std::vector<DeviceInfo> attached_devices();
 std::unique_ptr<Device> open_device(int ordinal = 0);
 
 /// Bandwidths, latencies, cache sizes and arithmetic rates of the current GPU, which `device` describes.
-Ceilings measure_ceilings(const DeviceInfo& device);
+Ceilings measure_ceilings(const DeviceInfo& device, std::span<const std::string_view> only);
 
 }  // namespace ubench

@@ -296,11 +296,12 @@ MeasuredFigures duplex_transfers() {
 
 }  // namespace
 
-Ceilings measure_ceilings(const DeviceInfo& device) {
+Ceilings measure_ceilings(const DeviceInfo& device, std::span<const std::string_view> only) {
   Ceilings ceilings;
   // A lack of memory costs only the figures that needed it; after any other error the GPU cannot be trusted.
   const auto add = [&](const std::vector<const char*>& names,
                        const std::function<MeasuredFigures()>& measure) {
+    if (!only.empty() && std::ranges::find_first_of(only, names) == only.end()) return;
     try {
       std::ranges::move(measure(), std::back_inserter(ceilings.figures));
     } catch (const CudaError& error) {

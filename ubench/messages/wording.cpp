@@ -174,7 +174,7 @@ constexpr auto kSentences = std::to_array<std::pair<Code, std::string_view>>({
     {JobNote::opt_in_to_shared,
      "before the launch, set cudaFuncAttributeMaxDynamicSharedMemorySize to {} with cudaFuncSetAttribute"},
     {JobNote::unlike_probes,
-     "none of the probes that the model was fitted to makes demands like this kernel's"},
+     "few of the probes that the model was fitted to make demands like this kernel's"},
     {JobNote::few_probes, "the model was fitted to only {} probes"},
     {JobNote::variants_not_fitted,
      "the model's profile holds no variants, so what their code costs is taken from the H100's"},

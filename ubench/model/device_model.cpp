@@ -68,4 +68,17 @@ ChosenModel model_for(const DeviceInfo& device) {
   return *std::move(nearest);
 }
 
+ChosenModel measured_model_of(const DeviceInfo& device) {
+  for (const BundledModel& bundled : bundled_models()) {
+    if (bundled.is_description) continue;
+    if (Model model = load_model(bundled); model.device.name == device.name)
+      return {std::move(model), fmt::format("{}, the bundled model of this product", bundled.id)};
+  }
+  if (std::filesystem::exists(kept_file(device))) return model_for(device);
+  throw InputError(
+      fmt::format("there is no measured model of the {}; run `ubench profile` on a good one, and give its "
+                  "model as --model",
+                  device.name));
+}
+
 }  // namespace ubench

@@ -24,4 +24,8 @@ std::filesystem::path keep_device_model(const Model& model);
 /// The profile that was kept for a device of this name, or else the nearest bundled model.
 ChosenModel model_for(const DeviceInfo& device);
 
+/// A measured model of the same product, to hold a card against. A bundled one comes first, since the kept
+/// profile may be of this very card. Throws InputError if there is none.
+ChosenModel measured_model_of(const DeviceInfo& device);
+
 }  // namespace ubench

@@ -76,8 +76,8 @@ double waits_for(Unit unit, const AccessGroup& group) {
       apart = std::gcd(apart, own - before);
   }
   const double units = group.copies * group.offsets.units(bytes, group.bytes);
-  return std::max(std::min(units * static_cast<double>(bytes / std::gcd(apart, bytes)), group.executions),
-                  units);
+  const std::int64_t alignments = bytes / std::gcd(apart, bytes);
+  return std::max(std::min(units * static_cast<double>(alignments), group.executions), units);
 }
 
 }  // namespace

@@ -141,7 +141,7 @@ class Profiler {
     if (request_->ceilings) {
       listener_->progress("ceilings", 0);
       try {
-        sweep_.ceilings = device_->measure_ceilings();
+        sweep_.ceilings = device_->measure_ceilings({});
       } catch (const CudaError& failure) {
         throw Error(fmt::format("ceilings: {}. --no-ceilings profiles without them", failure.what()));
       }

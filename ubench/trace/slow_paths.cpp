@@ -87,7 +87,7 @@ class SlowPathMeter : public Observer {
 /// Runs of threads that follow one another, evenly through the extent.
 TracedThreads spread_warps(const Extent& extent, Shape block) {
   TracedThreads threads{extent, block};
-  const std::int64_t stretch = ceil_div<std::int64_t>(extent.size(), kSlowPathWarps);
+  const auto stretch = ceil_div<std::int64_t>(extent.size(), kSlowPathWarps);
   for (int warp = 0; warp < kSlowPathWarps; ++warp) {
     const auto within = static_cast<std::int64_t>(mix_bits(warp) % static_cast<std::uint64_t>(stretch));
     for (int lane = 0; lane < kWarpSize; ++lane) {

@@ -15,6 +15,9 @@
 #include <cstring>
 #include <utility>
 
+#include "ubench/base/package.hpp"
+#include "ubench/base/process.hpp"
+
 namespace ubench {
 namespace {
 
@@ -109,7 +112,11 @@ Child::Child(std::string_view program)
   // Duplicating a descriptor onto itself keeps it open across exec.
   for (const int kept : {far_end.get(), pulse_file_.get()})
     posix_spawn_file_actions_adddup2(&actions, kept, kept);
-  const int failure = posix_spawn(&id_, path.c_str(), &actions, nullptr, arguments.data(), environ);
+  // A program in memory has no folder for a run path to start from.
+  std::vector<std::string> variables;
+  if (!package_libraries().empty()) variables.push_back(with_last("LD_LIBRARY_PATH", package_libraries()));
+  const int failure = posix_spawn(&id_, path.c_str(), &actions, nullptr, arguments.data(),
+                                  environment_with(variables).data());
   posix_spawn_file_actions_destroy(&actions);
   errno = failure;
   if (failure != 0) throw Error(errno_message("start", "a worker process"));

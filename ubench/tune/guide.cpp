@@ -11,12 +11,12 @@ namespace ubench {
 namespace {
 
 // The model's error, as standard deviations of the logarithm of the time. These and the traits' scales were
-// chosen by replaying the search on the probes' sweeps.
+// chosen by replaying the search on the sweeps of the probes and the validation kernels.
 constexpr double kCommonError = 0.3;  ///< Shared by all shapes.
 constexpr double kSlopeError = 0.15;  ///< For each factor of e between predicted times.
-constexpr double kBroadError = 0.15;  ///< Shared by shapes that are roughly alike,
-constexpr double kFineError = 0.05;   ///< and by those that are very much alike.
-constexpr double kNoise = 0.007;
+constexpr double kBroadError = 0.18;  ///< Shared by shapes that are roughly alike,
+constexpr double kFineError = 0.07;   ///< and by those that are very much alike.
+constexpr double kNoise = 0.012;
 
 // These two, and the scales of a variant's traits, are set by judgement.
 constexpr double kChangeError = 0.07;  ///< Shared by variants that make one kind of change,
@@ -65,14 +65,14 @@ Guide::Traits Guide::traits_of(const Kernel& kernel, const Prediction& predictio
   const double warp_width = std::min<double>(side(0), kWarpSize);
   const double doublings = std::log2(variant.factor);
   return {std::log(prediction.time_us),
-          std::log2(side(0) * side(1) * side(2)) / 2,
+          std::log2(side(0) * side(1) * side(2)) / 3,
           std::log2(warp_width) / 3,
           std::log2(std::min(side(1), kWarpSize / warp_width)) / 4,
           std::log2(side(0)) / 8,
           std::log2(side(1)) / 8,
           std::log2(side(2)) / 8,
           std::log2(prediction.occupancy) / 2,
-          lanes_used / 0.8,
+          lanes_used / 0.4,
           parameters[0],
           parameters[1],
           doublings / 4,

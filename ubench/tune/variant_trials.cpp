@@ -118,18 +118,15 @@ std::vector<VariantTiming> VariantTrials::known_timings(std::span<const Config> 
   return all;
 }
 
-std::vector<VariantOffer> VariantTrials::finish() {
-  const auto shipped = std::ranges::find(ranking_, shapes_->problem.reference, config_of);
-  const RankedShape& best = is_for_plan_ && shipped != ranking_.end() ? *shipped : ranking_.front();
-  std::vector<Config> finalists = leaders(is_for_plan_ ? timings_.size() : kFinalists);
+std::vector<Config> VariantTrials::finalists() {
+  std::vector<Config> ranked = leaders(is_for_plan_ ? timings_.size() : kFinalists);
   const std::vector<Config> general = leaders(1, false);
-  if (!general.empty() && std::ranges::count(finalists, general.front()) == 0)
-    finalists.push_back(general.front());
+  if (!general.empty() && std::ranges::count(ranked, general.front()) == 0) ranked.push_back(general.front());
   // Beside the leaders come the fastest that is not specialised, and for a plan the fastest that has an edit,
   // and those that hold at any size.
   std::vector<Config> chosen;
   std::set<std::pair<int, bool>> kinds;
-  for (const Config& one : finalists) {
+  for (const Config& one : ranked) {
     const bool is_specialised = one.settings.variant.specialised.has_value();
     const LaunchVerdict verdict = space_.verdict(one);
     const std::array is_of_kind{true, is_for_plan_ && !space_.why_no_edit(one),
@@ -141,6 +138,13 @@ std::vector<VariantOffer> VariantTrials::finish() {
     }
     if (is_wanted) chosen.push_back(one);
   }
+  return chosen;
+}
+
+std::vector<VariantOffer> VariantTrials::finish() {
+  const auto shipped = std::ranges::find(ranking_, shapes_->problem.reference, config_of);
+  const RankedShape& best = is_for_plan_ && shipped != ranking_.end() ? *shipped : ranking_.front();
+  const std::vector<Config> chosen = finalists();
   if (chosen.empty() || timings_.at(chosen.front()).time_us() > best.time_us) return {};
   const std::vector<VariantTiming> again =
       best.time_us > kLongKernelUs

@@ -41,6 +41,9 @@ class VariantTrials {
   std::vector<Refusal> refused() const;
 
  private:
+  /// Those that are timed again beside the best.
+  std::vector<Config> finalists();
+
   SamplingPlan next_plan();
   std::vector<VariantTiming> known_timings(std::span<const Config> configs, const RankedShape& best) const;
 

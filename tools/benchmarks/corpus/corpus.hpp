@@ -8,6 +8,8 @@
 
 namespace ubench {
 
+/// In a replay of `tune`, the baselines included.
+inline constexpr std::size_t kTunedShapes = 12;
 inline constexpr std::string_view kCorpusCapture = "launch.capture";
 inline constexpr std::string_view kCorpusSweep = "times.sweep.json";
 

@@ -1,6 +1,7 @@
 // A corpus of real kernels, which is recorded on a GPU and scored without one.
-//   ubench_corpus record CORPUS FOLDER...    each FOLDER is from `ubench capture`, and is named after its
-//   program ubench_corpus score MODEL CORPUS [--held-back] [--json]
+//   ubench_corpus record CORPUS FOLDER...
+//   ubench_corpus score MODEL CORPUS [--held-back] [--json]
+// Each FOLDER is from `ubench capture`, and is named after its program.
 // `score` leaves out the third of the programs that is held back, or takes those alone.
 
 #include <fmt/core.h>

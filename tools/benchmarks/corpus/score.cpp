@@ -1,5 +1,7 @@
 #include <nlohmann/json.hpp>
 
+#include "geometry/baselines.hpp"
+#include "tools/benchmarks/archive.hpp"
 #include "tools/benchmarks/corpus/corpus.hpp"
 #include "ubench/base/map_to_vector.hpp"
 #include "ubench/capture/capture_file.hpp"
@@ -44,6 +46,16 @@ Json score_sweep(const Model& model, const TracedKernel& traced, const KernelSwe
       {"is_in_runs", is_in_runs},
       {"distance", familiarity ? Json(familiarity->distance) : Json()},
       {"warnings", map_to_vector(trace.warnings, [](const Diagnostic& one) { return to_string(one); })}};
+  const auto time_us = [&](const Config& config) {
+    const Timing* timing = sweep.find(config);
+    return timing != nullptr ? std::optional(timing->time_us()) : std::nullopt;
+  };
+  std::vector<Config> first{traced.reference()};
+  for (const Baseline& baseline :
+       baselines_for(traced.limits(), sweep.kernel.resources, sweep.kernel.block_rank()))
+    first.emplace_back(baseline.block);
+  score["tuned_us"] =
+      fastest_of(replay_guide(Guide(sweep.kernel, predictions), first, kTunedShapes, time_us)).second;
   for (Prediction& one : predictions) {
     if (familiarity) one.time_ratios = familiarity->time_ratios;
     const Demands demands = traced.demands(config_of(one));

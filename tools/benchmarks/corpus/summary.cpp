@@ -21,6 +21,7 @@ struct Row {
   std::size_t launches = 0;
   double choice = 1;  ///< The chosen launch's speed against the best's,
   double shipped = 1;
+  double tuned = 1;
   double ratio = 1;  ///< and its predicted over its measured time.
   double time_error = 0;
   bool is_in_interval = false;
@@ -63,6 +64,7 @@ Row row_of(const Json& score) {
       launches.size(),
       best_us / measured(chosen),
       best_us / measured(launches[score.value("shipped", score["chosen"].get<std::size_t>())]),
+      best_us / score["tuned_us"].get<double>(),
       ratio(chosen),
       median(errors),
       chosen["interval_us"][0] <= measured(chosen) && measured(chosen) <= chosen["interval_us"][1],
@@ -76,13 +78,15 @@ std::string choices_text(std::vector<Row> rows) {
   if (rows.empty()) return {};
   const std::vector<double> choices = map_to_vector(rows, &Row::choice);
   const std::vector<double> shipped = map_to_vector(rows, &Row::shipped);
+  const std::vector<double> tuned = map_to_vector(rows, &Row::tuned);
   return fmt::format(
       "Of the {} with a choice, it reaches a geometric mean of {:.3f} of the best (median {:.3f}, worst "
       "{:.2f}), and {} are "
-      "under {}. The shipped launch reaches {:.3f} (median {:.3f}).\n",
+      "under {}. The shipped launch reaches {:.3f} (median {:.3f}), and `tune` in {} shapes {:.3f} (median "
+      "{:.3f}).\n",
       rows.size(), geometric_mean(choices), median(choices), std::ranges::min(choices),
       std::ranges::count_if(choices, [](double choice) { return choice < kPoorChoice; }), kPoorChoice,
-      geometric_mean(shipped), median(shipped));
+      geometric_mean(shipped), median(shipped), kTunedShapes, geometric_mean(tuned), median(tuned));
 }
 
 std::string stages_text(std::span<const Row> rows) {

@@ -201,6 +201,7 @@ void print_counts(std::span<const Outcome> outcomes) {
       "more.\n",
       all["launches"], all["variants"], all["remapped"], all["never_run"]);
   std::vector<std::string> changes;
+  changes.reserve(kTransforms.size());
   for (const Transform* transform : kTransforms)
     changes.push_back(fmt::format("{} {}", transform->name, all[fmt::format("with_{}", transform->name)]));
   fmt::print("Variants by transform: {}.\n", join(changes));

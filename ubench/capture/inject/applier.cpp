@@ -102,6 +102,11 @@ void prepare(CUfunction code, const LoadedFunction& function, const PlanEntry& e
                  "set the kernel's carve-out");
 }
 
+/// A node cannot be timed, nor given a carve-out or a dependency, without the program seeing it.
+bool suits_a_node(const PlanEntry& entry, bool is_timed) {
+  return is_timed && !entry.only_overlaps() && (!entry.carveout_percent || has_own_code(entry));
+}
+
 }  // namespace
 
 Applier::Applier(const Plan& plan, const std::filesystem::path& size_cache, ProcessLog& log, Modules& modules,
@@ -233,6 +238,20 @@ Applier::Size& Applier::size_for(Use& use, const LaunchShape& shape) {
   return use.sizes[shape] = std::move(size);
 }
 
+std::optional<CUfunction> Applier::code_for(const Use& use, const Size& size, const Context& context,
+                                            std::span<void* const> parameters, ProgramState& state,
+                                            const LaunchCall* launch, bool& is_settled) {
+  const PlanEntry& entry = plan_->entries[use.entry];
+  const std::optional<Specialisation>& tuned = entry.variant.specialised;
+  const auto sizes =
+      tuned ? specialised_to(*tuned, size.change->kernel_grid, parameters.data(), state) : std::nullopt;
+  CUfunction code = entry.cubin.empty() ? nullptr : code_.find(context.id, use.entry, sizes);
+  if (code != nullptr || (entry.cubin.empty() && sizes == tuned)) return code;
+  if (sizes && launch != nullptr && code_.miss(context.id, use.entry, *sizes, launch->stream))
+    is_settled = false;
+  return std::nullopt;
+}
+
 Applier::Match Applier::match(Binding& binding, const LaunchCall& launch, bool is_in_graph,
                               const Context& context, std::span<void* const> parameters) {
   using enum EntryUse::Mismatch;
@@ -245,11 +264,8 @@ Applier::Match Applier::match(Binding& binding, const LaunchCall& launch, bool i
     const Size& size = size_for(use, launch.shape);
     if (!size.change || !log_->entries[use.entry].failure.empty()) continue;
     const PlanEntry& entry = plan_->entries[use.entry];
-    const std::optional<Specialisation>& tuned = entry.variant.specialised;
     EntryUse miss;
-    // A node cannot be timed, nor given a carve-out or a dependency, without the program seeing it.
-    if (is_in_graph && ((!size.is_as_tuned && !size.trial->outcome()) || entry.only_overlaps() ||
-                        (entry.carveout_percent && !has_own_code(entry)))) {
+    if (is_in_graph && !suits_a_node(entry, size.is_as_tuned || size.trial->outcome().has_value())) {
       miss = {.mismatch = graph};
     } else if (launch.obstacle() || (entry.variant.overlaps && launch.names_dependency())) {
       miss = {.mismatch = attributes};
@@ -258,14 +274,11 @@ Applier::Match Applier::match(Binding& binding, const LaunchCall& launch, bool i
       miss = {.mismatch = slower};
     } else if (const auto unmet = first_unmet(size.change->conditions, parameters.data(), state)) {
       miss = {.mismatch = unmet->lacks_constant ? constant : arguments, .condition = unmet->number};
+    } else if (const auto code = code_for(use, size, context, parameters, state,
+                                          is_in_graph ? nullptr : &launch, is_settled)) {
+      return {&use, &size, *code, is_settled};
     } else {
-      const auto sizes =
-          tuned ? specialised_to(*tuned, size.change->kernel_grid, parameters.data(), state) : std::nullopt;
-      CUfunction code = entry.cubin.empty() ? nullptr : code_.find(context.id, use.entry, sizes);
-      if (code != nullptr || (entry.cubin.empty() && sizes == tuned)) return {&use, &size, code, is_settled};
       miss = {.mismatch = values};
-      if (sizes && !is_in_graph && code_.miss(context.id, use.entry, *sizes, launch.stream))
-        is_settled = false;
     }
     log_->entries[use.entry].add(miss);
     if (nearest_miss.mismatch == shape) std::tie(nearest, nearest_miss) = std::tie(use.entry, miss);

@@ -75,6 +75,11 @@ class Applier {
 
   Binding& binding_for(const std::shared_ptr<const LoadedFunction>& function, const Context& context);
   Size& size_for(Use& use, const LaunchShape& shape);
+  /// The cubin's function for these parameters, which is null if the entry has no cubin, or nothing if there
+  /// is no code for their values. A `launch`, which a graph's node has not, counts towards assembling some.
+  std::optional<CUfunction> code_for(const Use& use, const Size& size, const Context& context,
+                                     std::span<void* const> parameters, ProgramState& state,
+                                     const LaunchCall* launch, bool& is_settled);
   /// A launch that no entry serves is counted as a miss.
   Match match(Binding& binding, const LaunchCall& launch, bool is_in_graph, const Context& context,
               std::span<void* const> parameters);

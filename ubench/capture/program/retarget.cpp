@@ -39,7 +39,7 @@ std::optional<std::string> retarget_capture(KernelJob& job, const DeviceInfo& de
   const int capability = device.limits.capability();
   if (capability < kFirstWithClusters && kernel.resources.cluster.value_or(Shape{}) != Shape{})
     throw CodeNeedsOtherGpu("it is launched in clusters, which need compute capability 9.0");
-  const std::string own = shared_module(kernel.ptx, kernel.name)->target;
+  std::string own = shared_module(kernel.ptx, kernel.name)->target;
   if (capability == job.captured->capability || takes_target(device.limits, own)) return std::nullopt;
 
   const int architecture = architecture_for(device.limits);

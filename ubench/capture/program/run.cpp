@@ -7,6 +7,7 @@
 
 #include <csignal>
 
+#include "ubench/base/package.hpp"
 #include "ubench/base/scratch.hpp"
 #include "ubench/base/stopwatch.hpp"
 #include "ubench/capture/preload/hooked_functions.hpp"
@@ -22,13 +23,6 @@ std::string_view inject_library();
 std::string_view preload_library();
 
 namespace {
-
-/// Sets a variable that holds a list, with this item last. So the user's own libraries see the program's
-/// calls first.
-std::string with_last(const char* variable, const std::string& item) {
-  const char* given = std::getenv(variable);
-  return fmt::format("{}={}{}{}", variable, given != nullptr ? given : "", given != nullptr ? ":" : "", item);
-}
 
 /// LD_PRELOAD cannot name a file whose path has a space or a colon.
 std::filesystem::path folder_for_libraries(const std::filesystem::path& wanted) {
@@ -59,7 +53,11 @@ ProgramProfile run_with_library(const ProgramCall& call, InjectionSettings setti
     return (tools.path() / name).string();
   };
   write(kInjectedLibrary, inject_library());
+  // The injected library's run path leads there.
+  if (!package_libraries().empty())
+    create_directory_symlink(package_libraries(), tools.path() / kPackageLibraries);
   std::vector<std::string> variables{
+      // Last, so that the user's own libraries see the program's calls first.
       with_last("LD_PRELOAD", write("libubench_preload.so", preload_library())),
       fmt::format("{}={}", kSettingsVariable, write("settings", settings_text(settings))),
       // AddressSanitizer would refuse to come second.
