@@ -1,6 +1,6 @@
 #pragma once
 
-// The header that `--emit header` writes. docs/choosing.md describes it.
+// The header that `--emit header` writes. docs/shipping.md describes it.
 
 #include "ubench/search/block_table.hpp"
 

@@ -5,7 +5,7 @@
 
 #include "ubench/sweep/sweep.hpp"
 
-// A sweep in other tools' formats. docs/reports.md describes each.
+// A sweep in other tools' formats. docs/reference.md describes each.
 
 namespace ubench {
 

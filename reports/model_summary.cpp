@@ -220,8 +220,7 @@ std::string notes(const Model& model) {
 }  // namespace
 
 std::string predictor_error(const Predictor& predictor) {
-  if (!predictor.fit)
-    return "Its rates are estimates; docs/estimates.md says how far they have been checked.";
+  if (!predictor.fit) return "Its rates are estimates; docs/results.md says how far they have been checked.";
   if (!predictor.fit->median_error)
     return "Its error is unknown, as there were too few probes to leave some out of the fit.";
   return fmt::format(

@@ -5,7 +5,7 @@
 #include "ubench/compare/compare.hpp"
 #include "ubench/search/answer.hpp"
 
-// One HTML file that needs no network. docs/reports.md describes it.
+// One HTML file that needs no network. docs/profiling.md describes it.
 
 namespace ubench {
 

@@ -58,6 +58,9 @@ foreach(script IN LISTS scripts)
   set_tests_properties(${name} PROPERTIES LABELS cpu SKIP_RETURN_CODE 77)
 endforeach()
 
+add_test(NAME manual COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/manual_test.py --build ${PROJECT_BINARY_DIR})
+set_tests_properties(manual PROPERTIES LABELS cpu ENVIRONMENT XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache)
+
 if(UBENCH_BUILD_PYTHON)
   add_dependencies(ubench_tests ubench_python)
   foreach(kind cpu gpu)

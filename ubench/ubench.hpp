@@ -1,6 +1,7 @@
 #pragma once
 
-// All that a program needs to choose a launch configuration, with no GPU. docs/choosing.md has an example.
+// All that a program needs to choose a launch configuration, with no GPU. docs/examples/recommend has an
+// example.
 //
 //   load_model("h100")                a bundled id, or a model file
 //   load_kernel(job, limits)          a .cu or .ptx file and its arguments; load_job reads a job file

@@ -17,6 +17,7 @@
 #include "ubench/base/scratch.hpp"
 #include "ubench/capture/capture_file.hpp"
 #include "ubench/capture/inject/images.hpp"
+#include "ubench/capture/plan_file.hpp"
 #include "ubench/capture/replay.hpp"
 #include "ubench/compile/cubin.hpp"
 #include "ubench/kernel/argument_spec.hpp"
@@ -134,13 +135,33 @@ void take_image(std::string_view input) try {
   // The launch is then listed as not captured.
 }
 
+/// No mutation finds the code's hash, so "CODE" stands for it. What is read must serve any launch, and be
+/// written.
+void take_plan(std::string_view input) {
+  static const Scratch folder;
+  static const std::string hash = [] {
+    save_plan_code({{PlanEntry{.cubin = "code", .ptx = "code"}}}, folder.path());
+    return digest("code");
+  }();
+  std::string text(input);
+  for (std::size_t at = 0; (at = text.find("CODE", at)) != std::string::npos;) text.replace(at, 4, hash);
+  const Plan plan = load_plan(folder.write("plan.json", text));
+  for (const PlanEntry& entry : plan.entries) {
+    for (const Grid grid : {Grid{1, 1, 1}, Grid{1000, 7, 3}, Grid{INT32_MAX, 65535, 1}}) {
+      const auto changed = changed_shape(entry, {grid, entry.key.shape.block, entry.key.shape.shared_bytes});
+      require(!changed || changed->extra_arguments.size() == entry.extra_arguments.size());
+    }
+  }
+  require(launch_plan_json(plan)["entries"].size() == plan.entries.size());
+}
+
 auto chosen_target() {
   const std::map<std::string_view, void (*)(std::string_view)> targets{
-      {"ptx", take_ptx},         {"argument", take_argument}, {"npy", take_npy},
-      {"journal", take_journal}, {"capture", take_capture},   {"image", take_image}};
+      {"ptx", take_ptx},         {"argument", take_argument}, {"npy", take_npy},  {"journal", take_journal},
+      {"capture", take_capture}, {"image", take_image},       {"plan", take_plan}};
   const char* name = std::getenv("UBENCH_FUZZ");
   if (name == nullptr || !targets.contains(name))
-    throw Error("set UBENCH_FUZZ to ptx, argument, npy, journal, capture or image");
+    throw Error("set UBENCH_FUZZ to ptx, argument, npy, journal, capture, image or plan");
   return targets.at(name);
 }
 

@@ -18,7 +18,7 @@ except ImportError:
 
 
 def replay(path: Path, **options: object) -> list[dict]:
-    """As docs/reports.md does it."""
+    """As docs/reference.md does it."""
     cache = json.loads(path.read_text())
     results, _ = tune_kernel(
         cache["kernel_name"],

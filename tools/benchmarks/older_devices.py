@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Set the estimated models against measurements of a real GTX 680 and Tesla C2050.
 
-docs/estimates.md says where the data comes from. The exit status is 1 if the GTX 680 misses a target.
+docs/results.md says where the data comes from. The exit status is 1 if the GTX 680 misses a target.
 """
 
 import argparse

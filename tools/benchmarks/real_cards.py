@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Set the estimated models against sweeps of shapes on a real C2075, RTX 2070 Super, A100 and A6000.
 
-docs/estimates.md says where the data comes from. The exit status is 1 if the picks miss their targets.
+docs/results.md says where the data comes from. The exit status is 1 if the picks miss their targets.
 """
 
 import argparse

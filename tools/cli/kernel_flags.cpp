@@ -79,7 +79,7 @@ void refuse_program(const std::filesystem::path& path) {
   const std::string extension = lower_extension(path);
   if (extension == ".py" || extension == ".ipynb")
     throw InputError(
-        fmt::format("{} is Python. Call ubench.recommend or ubench.tune in it (docs/python.md), or run it "
+        fmt::format("{} is Python. Call ubench.recommend or ubench.tune in it (docs/choosing.md), or run it "
                     "under `ubench tune -- python3 SCRIPT`",
                     path.string()));
   std::string start(std::min<std::uintmax_t>(checked_file_size(path, UINTMAX_MAX), 4), '\0');

@@ -1,6 +1,6 @@
 #pragma once
 
-// A .capture file. docs/formats.md has the layout.
+// A .capture file. docs/reference.md has the layout.
 
 #include <filesystem>
 

@@ -68,7 +68,7 @@ std::vector<ArgumentField> fields_of(const Assumption& condition);
 /// Whether the values of the parameters alone decide it.
 bool is_about_parameters(const Assumption& condition);
 
-/// As a plan holds them. docs/formats.md describes each.
+/// As a plan holds them. docs/reference.md describes each.
 Json conditions_json(const Conditions& conditions);
 Conditions read_conditions(const Field& field);
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// What `ubench apply` changes. docs/formats.md describes the file.
+// What `ubench apply` changes. docs/reference.md describes the file.
 
 #include <filesystem>
 

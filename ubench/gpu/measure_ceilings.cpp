@@ -15,6 +15,26 @@
 #include "ubench/gpu/launcher.hpp"
 #include "ubench/gpu/nothing.hpp"
 
+// Each figure is the median of several runs on random data, after a warm-up that raises the clock.
+// - DRAM: one pass in 16-byte accesses, at the best of a few launches. A copy counts bytes read plus bytes
+// written.
+//   By occupancy, it is a grid-stride read by that share of the warps that the SMs hold.
+// - L2, L1, shared and constant memory: every SM rereads a set that fits. L2's reads bypass L1.
+// - Latencies and sizes: a pointer chase (ceilings/latency_curve.hpp).
+// - Arithmetic: eight independent chains a thread, of fused multiply-adds or `ex2.approx`.
+// - Tensor cores: dense products that stay on the chip, by `wgmma` on Hopper and `mma.sync` elsewhere. That
+// is below
+//   the peak of a B200, which needs `tcgen05`.
+// - Division: a quotient and a remainder count as one. An argument has another value each time, so no
+// reciprocal is
+//   reused, and indices stay under 2^32, so 64 bits take the compiler's shortcut.
+// - Atomics: floats to neighbouring words in L2 and to one word, and integers to shared memory without
+// conflicts.
+// - Launches: an empty kernel to its completion on the host's clock; between events with the queue full,
+// which is the
+//   floor under every time in a sweep; in a graph; and in dependent chains (ceilings/launch_chain.hpp).
+// - Transfers: `cudaMemcpy` on the host's clock. Both ways at once is the sum of two streams.
+
 namespace ubench {
 namespace {
 

@@ -7,7 +7,10 @@
 namespace ubench {
 namespace {
 
-/// In order of preference: a key takes the first of its names that the chip has.
+/// In order of preference: a key takes the first of its names that the chip has. On Hopper they take four
+/// passes. Load requests, store requests and bank conflicts cannot share one, and each of those adds 1.1 ms
+/// to a launch. Counting load instructions would be cheaper, but is up to 12% too high where whole warps skip
+/// a load.
 std::vector<Metric> default_candidates() {
   return {
       {"duration_ns", "gpu__time_duration.sum"},

@@ -16,7 +16,7 @@ struct ArraySource {
   const NamedArrays* in_memory = nullptr;
 };
 
-/// Reads what `--arg` takes (docs/kernels.md): "i32=4096", "f32[64*64]=uniform(0,1)", "{i32=4,f32=0.5}",
+/// Reads what `--arg` takes (docs/reference.md): "i32=4096", "f32[64*64]=uniform(0,1)", "{i32=4,f32=0.5}",
 /// "@input.npy". Given an extent, X, Y and Z name its sides.
 /// Those of its sizes that do are added to `sizes`. Throws InputError, which quotes the text.
 Argument parse_argument(std::string_view spec, const ArraySource& arrays = {},

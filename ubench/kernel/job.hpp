@@ -65,7 +65,7 @@ struct ProgramContext {
   bool follows_itself() const { return repeated_share >= 0.9; }
 };
 
-/// A user's kernel and what to do with it, from flags or a job file. docs/tuning.md describes each field.
+/// A user's kernel and what to do with it, from flags or a job file. docs/reference.md lists the keys.
 struct KernelJob {
   std::filesystem::path source;  ///< A .cu or a .ptx file, or the capture that the job is from.
   std::string kernel;            ///< May be empty if the file has one kernel.

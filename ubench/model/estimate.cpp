@@ -44,7 +44,7 @@ class Figures {
       if (trim(source).empty()) group["source"].reject("is empty; say where these figures come from");
       for (const std::string& name : group.keys()) {
         if (name == "source") continue;
-        if (!is_figure(name)) group[name].reject("is not a figure; docs/estimates.md lists them");
+        if (!is_figure(name)) group[name].reject("is not a figure; docs/reference.md lists them");
         if (values_.contains(name)) group[name].reject("is given twice");
         set(name, group[name].json(), source);
       }
@@ -56,7 +56,7 @@ class Figures {
     const std::string name(trim(std::string_view(text).substr(0, equals)));
     if (equals == std::string::npos || !is_figure(name)) {
       throw InputError(fmt::format(
-          "--set '{}' is not FIGURE=VALUE, such as sm_count=14; docs/estimates.md lists the figures", text));
+          "--set '{}' is not FIGURE=VALUE, such as sm_count=14; docs/reference.md lists the figures", text));
     }
     const std::string word(trim(std::string_view(text).substr(equals + 1)));
     const bool is_json = name != "name" && Json::accept(word);

@@ -1,6 +1,6 @@
 #pragma once
 
-// A model of a device that was never measured, from a description of it: docs/estimates.md.
+// A model of a device that was never measured, from a description of it: docs/comparing.md.
 
 #include <span>
 #include <string>

@@ -6,7 +6,7 @@
 
 #include "ubench/model/model.hpp"
 
-// The model file: docs/formats.md describes it and docs/model.schema.json defines it.
+// The model file: docs/model.schema.json defines it.
 
 namespace ubench {
 

@@ -8,7 +8,7 @@
 #include "ubench/kernel/launch.hpp"
 #include "ubench/sweep/ranking.hpp"
 
-// What a model keeps of one probe's sweep. docs/formats.md defines each figure.
+// What a model keeps of one probe's sweep. docs/model.schema.json defines each figure.
 
 namespace ubench {
 

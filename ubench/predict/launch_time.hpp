@@ -46,7 +46,12 @@ struct LaunchTime {
   Limiter limiter() const;
 };
 
-/// docs/model.md gives the formula.
+/// It follows the busiest SM, which runs its blocks n at a time. With |.| for a p-norm, whose p is a fitted
+/// overlap:
+///
+///     service = | arithmetic, L1, link to L2, L2, DRAM, atomics, warp launch |    for one block
+///     wave(n) = | a block's life, n * service |
+///     time    = launch + max(the sum of the waves, the dispatch of all blocks + one life)
 LaunchTime launch_time(const Demands& demands, const Predictor& predictor, const DeviceLimits& limits);
 
 }  // namespace ubench

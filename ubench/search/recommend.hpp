@@ -1,7 +1,8 @@
 #pragma once
 
-// Choosing a launch from a model, with no GPU. docs/model.md says how it works and where it fails. Everything
-// here throws InputError if the input is bad, the model has no predictor or no candidate can be launched.
+// Choosing a launch from a model, with no GPU. docs/choosing.md says how it works and where it fails.
+// Everything here throws InputError if the input is bad, the model has no predictor or no candidate can be
+// launched.
 
 #include "ubench/search/answer.hpp"
 

@@ -10,7 +10,7 @@
 #include "ubench/gpu/device_info.hpp"
 #include "ubench/kernel/kernel.hpp"
 
-// What a probe's file includes. See docs/writing-a-probe.md.
+// What a probe's file includes. See docs/code.md.
 
 namespace ubench {
 

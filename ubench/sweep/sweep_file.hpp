@@ -7,7 +7,7 @@
 
 #include "ubench/sweep/sweep.hpp"
 
-// The sweep file: docs/formats.md describes it and docs/sweep.schema.json defines it.
+// The sweep file: docs/sweep.schema.json defines it.
 
 namespace ubench {
 

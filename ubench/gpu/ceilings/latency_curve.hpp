@@ -4,7 +4,11 @@
 
 #include "ubench/gpu/device_info.hpp"
 
-// Which working sets the pointer chase tries, and what its curve says about the caches.
+// Which working sets the pointer chase tries, and what its curve says about the caches. The ring has one
+// pointer in each line. Its loop holds no arithmetic and crosses few pages, so its latencies are lower than
+// those of a chase by index or in random order. The sizes are those that one SM can use. An L2 in two
+// partitions shows a near step at half its size and a far one at the whole: its latency is taken before the
+// first, and its size at the second.
 
 namespace ubench {
 
