@@ -4,6 +4,7 @@
 #include <charconv>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "ubench/analysis/provenance.hpp"
 #include "ubench/base/parse.hpp"
