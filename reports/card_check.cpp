@@ -49,9 +49,11 @@ std::string cause_sentence(const CardCheck& check, ShortfallCause cause) {
                          format_number(check.device.memory_clock_mhz),
                          format_number(check.expected_device.memory_clock_mhz));
     case ShortfallCause::link:
-      return fmt::format("The PCIe link has {} lanes of {}, and is of generation {} where the card's is {}.",
-                         count_text(card.link_lanes), count_text(card.most_link_lanes),
-                         count_text(card.link_generation), count_text(card.most_link_generation));
+      if (!card.link_lanes) return "The PCIe link or the host's memory is slow.";
+      return fmt::format(
+          "The PCIe link or the host's memory is slow. The link has {} lanes, and is of generation {} where "
+          "the card's is {}.",
+          *card.link_lanes, count_text(card.link_generation), count_text(card.most_link_generation));
   }
   return {};
 }
@@ -83,7 +85,10 @@ std::string card_check_text(const CardCheck& check, std::string_view model) {
                                                            short_count, check.figures.size())));
   for (const ShortfallCause cause : check.causes()) text += paragraph("* " + cause_sentence(check, cause));
   if (!check.is_normal() && check.causes().empty())
-    text += paragraph("Clocks, power, the link and other load show no cause.");
+    text += paragraph(
+        check.under_load.power_limit_mw
+            ? "Clocks, power, heat and other load show no cause."
+            : "Clocks and other load show no cause. Power and heat could not be read through NVML.");
   return text + '\n' + to_text(checked_figures_table(check)) + '\n' +
          paragraph(fmt::format("The model is {}.", model));
 }

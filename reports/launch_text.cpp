@@ -8,6 +8,7 @@
 #include "reports/numbers.hpp"
 #include "reports/table.hpp"
 #include "ubench/base/parse.hpp"
+#include "ubench/compile/kernel_name.hpp"
 #include "ubench/kernel/expression.hpp"
 #include "ubench/kernel/job_launch.hpp"
 #include "ubench/sweep/record_json.hpp"
@@ -69,11 +70,12 @@ std::string launch_line(const Launch& launch) {
       kernel.rule.grid.empty() ? kernel.extent.rank : static_cast<int>(kernel.rule.grid.size());
   const std::string grid = dim3_text(launch.grid, std::max(grid_rank, rank_of(launch.grid)));
   const std::string block = dim3_text(launch.block, kernel.block_rank());
+  const std::string name = name_in_source(kernel.name);
   // A grid-wide barrier finds its memory through these registers, which only a cooperative launch sets.
   if (kernel.ptx.find("%envreg") != std::string::npos)
-    return fmt::format("cudaLaunchCooperativeKernel((void*){}, {}, {}, arguments, {});", kernel.name, grid,
-                       block, launch.shared_bytes);
-  return fmt::format("{}<<<{}, {}{}>>>(...);", kernel.name, grid, block,
+    return fmt::format("cudaLaunchCooperativeKernel((void*){}, {}, {}, arguments, {});", name, grid, block,
+                       launch.shared_bytes);
+  return fmt::format("{}<<<{}, {}{}>>>(...);", name, grid, block,
                      launch.shared_bytes > 0 ? fmt::format(", {}", launch.shared_bytes) : "");
 }
 

@@ -60,15 +60,15 @@ class AnswerPrinter {
 
   std::string text() const {
     const Answer& answer = *answer_;
-    std::string text;
+    std::string text = warning_lines(warnings_of(answer));
+    for (const std::string& finding : merged(answer, &DeviceAnswer::findings)) text += paragraph(finding, 0);
+    text += best_text();
+    for (const DeviceAnswer& own : answer.devices) text += anchor_text(own);
+    if (answer.variant) text += variant_text(answer.job, *answer.variant, provenance_of(answer));
+    text += '\n';
     for (std::size_t at = 0; const DeviceAnswer& own : answer.devices)
       text += kernel_heading(answer.kernel(at++), own.device);
-    text += warning_lines(warnings_of(answer));
-    for (const std::string& finding : merged(answer, &DeviceAnswer::findings)) text += paragraph(finding, 0);
     if (!answer.job.source.empty()) text += rule_text(answer.kernel());
-    for (const DeviceAnswer& own : answer.devices) text += anchor_text(own);
-    text += '\n' + best_text();
-    if (answer.variant) text += variant_text(answer.job, *answer.variant, provenance_of(answer));
     if (!answer.ranking.empty()) text += '\n' + to_text(ranking_table());
     if (answer.measurement && !first_->worth_tuning.empty()) text += '\n' + tested_text();
     text += '\n' + to_text(baselines_table());

@@ -108,6 +108,10 @@ std::string changes_sentence(const ProgramForecast& forecast) {
                                     ? ", to save a predicted " + part_text(device.saved_us / *device.time_us)
                                     : ""));
   }
+  if (std::ranges::all_of(forecast.kernels, [](const KernelForecast& kernel) {
+        return std::ranges::all_of(kernel.on, [](const KernelOnDevice& on) { return on.limiter.empty(); });
+      }))
+    return "No kernel could be examined for a better block";
   return parts.empty() ? "No other block is both proved and predicted to be clearly faster"
                        : "Launches that should change: " + join(parts, "; ");
 }

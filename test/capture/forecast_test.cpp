@@ -136,6 +136,8 @@ TEST_CASE(
   CHECK_FALSE(unknown.devices[0].time_by_bandwidth_us);
   CHECK(unknown.devices[0].time_us.value() < profile.gpu_time_us / 2);
   CHECK_THAT(unwrapped(unknown), contains("no model of Mock GPU") && !contains("(measured)"));
+  CHECK(forecast_on(profile, {models[1], models[0]}).devices[1].time_us.value() ==
+        Approx(unknown.devices[0].time_us.value()));
 
   const DeviceInfo h100 = load_model("h100").device;
   for (KernelShare& kernel : profile.kernels) {
@@ -144,6 +146,7 @@ TEST_CASE(
   }
   const ProgramForecast known = forecast_on(profile, models);
   CHECK(known.is_anchored);
+  CHECK_THAT(unwrapped(known), contains("No kernel could be examined") && contains("has no capture of it"));
   CHECK(known.devices[0].basis == TimeBasis::carried);
   CHECK(known.devices[0].time_us.value() == Approx(profile.gpu_time_us));
 

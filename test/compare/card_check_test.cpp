@@ -22,7 +22,7 @@ struct GoodCard {
   GoodCard() {
     device.description = model.device;
     device.ceilings = model.ceilings;
-    device.card = {0, 16, 16, 5, 5, 700'000, 700'000};
+    device.card = {0, 16, 5, 5, 700'000, 700'000};
     device.behaviour.on_open = [this](const Kernel& kernel) {
       probe_us = round_best(*std::ranges::find(model.probes, kernel.name, &ProbeSummary::id)).time_us;
     };
@@ -69,7 +69,7 @@ TEST_CASE_METHOD(GoodCard, "A shortfall gets only the causes that would explain 
   SECTION("The link") {
     scale("d2h_pinned_gb_s", 0.5);
     CHECK(check().causes() == Causes{ShortfallCause::link});
-    CHECK_THAT(card_check_text(check(), "h100"), contains("8 lanes of 16") && contains("short on 1 of 14"));
+    CHECK_THAT(card_check_text(check(), "h100"), contains("has 8 lanes") && contains("short on 1 of 14"));
   }
   SECTION("Power") {
     scale("sm_clock_mhz", 0.7);
@@ -79,7 +79,7 @@ TEST_CASE_METHOD(GoodCard, "A shortfall gets only the causes that would explain 
     device.card = {};
     wait_us = [](int) { return 20.0; };
     CHECK_FALSE(check().is_normal());
-    CHECK_THAT(card_check_text(check(), "h100"), contains("show no cause"));
+    CHECK_THAT(card_check_text(check(), "h100"), contains("show no cause") && contains("could not be read"));
   }
   SECTION("Memory that is taken") {
     device.card = {};

@@ -90,6 +90,32 @@ TEST_CASE_METHOD(Desk, "recommend ranks every shape of a kernel, and says why th
   CHECK_THAT(asked["unlaunchable"][0]["reason"].get<std::string>(), contains("thread count"));
 }
 
+TEST_CASE_METHOD(Desk, "An answer opens with a launch that can be written, and says why it has no variant") {
+  scratch.write("each.cu", R"(
+template <int N, class F> __global__ void each(float* a, F f) { a[threadIdx.x] = N * f(a[threadIdx.x]); }
+void go(float* a) { each<3><<<1, 32>>>(a, [] __device__(float x) { return x + 1; }); }
+__global__ void where(unsigned* a) { asm("mov.u32 %0, %%smid;" : "=r"(a[threadIdx.x])); })");
+  const std::string job = "--model h100 each.cu --reference 32 --reference-grid 1 --kernel ";
+  const std::string answer = text(job + "each --arg f32[32] --arg {u8=0}");
+  CHECK(answer.find("Best: 32") < answer.find("registers"));
+  CHECK_THAT(answer,
+             contains("\n  each<3><<<1, 32>>>") && contains("no variant is predicted to be clearly faster"));
+  CHECK_THAT(text(job + "where --arg u32[32]"), contains("no variant is offered") && contains("%smid"));
+}
+
+TEST_CASE_METHOD(Desk, "An argument that follows waves cannot disagree with the grid that is shipped") {
+  scratch.write("stride.cu", R"(__global__ void fill(float* a, int n, int step) {
+  for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += step) a[i] = 1; })");
+  const std::string job =
+      "--model h100 stride.cu --extent 4000000 --arg f32[X] --arg i32=X --arg i32=waves*sms*blockDim.x "
+      "--reference 256 "
+      "--reference-grid 264 --block 256 --variants none";
+  CHECK_THAT(attempt(job).err, contains("names waves"));
+  CHECK_THAT(attempt(job + " --grid waves*sms").err,
+             contains("has 264 blocks") && contains("1056 on 132 SMs"));
+  CHECK_THAT(text(job + " --grid waves*sms --param waves=2"), contains("i32=2*132*256"));
+}
+
 TEST_CASE_METHOD(Desk, "A time has an interval where the model knows its errors") {
   const std::string line = " --like column_major:store=1 --extent 4096x4096 --shapes pow2";
   const Json unknown = json("--model big.json" + line)["best"];

@@ -3,11 +3,13 @@
 #include <fmt/core.h>
 
 #include <numeric>
+#include <thread>
+#include <utility>
 
 #include "ubench/base/statistics.hpp"
 #include "ubench/compare/round_block.hpp"
-#include "ubench/gpu/cuda.hpp"
 #include "ubench/sweep/registry.hpp"
+#include "ubench/sweep/repeat_probe.hpp"
 
 namespace ubench {
 namespace {
@@ -50,26 +52,6 @@ void check_ceilings(Device& device, const Model& model, CardCheck& check) {
   }
 }
 
-/// As the model's profile ran it. Throws CudaError.
-std::vector<double> time_as_profiled(Device& device, const Model& model, const ProbeSummary& probe,
-                                     const ShapeTime& launch) {
-  ProbeKernel made =
-      probe_kernel(select_instances({probe.id}).front(), machine_of(model.device), probe.extent);
-  made.kernel.buffer_sets = probe.buffer_sets;
-  device.inspect(made.handle, made.kernel);
-  const auto launches =
-      static_cast<std::size_t>(std::clamp(kProbeRunUs / launch.time_us, 7.0, kMostProbeLaunches));
-  const std::unique_ptr<Bench> bench =
-      device.open(made.handle, made.kernel, model.run.value().options.cache, {});
-  bench->time_configs(std::vector<Config>(3, launch.block));  // The first launch loads the code.
-  std::vector<double> times_us;
-  for (const Sample& sample : bench->time_configs(std::vector<Config>(launches, launch.block)).samples) {
-    if (sample.failure) throw Error(fmt::format("{}: {}", probe.id, to_string(*sample.failure)));
-    times_us.push_back(sample.time_us);
-  }
-  return times_us;
-}
-
 void check_probes(Device& device, const Model& model, CardCheck& check) {
   double own_us = 0;
   double all_us = 0;
@@ -78,17 +60,32 @@ void check_probes(Device& device, const Model& model, CardCheck& check) {
     const ShapeTime launch = round_best(probe);
     CheckedFigure& figure =
         check.figures.emplace_back(CheckedFigure{probe.id, true, launch.time_us, kLeastCardSpeed});
-    try {
-      const std::vector<double> times_us = time_as_profiled(device, model, probe, launch);
-      figure.measured = median(times_us);
-      own_us += *figure.measured * static_cast<double>(times_us.size());
-      all_us += std::accumulate(times_us.begin(), times_us.end(), 0.0);
-    } catch (const CudaError& failure) {
-      if (failure.status() != cudaErrorMemoryAllocation) throw;
-      figure.missing_reason = failure.what();
+    const std::vector<double> times_us = repeat_probe(
+        device,
+        {probe.id, machine_of(model.device), probe.extent, probe.buffer_sets, model.run.value().options.cache,
+         launch.block},
+        static_cast<std::size_t>(std::clamp(kProbeRunUs / launch.time_us, 7.0, kMostProbeLaunches)));
+    if (times_us.empty()) {
+      figure.missing_reason = "its data could not be allocated";
+      continue;
     }
+    figure.measured = median(times_us);
+    own_us += *figure.measured * static_cast<double>(times_us.size());
+    all_us += std::accumulate(times_us.begin(), times_us.end(), 0.0);
   }
   if (all_us > 0) check.own_share = std::min(own_us / all_us, 1.0);
+}
+
+/// The reasons for a low clock last only as long as the load, so any that is seen is kept.
+void watch_status(Device& device, const std::stop_token& stop, CardStatus& seen) {
+  constexpr std::chrono::milliseconds kInterval(50);
+  do {
+    const CardStatus before = std::exchange(seen, device.status());
+    seen.is_held_by_setting |= before.is_held_by_setting;
+    seen.is_held_by_power |= before.is_held_by_power;
+    seen.is_held_by_heat |= before.is_held_by_heat;
+    std::this_thread::sleep_for(kInterval);
+  } while (!stop.stop_requested());
 }
 
 bool is_below(std::optional<unsigned> figure, std::optional<unsigned> most) {
@@ -129,18 +126,19 @@ std::vector<ShortfallCause> CardCheck::causes() const {
   add(clock, is_clock_low);
   add(memory_clock,
       is_card_slow && device.memory_clock_mhz < kLeastCardSpeed * expected_device.memory_clock_mhz);
-  add(link,
-      any_short(is_transfer) && (is_below(under_load.link_lanes, under_load.most_link_lanes) ||
-                                 is_below(under_load.link_generation, under_load.most_link_generation)));
+  add(link, any_short([](const CheckedFigure& one) { return is_transfer(one) && one.measured; }));
   return found;
 }
 
 CardCheck check_card(Device& device, const Model& model) {
   CardCheck check{device.info(), model.device, device.status()};
   require_fitting_model(model, check.device);
-  check_ceilings(device, model, check);
-  check_probes(device, model, check);
-  check.under_load = device.status();
+  {
+    const std::jthread watcher(
+        [&](const std::stop_token& stop) { watch_status(device, stop, check.under_load); });
+    check_ceilings(device, model, check);
+    check_probes(device, model, check);
+  }
   if (check.figures.empty())
     throw InputError(
         "the model has no ceiling or probe that a check uses; make one with a plain `ubench profile`");

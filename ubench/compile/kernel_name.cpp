@@ -208,6 +208,16 @@ std::string without_template_arguments(const std::string& name) {
   return name.ends_with('>') ? name.substr(0, opening_of_last(name)) : name;
 }
 
+std::string name_in_source(const std::string& qualified) {
+  const auto is_unnameable = [](std::string_view text) {
+    return text.find("{lambda") != std::string_view::npos || text.find("__nv_") != std::string_view::npos;
+  };
+  if (!qualified.ends_with('>') || !is_unnameable(qualified)) return qualified;
+  const std::vector<std::string_view> arguments = scopes_of(qualified).back().template_arguments;
+  const std::vector<std::string> kept(arguments.begin(), std::ranges::find_if(arguments, is_unnameable));
+  return without_template_arguments(qualified) + (kept.empty() ? "" : '<' + join(kept) + '>');
+}
+
 std::string base_name(const std::string& qualified) {
   if (!qualified.starts_with("_Z")) {
     const std::string_view name = scopes_of(qualified).back().name;

@@ -19,6 +19,10 @@ KernelName demangle_kernel(const std::string& mangled);
 
 std::string without_template_arguments(const std::string& name);
 
+/// As a launch is written: without the template arguments from the first lambda on, which only the compiler
+/// can name.
+std::string name_in_source(const std::string& qualified);
+
 /// "blur" for "ns::blur<float, 3>", and for a symbol that is too long for the demangler.
 std::string base_name(const std::string& qualified);
 

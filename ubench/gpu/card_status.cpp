@@ -39,7 +39,6 @@ CardStatus read_card_status(std::string_view uuid) {
   call_nvml("nvmlDeviceGetCurrentClocksThrottleReasons", card, &reasons);
   return {figure("nvmlDeviceGetUtilizationRates"),
           figure("nvmlDeviceGetCurrPcieLinkWidth"),
-          figure("nvmlDeviceGetMaxPcieLinkWidth"),
           figure("nvmlDeviceGetMaxPcieLinkGeneration"),
           figure("nvmlDeviceGetGpuMaxPcieLinkGeneration"),
           figure("nvmlDeviceGetEnforcedPowerLimit"),

@@ -9,7 +9,6 @@ namespace ubench {
 struct CardStatus {
   std::optional<unsigned> busy_percent;  ///< Of the last fraction of a second, by any process.
   std::optional<unsigned> link_lanes;
-  std::optional<unsigned> most_link_lanes;
   /// PCIe generations: the highest that the card and its host have in common, and the card's own. The current
   /// one falls whenever the link is idle.
   std::optional<unsigned> link_generation;

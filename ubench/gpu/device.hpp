@@ -22,6 +22,7 @@ class Device {
   virtual std::int64_t free_bytes() = 0;
   /// All, or else the figures that are named, with any that are measured together with them.
   virtual Ceilings measure_ceilings(std::span<const std::string_view> only) = 0;
+  /// Another thread may call it while this one measures.
   virtual CardStatus status() = 0;
 
   /// The default metrics and then `extra`, proven by a trial collection. Throws CountersUnavailable, or

@@ -8,6 +8,7 @@
 #include "ubench/base/error.hpp"
 #include "ubench/base/parse.hpp"
 #include "ubench/kernel/expression.hpp"
+#include "ubench/kernel/launch.hpp"
 
 namespace ubench {
 namespace {
@@ -100,14 +101,14 @@ void set_grid(KernelJob& job, std::span<const std::string> sides, std::string_vi
     letter == ',' && depth == 0 ? static_cast<void>(grid.emplace_back()) : grid.back().push_back(letter);
   }
   if (grid.size() > 3) throw InputError(fmt::format("{}: a grid has at most three axes", what));
-  for (std::string& side : grid) side = trim(side);
+  for (std::string& side : grid) side = with_short_block_names(std::string(trim(side)));
 }
 
 void set_shared_bytes(KernelJob& job, std::string_view text, std::string_view what) {
   const bool is_number = text.find_first_not_of("0123456789+-,_ ") == std::string_view::npos &&
                          trim(text).find_first_of("+-", 1) == std::string_view::npos;
   job.shared_bytes = is_number ? static_cast<int>(parse_integer(text, what, 0, kMaxSharedBytes)) : 0;
-  job.rule.shared_bytes = is_number ? "" : trim(text);
+  job.rule.shared_bytes = is_number ? "" : with_short_block_names(std::string(trim(text)));
 }
 
 void set_parameter(KernelJob& job, std::string_view text, std::string_view what) {
@@ -182,6 +183,9 @@ void set_arguments(KernelJob& job, std::span<const std::string> specs, const Arr
     const std::string sized =
         has_file ? spec : substituted(with_short_block_names(spec), sides_of(job.extent));
     const std::string plain = has_file ? spec : substituted(sized, variables);
+    if (!has_file && mentions(plain, "waves"))
+      throw InputError(
+          fmt::format("argument '{:.200}' names waves, which only --grid or --param defines", spec));
     if (has_file) {
       refuse_block_sides("argument", spec, "An argument that holds a file cannot follow the block");
     } else if (!is_about_blocks || with_capital_sides(plain) != plain) {
@@ -213,6 +217,25 @@ Config shipped_config(const KernelJob& job, Shape block) {
   for (const Tunable& parameter : job.parameters)
     config.settings.parameters.push_back({parameter.name, parameter.values.at(0)});
   return config;
+}
+
+void require_reference_on_rule(const KernelJob& job) {
+  const auto follows_grid_by = [&](const char* name) {
+    const auto names_it = [&](const std::string& text) { return mentions(text, name); };
+    return std::ranges::any_of(job.rule.grid, names_it) &&
+           (names_it(job.rule.shared_bytes) || is_template_argument(job, name) ||
+            std::ranges::any_of(job.rule.arguments,
+                                [&](const auto& entry) { return names_it(entry.second); }));
+  };
+  if (!job.reference_grid || !(follows_grid_by("waves") || follows_grid_by("sms"))) return;
+  const Grid ruled = grid_of(job.rule, job.extent, usual_config(job));
+  if (ruled != *job.reference_grid)
+    throw InputError(
+        fmt::format("--reference-grid has {} blocks, but --grid gives the launch that you ship {} on {} SMs, "
+                    "and an argument "
+                    "follows that. Give the value that you ship first in --param waves=..., or leave out "
+                    "--reference-grid",
+                    job.reference_grid->blocks(), ruled.blocks(), job.rule.sms));
 }
 
 bool compiles_each_block(const KernelJob& job) {

@@ -155,6 +155,7 @@ void choose_main_build(Problem& problem, const KernelJob& job, const DeviceLimit
 /// device.
 KernelJob on_device(KernelJob job, const DeviceLimits& limits) {
   if (!job.rule.empty()) job.rule.sms = limits.sm_count;
+  require_reference_on_rule(job);
   return job;
 }
 

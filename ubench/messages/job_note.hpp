@@ -28,6 +28,8 @@ enum class JobNote : std::uint8_t {
   few_probes,
   unlike_probes,
   variants_not_fitted,
+  no_faster_variant,
+  variants_barred,
   model_is_estimated,
   counters_missing,
   nothing_written,

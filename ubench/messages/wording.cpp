@@ -178,6 +178,8 @@ constexpr auto kSentences = std::to_array<std::pair<Code, std::string_view>>({
     {JobNote::few_probes, "the model was fitted to only {} probes"},
     {JobNote::variants_not_fitted,
      "the model's profile holds no variants, so what their code costs is taken from the H100's"},
+    {JobNote::no_faster_variant, "no variant is predicted to be clearly faster"},
+    {JobNote::variants_barred, "no variant is offered, and blocks cannot be coarsened, as {}"},
     {JobNote::model_is_estimated, "the model's rates are estimates, as ubench has not run on this device"},
     {JobNote::counters_missing, "counters are missing: {}"},
     {JobNote::nothing_written,

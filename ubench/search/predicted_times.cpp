@@ -234,8 +234,14 @@ void PredictedTimes::complete(DeviceAnswer& own, Answer& answer) {
   explain(own);
   if (with_variants_ == nullptr || with_variants_->variants == VariantScope::none) return;
   answer.variant = variant_of(own.ranking);
-  if (answer.variant && !own.model->predictor->variant_fit)
-    own.notes.emplace_back(JobNote::variants_not_fitted);
+  if (answer.variant) {
+    if (!own.model->predictor->variant_fit) own.notes.emplace_back(JobNote::variants_not_fitted);
+  } else if (const auto obstacle = VariantSpace(*problem_, predictor_.limits(), with_variants_)
+                                       .obstacle(config_of(own.best()))) {
+    own.notes.emplace_back(JobNote::variants_barred, to_string(*obstacle));
+  } else {
+    own.notes.emplace_back(JobNote::no_faster_variant);
+  }
 }
 
 LaunchResult PredictedTimes::compare(const Config& config, const DeviceAnswer& own) const {

@@ -8,6 +8,7 @@
 
 #include "ubench/base/parallel.hpp"
 #include "ubench/capture/replay.hpp"
+#include "ubench/messages/obstacle.hpp"
 #include "ubench/model/bundled.hpp"
 
 namespace ubench {
@@ -166,7 +167,10 @@ class Forecaster {
     const LaunchGroup& group = profile().kernels[at].group;
     KernelForecast& kernel = forecast_->kernels[at];
     std::vector<ModelledGrid> grids;
-    std::string obstacle = group.obstacle.empty() ? "its captures are not in its log" : group.obstacle;
+    // The log does not tell a capture that was removed from one that was never made.
+    std::string obstacle = group.obstacle.empty() || group.obstacle == text_of(Obstacle::share_was_small)
+                               ? "the folder has no capture of it; `ubench capture --kernel` saves one"
+                               : group.obstacle;
     for (const CapturedLaunch& launch : captures_to_predict(group)) {
       try {
         grids.push_back(model_grid(launch, group, grids.empty(), kernel));
@@ -246,10 +250,14 @@ class Forecaster {
       const double work_us = static_cast<double>(total.launches) * work_in(mean_time_us(total), modelled_us);
       time.work_us += work_us;
       if (like == grids.end()) continue;
-      time.work_there_us += work_us * launch_run(like->on[device]).value().work_us / like->home_work_us;
+      const double there_us = launch_run(like->on[device]).value().work_us;
+      time.work_there_us += home_ ? work_us * there_us / like->home_work_us
+                                  : static_cast<double>(total.launches) * there_us * size_over(*like);
       time.other_grids_us += like->shape == shape ? 0 : total.time_us;
     }
-    time.overhead_us = group.time_us - time.work_us;
+    time.overhead_us = home_ || grids.empty() ? group.time_us - time.work_us
+                                              : static_cast<double>(group.launches) *
+                                                    predictor_of(*models_[device]).rates.launch_us;
     return time;
   }
 
