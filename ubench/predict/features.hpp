@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ubench/predict/evidence.hpp"
 #include "ubench/predict/launch_time.hpp"
 
 namespace ubench {

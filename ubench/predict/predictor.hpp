@@ -12,11 +12,12 @@
 
 #include "geometry/coalescing.hpp"
 #include "ubench/base/statistics.hpp"
-#include "ubench/predict/evidence.hpp"
 #include "ubench/predict/rates.hpp"
 #include "ubench/trace/architecture.hpp"
 
 namespace ubench {
+
+class Evidence;
 
 struct MemorySystem {
   std::int64_t l1_and_shared_bytes = 0;  ///< An SM's storage, which shared memory takes its part of first.

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "ubench/compile/sass.hpp"
+#include "ubench/predict/evidence.hpp"
 #include "ubench/predict/launch_time.hpp"
 #include "ubench/predict/prediction.hpp"
 #include "ubench/predict/thread_view.hpp"
