@@ -58,11 +58,11 @@ find_nvcc() {
 
 conda_client() { type -P micromamba || type -P mamba || type -P conda || echo "${MAMBA_EXE:-${CONDA_EXE:-}}"; }
 
-# fetch_toolkit FOLDER RELEASE. cuda-nvcc-impl is nvcc without conda's own GCC, which would not see the system's libraries.
+# fetch_toolkit FOLDER RELEASE [PACKAGE...]. cuda-nvcc-impl is nvcc without conda's own GCC, which would not see the system's libraries.
 fetch_toolkit() {
   say "installing the CUDA Toolkit from conda-forge into $1"
   if ! "$(conda_client)" create --yes --prefix "$1" --override-channels --channel conda-forge \
-    "$2" cuda-nvcc-impl cuda-cudart-static cuda-cupti-dev cuda-nvdisasm libcublas-dev >&2; then
+    "${@:2}" cuda-nvcc-impl cuda-cudart-static cuda-cupti-dev cuda-nvdisasm libcublas-dev >&2; then
     rm -rf "$1"
     fail "cannot install the toolkit; get 12.8 or later from https://developer.nvidia.com/cuda-downloads"
   fi

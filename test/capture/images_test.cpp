@@ -97,6 +97,11 @@ TEST_CASE("Code is rewritten with the options that ptxas had, or not at all") {
     return replay_job(capture_of(compiled("-fatbin -arch=sm_90 " + options), 90, has_options), "k.capture");
   };
   const KernelJob passed_on = job_with("-lineinfo -maxrregcount=40 -Xptxas=-v,-fmad=false");
+  // Before CUDA 13 the cubin does not name them either.
+  if (!has_options && !assembler_note(capture_of(compiled("-fatbin -arch=sm_90"), 90).cubin)) {
+    CHECK(passed_on.variants == VariantScope::launch_only);
+    return;
+  }
   CHECK(passed_on.variants == VariantScope::automatic);
   CHECK_THAT(passed_on.nvcc_options,
              Catch::Matchers::UnorderedEquals(std::vector<std::string>{"maxrregcount=40", "fmad=false"}));

@@ -297,6 +297,10 @@ TEST_CASE("A kernel whose variable is set on every path that can be taken is rem
 }
 
 TEST_CASE("Under __block_size__ the grid counts clusters") {
+  if (run_process({"nvcc", "--version"}).out.find("release 12.") != std::string::npos) {
+    WARN("This toolkit has no __block_size__.");
+    return;
+  }
   const Scratch folder;
   const auto source = folder.write("k.cu", R"(
     __global__ void __block_size__((256, 1, 1), (2, 1, 1)) k(float* out, int n) {

@@ -52,12 +52,11 @@ CuptiImage config_image(const CuptiHost& host, std::vector<const char*> names) {
 }  // namespace
 
 bool can_list_metrics() {
-  // With no driver, this release and later ones overflow the stack in reporting that there is none.
-  constexpr std::uint32_t kFirstToNeedDriver = 130200;
-  std::uint32_t version = 0;
+  // With no driver, this release and later ones overflow the stack in reporting that there is none, even
+  // when they are asked for their version.
+  constexpr bool kNeedsDriver = CUPTI_API_VERSION >= 130200;
   int driver = 0;
-  UBENCH_CUPTI_FUNCTION(cuptiGetVersion)(&version);
-  return version < kFirstToNeedDriver || (cudaDriverGetVersion(&driver) == cudaSuccess && driver > 0);
+  return !kNeedsDriver || (cudaDriverGetVersion(&driver) == cudaSuccess && driver > 0);
 }
 
 void CuptiHostRelease::operator()(CUpti_Profiler_Host_Object* host) const {
