@@ -39,7 +39,7 @@ std::string typed_text(const FixedValue& value, const Launch& launch) {
   const Value* passed = value_passed(launch, field);
   if (passed == nullptr || !passed->type || !to_string(*passed->type).starts_with('u'))
     return value_text(value);
-  return std::to_string(static_cast<std::uint64_t>(value.bits) & (UINT64_MAX >> (64 - 8 * field.bytes)));
+  return std::to_string(as_unsigned(value));
 }
 
 /// By its parameter's name if that is known, and else by its number.

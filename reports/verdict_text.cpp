@@ -48,8 +48,7 @@ std::string phrase_for(const assume::Specialised& fixed) {
   const FixedValue& value = fixed.value;
   // Its type is not known here, and a large negative number is most likely an unsigned seed or mask.
   if (!value.is_float && value.bits < INT16_MIN)
-    return fmt::format("{} is {:#x}", describe(value.field),
-                       static_cast<std::uint64_t>(value.bits) & (UINT64_MAX >> (64 - 8 * value.field.bytes)));
+    return fmt::format("{} is {:#x}", describe(value.field), as_unsigned(value));
   return fmt::format("{} is {}", describe(value.field), value_text(value));
 }
 
@@ -76,6 +75,10 @@ std::string describe(const ArgumentField& field) {
                                 ? fmt::format("argument {}", field.argument + 1)
                                 : fmt::format("`{}`", printable(demangle_kernel(field.variable).qualified));
   return field.offset == 0 ? whole : fmt::format("{} at byte {}", whole, field.offset);
+}
+
+std::uint64_t as_unsigned(const FixedValue& value) {
+  return static_cast<std::uint64_t>(value.bits) & (UINT64_MAX >> (64 - 8 * value.field.bytes));
 }
 
 std::string value_text(const FixedValue& value) {

@@ -23,5 +23,7 @@ Json verdict_json(const LaunchVerdict& verdict);
 std::string verdict_lines(const LaunchVerdict& verdict);
 /// "4096", "0.1".
 std::string value_text(const FixedValue& value);
+/// An integer, without the sign that its bits were extended by.
+std::uint64_t as_unsigned(const FixedValue& value);
 
 }  // namespace ubench

@@ -11,12 +11,6 @@
 namespace ubench::test {
 namespace {
 
-Model model_of_mock() {
-  Model model = load_model("h100");
-  model.device = mock_device();
-  return model;
-}
-
 /// Returns the second launch of the program's main kernel.
 std::filesystem::path second_launch(const Workplace& shell, const std::string& program) {
   REQUIRE(shell("ubench capture -o out -- programs " + program).status == 0);
@@ -37,7 +31,7 @@ KernelJob with_few_shapes(const std::filesystem::path& capture, const std::strin
 
 TEST_CASE("A capture's predictions are scaled to its time in the program, but for the launch's own cost") {
   const Workplace shell;
-  const Model model = model_of_mock();
+  const Model model = mock_gpu();
   const KernelJob job = with_few_shapes(second_launch(shell, "steps"), GENERATE("32,64,256", "32,256"));
   Question question = anchored_question(model, job);
   // The launches of the smaller grid are not counted.
@@ -97,7 +91,7 @@ TEST_CASE("A variant's time and gain are anchored with the others") {
 
 TEST_CASE("recommend says what its times are anchored on, for the model of the capture's product alone") {
   const Workplace shell;
-  save_model(model_of_mock(), shell.path() / "mock.model.json");
+  save_model(mock_gpu(), shell.path() / "mock.model.json");
   const std::string command =
       "ubench recommend --variants none --shapes 32,64,256 " + second_launch(shell, "steps").string();
   const Json answer = shell.json(command + " --json --model mock.model.json --model h100");
@@ -115,7 +109,7 @@ TEST_CASE("recommend says what its times are anchored on, for the model of the c
 
 TEST_CASE("A capture's time is no anchor where it may not be that launch's") {
   const Workplace shell;
-  const Model model = model_of_mock();
+  const Model model = mock_gpu();
   const auto why_not = [&](const KernelJob& job) {
     const Question question = anchored_question(model, job);
     CHECK_FALSE(question.anchor);

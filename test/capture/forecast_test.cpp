@@ -10,12 +10,6 @@
 namespace ubench::test {
 namespace {
 
-Model mock_gpu() {
-  Model model = load_model("h100");
-  model.device = mock_device();
-  return model;
-}
-
 /// The mock's GPU under another name, with all its clocks and bandwidths times `speed`.
 Model gpu_at(double speed, const std::string& name = "Other GPU") {
   Model model = mock_gpu();

@@ -21,6 +21,12 @@ inline DeviceInfo mock_device() {
   return device;
 }
 
+inline Model mock_gpu() {
+  Model model = load_model("h100");
+  model.device = mock_device();
+  return model;
+}
+
 /// Runs a captured job in the interpreter. Like a GPU, it sees only the memory that a launch leaves, so it
 /// can be fooled.
 class InterpretedRunner : public KernelRunner {
