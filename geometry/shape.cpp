@@ -18,6 +18,8 @@ std::string to_string(Shape block, int rank) {
   return to_string(Extent{block.x, block.y, block.z, std::max(rank, rank_of(block))});
 }
 
+std::string to_string(const Grid& grid) { return to_string(Extent{grid.x, grid.y, grid.z, rank_of(grid)}); }
+
 std::string to_string(const Extent& extent) {
   std::string text = std::to_string(extent.x);
   for (int axis = 1; axis < extent.rank; ++axis) text.append("x").append(std::to_string(extent[axis]));

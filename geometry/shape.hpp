@@ -94,7 +94,15 @@ constexpr bool covers(Shape outer, Shape inner) {
 }
 
 /// "32x8x1", or "32x8" at rank 2. An axis longer than 1 is never left out.
+/// With one box of threads tiled by either: whether the blocks are equal, or each shipped warp is a box of
+/// threads that lies inside one warp of `block`.
+bool keeps_warps(Shape shipped, Shape block);
+/// Whether the blocks are equal, or both have the same whole warps, with the same lane for each thread.
+bool has_same_warps(Shape one, Shape other);
+
 std::string to_string(Shape block, int rank = 3);
+/// Without trailing ones.
+std::string to_string(const Grid& grid);
 std::string to_string(const Extent& extent);
 
 }  // namespace ubench

@@ -27,8 +27,12 @@ Variant Variant::code() const {
   Variant code = *this;
   if (coarsening != Coarsening::unrolled) code.factor = 1;
   code.resident_blocks = code.extra_shared_bytes = code.carveout_percent = 0;
-  const auto side = [&](int along) { return remap->changes(along) ? 2 : 1; };
-  if (remap) code.remap->block = {side(0), side(1), side(2)};
+  if (!remap) return code;
+  // Of the real block, the code knows only the axes that change, and whether it has a lock step to guard.
+  const bool is_guarded =
+      (coarsening != Coarsening::none || specialised) && keeps_warps(remap->shipped, remap->block);
+  const auto side = [&](int along) { return !remap->changes(along) ? 1 : is_guarded ? 3 : 2; };
+  code.remap->block = {side(0), side(1), side(2)};
   return code;
 }
 

@@ -107,4 +107,21 @@ void expect_elements(HostBuffers& buffers, Compute compute) {
 /// only reads stores then, so that its loads cannot be optimised away and can be checked.
 constexpr float rare_threshold(int values) { return 1 - 1 / (4096.0F * static_cast<float>(values)); }
 
+/// The values are used in the reverse of the order that they are made in, so all are live at the turn.
+template <int kValues>
+__host__ __device__ float there_and_back(float first, float decay) {
+  float live[kValues];
+  live[0] = first;
+#ifdef __CUDA_ARCH__
+#pragma unroll
+#endif
+  for (int k = 1; k < kValues; ++k) live[k] = fmaf(live[k - 1], decay, 0.5F);
+  float v = 0;
+#ifdef __CUDA_ARCH__
+#pragma unroll
+#endif
+  for (int k = kValues - 1; k >= 0; --k) v = fmaf(v, decay, live[k]);
+  return v;
+}
+
 }  // namespace ubench::probes

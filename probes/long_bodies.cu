@@ -31,25 +31,9 @@ UBENCH_PROBE("fp64_math")
 
 constexpr int kSpilledValues = 96;
 
-/// The values are used in the reverse of the order that they are made in, so all are live at the turn.
-__host__ __device__ inline float there_and_back(float first, float decay) {
-  float live[kSpilledValues];
-  live[0] = first;
-#ifdef __CUDA_ARCH__
-#pragma unroll
-#endif
-  for (int k = 1; k < kSpilledValues; ++k) live[k] = fmaf(live[k - 1], decay, 0.5F);
-  float v = 0;
-#ifdef __CUDA_ARCH__
-#pragma unroll
-#endif
-  for (int k = kSpilledValues - 1; k >= 0; --k) v = fmaf(v, decay, live[k]);
-  return v;
-}
-
 __global__ void __maxnreg__(32) spill_registers(const float* in, float* out, int n, float decay) {
   const int i = line_index();
-  if (i < n) out[i] = there_and_back(in[i], decay);
+  if (i < n) out[i] = there_and_back<kSpilledValues>(in[i], decay);
 }
 
 UBENCH_PROBE("spills")
@@ -59,7 +43,8 @@ UBENCH_PROBE("spills")
       return along_line<float>(UBENCH_KERNEL(spill_registers), c, c.extent.size(), c.extent.size(), 0.99F);
     })
     .reference([](const ProbeContext&, Shape, HostBuffers& buffers) {
-      expect_line<float>(buffers, [](int i, const float* in) { return there_and_back(in[i], 0.99F); });
+      expect_line<float>(buffers,
+                         [](int i, const float* in) { return there_and_back<kSpilledValues>(in[i], 0.99F); });
     });
 
 constexpr unsigned kPrivateBins = 16;

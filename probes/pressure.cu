@@ -8,19 +8,11 @@ namespace ubench::probes {
 constexpr int kLiveValues = 100;
 constexpr float kDecay = 0.99F;
 
-// The values are used in the reverse of the order that they are made in, so all are live at the turn.
 __global__ void hold_registers(Domain domain, const float* in, float* out, float decay) {
   const Point p = global_point();
   if (!domain.contains(p)) return;
   const int i = domain.index(p);
-  float live[kLiveValues];
-  live[0] = in[i];
-#pragma unroll
-  for (int k = 1; k < kLiveValues; ++k) live[k] = fmaf(live[k - 1], decay, 0.5F);
-  float v = 0;
-#pragma unroll
-  for (int k = kLiveValues - 1; k >= 0; --k) v = fmaf(v, decay, live[k]);
-  out[i] = v;
+  out[i] = there_and_back<kLiveValues>(in[i], decay);
 }
 
 UBENCH_PROBE("registers")
@@ -30,13 +22,7 @@ UBENCH_PROBE("registers")
       return elementwise<float>(UBENCH_KERNEL(hold_registers), c, kDecay);
     })
     .reference([](const ProbeContext&, Shape, HostBuffers& buffers) {
-      expect_elements<float>(buffers, [](float first) {
-        std::array<float, kLiveValues> live{first};
-        for (int k = 1; k < kLiveValues; ++k) live[k] = std::fma(live[k - 1], kDecay, 0.5F);
-        float v = 0;
-        for (int k = kLiveValues - 1; k >= 0; --k) v = std::fma(v, kDecay, live[k]);
-        return v;
-      });
+      expect_elements<float>(buffers, [](float first) { return there_and_back<kLiveValues>(first, kDecay); });
     });
 
 constexpr int kLocalWords = 32;

@@ -12,7 +12,7 @@
 namespace ubench {
 namespace {
 
-/// More devices than this get no findings of their own, only their columns in the tables.
+/// In a fleet, more devices than this get no findings of their own, only their columns in the tables.
 constexpr std::size_t kMostDevicesNarrated = 4;
 constexpr std::size_t kLessonsInOverview = 3;
 

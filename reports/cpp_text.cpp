@@ -23,8 +23,6 @@ constexpr std::string_view kReservedWords =
     "static_cast struct switch template this thread_local throw true try typedef typeid typename union "
     "unsigned using virtual void volatile wchar_t while xor xor_eq main std dim3 size_t";
 
-bool is_word_letter(unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; }
-
 }  // namespace
 
 std::string string_literal(std::string_view text) {
@@ -43,8 +41,7 @@ std::string expression_code(std::string_view expression, const std::vector<Param
   const std::string plain = substituted(expression, values);
   std::string code;
   for (std::string_view rest = plain; !rest.empty();) {
-    const std::string_view word(rest.begin(),
-                                std::max(std::ranges::find_if_not(rest, is_word_letter), rest.begin() + 1));
+    const std::string_view word = rest.substr(0, std::max<std::size_t>(leading_identifier(rest).size(), 1));
     const auto first = static_cast<unsigned char>(word.front());
     // A leading zero would make a number octal, and two signs an increment.
     if (code.ends_with(word) && (first == '-' || first == '+')) code += ' ';
@@ -57,14 +54,13 @@ std::string expression_code(std::string_view expression, const std::vector<Param
 }
 
 std::string namespace_for(const std::string& kernel, const std::string& wanted) {
-  if (!std::ranges::all_of(wanted, is_word_letter) || wanted.find_first_of("0123456789") == 0)
+  if (!wanted.empty() && !is_identifier(wanted))
     throw InputError(fmt::format("--namespace '{}': write a C++ identifier", printable(wanted)));
   if (std::ranges::count(split(kReservedWords, " "), wanted) > 0)
     throw InputError(fmt::format("--namespace '{}': C++ or CUDA reserves that name; choose another", wanted));
   if (!wanted.empty()) return wanted;
   std::string name = "ubench_";
-  for (const char letter : kernel) {
-    const char kept = is_word_letter(letter) ? letter : '_';
+  for (const char kept : underscored(kernel)) {
     if (kept != '_' || !name.ends_with('_')) name += kept;
   }
   return name.ends_with('_') ? name.substr(0, name.size() - 1) : name;

@@ -164,14 +164,13 @@ std::string probes_by_family(const Model& model) {
   std::vector<std::string> headings{""};
   for (std::string last; const ProbeSummary& probe : model.probes) {
     if (!probe.timed()) continue;
-    const std::size_t colon = std::min(probe.id.find(':'), probe.id.size());
-    const std::string heading =
-        probe.id.substr(0, colon) + (probe.isolates.empty() ? "" : ": " + probe.isolates);
+    const std::string family = probe_family(probe.id);
+    const std::string heading = family + (probe.isolates.empty() ? "" : ": " + probe.isolates);
     headings.push_back(std::exchange(last, heading) == heading ? "" : paragraph(heading));
     const std::optional<double> gb_s = dram_gb_s(probe);
     const ShapeTime best = round_best(probe);
     table.rows.push_back(
-        {"    " + probe.id.substr(std::min(colon + 1, probe.id.size())),
+        {"    " + probe.id.substr(std::min(family.size() + 1, probe.id.size())),
          to_string(best.block, probe.extent.rank), format_time(best.time_us), format_number(gb_s, 1),
          format_percent(gb_s && ceiling ? std::optional(*gb_s / *ceiling) : std::nullopt),
          format_percent(probe.baselines.empty() ? std::nullopt : probe.baselines.front().fraction_of_best)});

@@ -5,6 +5,7 @@
 
 #include <bit>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "reports/table.hpp"
 #include "ubench/base/map_to_vector.hpp"
@@ -59,7 +60,8 @@ std::string phrase_for(const assume::PartsCombined& parts) {
 std::vector<std::string> assumptions_of(const LaunchVerdict& verdict) {
   if (verdict.proof == nullptr) return {};
   auto texts = map_to_vector(verdict.proof->assumes, [](const Assumption& one) { return describe(one); });
-  texts.erase(std::ranges::unique(texts).begin(), texts.end());  // They may differ in reach alone.
+  std::set<std::string> said;  // They may differ in reach alone.
+  std::erase_if(texts, [&](const std::string& text) { return !said.insert(text).second; });
   return texts;
 }
 

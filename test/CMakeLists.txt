@@ -13,7 +13,7 @@ ubench_unity(ubench_tests base=geometry compile=kernel analysis=ptx passes=ptx s
 add_subdirectory(capture)
 target_sources(ubench_tests PRIVATE ../ubench/capture/inject/images.cpp ../ubench/capture/inject/prelinked.cpp)
 target_link_libraries(ubench_tests PRIVATE PkgConfig::COMPRESSION)
-add_dependencies(ubench_tests ubench ubench_validate ubench_generated ubench_mock_cuda ubench_programs)
+add_dependencies(ubench_tests ubench ubench_validate ubench_validate_variants ubench_corpus ubench_generated ubench_mock_cuda ubench_programs)
 
 # A file may hold GPU cases alone, and Catch2 3 counts an empty selection as a failure.
 if(Catch2_VERSION VERSION_GREATER_EQUAL 3)
@@ -44,7 +44,6 @@ foreach(folder IN LISTS nvdisasm_folders)
   set_property(TEST trace/machine_code validation/h100 validation/h200 validation/h100_rules
     APPEND PROPERTY ENVIRONMENT_MODIFICATION PATH=path_list_append:${folder})
 endforeach()
-set_tests_properties(trace/machine_code PROPERTIES SKIP_REGULAR_EXPRESSION "There is no nvdisasm")
 add_test(NAME layers COMMAND /usr/bin/python3 ${CMAKE_CURRENT_SOURCE_DIR}/check_layers.py ${PROJECT_BINARY_DIR})
 set_tests_properties(schemas layers PROPERTIES LABELS cpu)
 

@@ -14,7 +14,7 @@ have() { command -v "$1" >/dev/null; }
 
 is_installed() {
   case $1 in
-    g++ | cmake | clang-format | clang-tidy | git) have "$1" ;;
+    g++ | cmake | clang-format | clang-tidy-22 | git) have "$1" ;;
     ninja-build) have ninja ;;
     *) [[ $(dpkg-query -W -f='${db:Status-Status}' "$1" 2>/dev/null) == installed* ]] ;;
   esac

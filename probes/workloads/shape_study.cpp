@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <future>
 
 #include "geometry/baselines.hpp"
+#include "ubench/base/parallel.hpp"
 #include "ubench/base/statistics.hpp"
 #include "ubench/base/stopwatch.hpp"
 #include "ubench/gpu/cuda_bench.hpp"
@@ -83,15 +83,14 @@ Kernel describe(const ShapeFreeKernel& source) {
 }
 
 std::vector<Shape> choose_shapes(const ShapeChooser& choose, std::span<const Kernel> kernels) {
-  std::vector<std::shared_future<Shape>> answers;
-  for (const Kernel& kernel : kernels) {
-    const auto first = static_cast<std::size_t>(std::ranges::find(kernels, kernel) - kernels.begin());
-    answers.push_back(first < answers.size()
-                          ? answers[first]
-                          : std::async(std::launch::async, std::cref(choose), std::cref(kernel)).share());
-  }
-  std::vector<Shape> shapes(answers.size());
-  std::ranges::transform(answers, shapes.begin(), [](const auto& answer) { return answer.get(); });
+  const auto first_like = [&](std::size_t at) {
+    return static_cast<std::size_t>(std::ranges::find(kernels, kernels[at]) - kernels.begin());
+  };
+  std::vector<Shape> shapes(kernels.size());
+  parallel_for(kernels.size(), [&](std::size_t at) {
+    if (first_like(at) == at) shapes[at] = choose(kernels[at]);
+  });
+  for (std::size_t at = 0; at < shapes.size(); ++at) shapes[at] = shapes[first_like(at)];
   return shapes;
 }
 

@@ -45,12 +45,12 @@ function unpackTimes({ runs, levels }) {
 
 /** A probe on a device, ready to draw. Only the probe on show is unpacked. */
 function openSeries(probe, at) {
-  const { habits: baselines, ...data } = probe.devices[at];
+  const data = probe.devices[at];
   const times = unpackTimes(data.times);
   for (const time of times.values()) time.time_us = Math.max(time.time_us, data.best.time_us);
-  for (const { block, time_us } of [...baselines, data.best]) times.set(keyOf(block), { block, time_us });
+  for (const { block, time_us } of [...data.baselines, data.best]) times.set(keyOf(block), { block, time_us });
   const counted = new Map(data.counters.rows.map(([block, values]) => [keyOf(block), values]));
-  return { ...data, baselines, at, device: page.devices[at], times, predicted: unpackTimes(data.predicted), counted };
+  return { ...data, at, device: page.devices[at], times, predicted: unpackTimes(data.predicted), counted };
 }
 
 const threeDigits = new Intl.NumberFormat("en", { minimumSignificantDigits: 3, maximumSignificantDigits: 3 });
@@ -59,7 +59,7 @@ const plain = new Intl.NumberFormat("en", { maximumFractionDigits: 6 });
 const percent = (fraction) => `${Math.round(100 * fraction)}%`;
 const ratioText = (ratio) => `${threeDigits.format(ratio)}×`;
 const timeText = (us) => (us < 1000 ? `${threeDigits.format(us)} µs` : `${threeDigits.format(us / 1000)} ms`);
-const shapeText = (block, series) => block.slice(0, series.extent.length).join("x");
+const shapeText = (block, series) => block.slice(0, series.block_rank).join("x");
 const gridOf = (block, series) => series.extent.map((side, axis) => Math.ceil(side / block[axis]));
 const timeWord = (series) => (series.device.estimated ? "estimated time" : "time");
 
@@ -92,7 +92,7 @@ function shapeTip(series, { block, time_us }) {
       [timeWord(series), `${timeText(time_us)}, ${percent(series.best.time_us / time_us)} of the best speed`],
       ...(predicted ? [["predicted", timeText(predicted.time_us)]] : []),
       ["occupancy", occupancyText(series, block)],
-      ["grid", `${gridOf(block, series).join("x")}, ${percent(idle)} of threads idle`],
+      ...(series.covers_extent ? [["grid", `${gridOf(block, series).join("x")}, ${percent(idle)} of threads idle`]] : []),
       ...counterRows(series, block),
     ],
   };

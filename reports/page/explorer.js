@@ -23,7 +23,7 @@ function launchLine(series) {
     "p",
     {},
     page.devices.length > 1 ? `${device.label}: ` : "",
-    html("b", {}, `block ${shapeText(best.block, series)}, grid ${gridOf(best.block, series).join("x")}`),
+    html("b", {}, `block ${shapeText(best.block, series)}, grid ${best.grid}`),
     ` takes ${device.estimated ? "an estimated " : ""}${timeText(best.time_us)} over ${extent.join("x")}.`,
     ` It is the best of ${plain.format(series.shapes_timed)} shapes${others}.`,
   );
@@ -71,7 +71,7 @@ function drawProbe() {
   const { probe } = view;
   const article = byId("probe");
   view.series = (page.devices.length > 1 ? [0, view.other] : [0]).map((at) => openSeries(probe, at));
-  const mapped = view.series[0].extent.length > 1;
+  const mapped = view.series[0].block_rank > 1;
   // Held, or the page would jump while the article is empty.
   article.style.minHeight = `${article.offsetHeight}px`;
   article.replaceChildren(

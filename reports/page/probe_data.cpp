@@ -104,10 +104,15 @@ std::string pack_differences(std::span<const int> values) {
 Json probe_data(const ProbeTimes& probe, const DeviceLimits& limits, const PageDetail& detail) {
   const ProbeSummary& summary = probe.summary;
   return {{"extent", summary.extent},
+          {"block_rank", std::max(summary.rule.block_rank, summary.extent.rank)},
+          {"covers_extent", summary.rule.grid.empty()},
           {"shapes_timed", summary.shapes_timed},
-          {"best", {{"block", summary.best.block}, {"time_us", rounded(summary.best.time_us)}}},
+          {"best",
+           {{"block", summary.best.block},
+            {"grid", to_string(summary.grid(summary.best.block))},
+            {"time_us", rounded(summary.best.time_us)}}},
           {"ties", summary.ties},
-          {"habits", baselines_data(summary)},
+          {"baselines", baselines_data(summary)},
           {"times", times_data(probe.times, detail)},
           {"predicted", times_data(probe.predicted, detail)},
           {"residency", residency_data(probe, limits)},

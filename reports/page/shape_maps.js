@@ -114,6 +114,6 @@ function drawRatioMap(parent, baseline, other, z) {
   paintCells(plot, slice(shared, z), ({ ratio }) => diverging(0.5 + Math.log(ratio) / reach / 2), tipOf);
   const ticks = [-1, 0, 1].map((side) => [(side + 1) / 2, `${Math.exp(side * reach).toFixed(side ? 2 : 0)}×`]);
   drawScale(plot, "slower · faster", diverging, ticks);
-  const depth = z || baseline.extent.length < 3 ? "" : `, at the z that is fastest on ${baseline.device.label}`;
+  const depth = z || baseline.block_rank < 3 ? "" : `, at the z that is fastest on ${baseline.device.label}`;
   plot.figure.append(note(`One shape on both${depth}.`));
 }

@@ -16,12 +16,6 @@ namespace {
 constexpr std::size_t kLeastListedKernels = 10;
 constexpr std::size_t kMostNamedKernels = 4;
 
-std::string sides_text(const auto& sides) {
-  std::vector<std::string> numbers(static_cast<std::size_t>(rank_of(sides)));
-  for (int axis = 0; std::string & number : numbers) number = std::to_string(sides[axis++]);
-  return join(numbers, "x");
-}
-
 std::string as_sentence(std::string text) {
   if (text.empty() || text.ends_with('.')) return text;
   text.front() = static_cast<char>(std::toupper(static_cast<unsigned char>(text.front())));
@@ -78,7 +72,7 @@ std::vector<std::string> names_in(const TunedProgram& program) {
 }
 
 std::string shape_text(const LaunchShape& shape) {
-  return fmt::format("<<<{}, {}{}>>>", sides_text(shape.grid), sides_text(shape.block),
+  return fmt::format("<<<{}, {}{}>>>", to_string(shape.grid), to_string(shape.block, 1),
                      shape.shared_bytes > 0 ? fmt::format(", {}", shape.shared_bytes) : "");
 }
 
@@ -90,7 +84,7 @@ std::string entry_text(const PlanEntry& entry) {
 std::string launch_now_text(const KernelShare& kernel) {
   if (kernel.group.key.entry.empty()) return "-";
   return shape_text(kernel.group.key.shape) +
-         (kernel.shapes > 1 ? " +" + format_count(kernel.shapes - 1) : "");
+         (kernel.group.sizes.size() > 1 ? " +" + format_count(kernel.group.sizes.size() - 1) : "");
 }
 
 std::string better_launch_text(const TunedKernel& tuned) {

@@ -22,7 +22,7 @@ Json share_json(const KernelShare& kernel, const std::string& name) {
                {"time_us", rounded(group.time_us, 6)},
                {"provenance", group.is_estimated ? "estimated" : "measured"},
                {"launches", group.launches},
-               {"launch_shapes", kernel.shapes},
+               {"launch_shapes", kernel.group.sizes.size()},
                {"launch", group.key.entry.empty() ? Json() : Json(group.key.shape)},
                {"captures", Json::array()},
                {"not_captured", text_or_null(group.obstacle)}};

@@ -22,7 +22,7 @@ std::string closing_lines(const ProgramProfile& profile) {
   const auto listed = std::span(profile.kernels).first(listed_kernels(profile));
   if (std::ranges::any_of(listed, [](const KernelShare& kernel) { return kernel.group.is_estimated; }))
     text += paragraph("~ This share is an estimate.");
-  if (std::ranges::any_of(listed, [](const KernelShare& kernel) { return kernel.shapes > 1; }))
+  if (std::ranges::any_of(listed, [](const KernelShare& kernel) { return kernel.group.sizes.size() > 1; }))
     text += paragraph("+N The kernel also ran with N other grids, which took less time.");
   return text;
 }

@@ -1,5 +1,6 @@
 #include "test/support/catch.hpp"
 #include "test/support/decoded.hpp"
+#include "ubench/analysis/ordering.hpp"
 
 namespace ubench::ptx {
 namespace {
@@ -24,6 +25,16 @@ TEST_CASE("Loops nest, and a branch's paths meet at its post-dominator") {
   CHECK(flow.region(2) == std::vector{3});
   CHECK(flow.region(4) == std::vector{2, 3, 4});
   CHECK(flow.blocks[4].dominator == 2);
+}
+
+TEST_CASE("A kernel that compares only indices cannot seek an extreme") {
+  const auto orders = [](const std::string& use) {
+    return orders_data(*decoded("ld.shared.u32 %r1, [%r4]; mov.u32 %r2, %tid.x; mov.u32 %r3, %r1;" + use));
+  };
+  CHECK_FALSE(orders("add.u32 %r3, %r1, %r1; setp.lt.u32 %p1, %r2, %r4; min.u32 %r4, %r2, 9;"));
+  CHECK(orders("max.u32 %r4, %r2, %r1;"));
+  CHECK(orders("setp.lt.u32 %p1, %r2, %r3;"));
+  CHECK(orders("red.shared.max.u32 [%r4], %r2;"));
 }
 
 TEST_CASE("A loop with two ways in is irreducible") {

@@ -2,11 +2,11 @@
 
 #include "test/support/catch.hpp"
 #include "test/support/edit.hpp"
-#include "test/support/scratch.hpp"
 #include "ubench/base/hash.hpp"
 #include "ubench/base/json.hpp"
 #include "ubench/base/parse.hpp"
 #include "ubench/base/process.hpp"
+#include "ubench/base/scratch.hpp"
 #include "ubench/base/statistics.hpp"
 
 namespace ubench::test {

@@ -66,7 +66,6 @@ TEST_CASE("A capture's predictions are scaled to its time in the program, but fo
 }
 
 TEST_CASE("A variant's time and gain are anchored with the others") {
-  use_private_cache();
   const Model model = load_model("h100");
   std::vector<std::string> notes;
   KernelJob job = load_job(source_dir() / "docs/examples/recommend/transpose.json", notes);

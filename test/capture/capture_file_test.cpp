@@ -10,8 +10,8 @@
 #include "test/support/catch.hpp"
 #include "test/support/damaged.hpp"
 #include "test/support/edit.hpp"
-#include "test/support/private_cache.hpp"
 #include "test/support/run.hpp"
+#include "ubench/base/scratch.hpp"
 #include "ubench/capture/capture_job.hpp"
 #include "ubench/capture/replay.hpp"
 #include "ubench/capture/room.hpp"
@@ -139,7 +139,6 @@ TEST_CASE("A kernel whose name holds a lambda is replayed") {
 }
 
 TEST_CASE("recommend and tune take a capture in place of a kernel") {
-  use_private_cache();
   const KernelJob job = load_capture_job(kept_capture("increment"));
   CHECK(job.reference_grid == Grid{63, 1, 1});
   CHECK(std::get<Value>(job.arguments.at(1)).pointers.at(0).target.at(0).type == ScalarType::f32);
@@ -147,9 +146,7 @@ TEST_CASE("recommend and tune take a capture in place of a kernel") {
   const std::string model = GENERATE("h100", "gtx680");
   const ProcessResult result =
       run({"recommend", "--json", "--variants", "none", "--model", model, kept_capture(name)});
-  INFO(result.err);
-  REQUIRE(result.status == 0);
-  const Json best = parse_json(result.out, "the answer")["best"];
+  const Json best = parse_json(output_of(result), "the answer")["best"];
   CHECK(best["block"][0].get<int>() * best["grid"][0].get<int>() >= 4000);
   CHECK(run({"tune", "--dry-run", "--model", model, "--", kept_capture(name)}).status == 0);
   CHECK_THAT(run({"recommend", "--model", model, "--arg", "i32=1", kept_capture(name)}).err,
@@ -157,7 +154,6 @@ TEST_CASE("recommend and tune take a capture in place of a kernel") {
 }
 
 TEST_CASE("The launcher for a capture checks the values that its code is specialised to") {
-  use_private_cache();
   const KernelJob job = load_capture_job(kept_capture(GENERATE("increment", "sum_fields")));
   const Problem problem{.main = build_kernel(job, {}, {})};
   VariantSpace space(problem, {}, &job);

@@ -51,11 +51,11 @@ TEST_CASE("Filters choose kernels and launches, whatever their share") {
 TEST_CASE("The cap on bytes holds, and leaves each kernel that matters its latest launch") {
   const Workplace shell;
   const Json whole = shell.json("ubench capture --json -o out -- programs steps");
-  const std::int64_t cap = 4 * whole["kernels"][0]["captures"][0]["bytes"].get<std::int64_t>();
+  const std::int64_t cap = 5 * whole["kernels"][0]["captures"][0]["bytes"].get<std::int64_t>() / 2;
   const Json profile =
       shell.json(fmt::format("ubench capture --json -o out --max-bytes {} -- programs steps", cap));
-  CHECK(captured_launches(profile["kernels"][0]).back() == 32);
-  CHECK(shell.files(".capture").size() <= 4);
+  CHECK(captured_launches(profile["kernels"][0]) == std::vector{2, 32});
+  CHECK(shell.files(".capture").size() == 2);
 }
 
 TEST_CASE("Kernels in a graph are counted at each of its launches, and their shares are measured") {

@@ -185,7 +185,6 @@ TEST_CASE("A program whose kernels cannot run on a device has no time there") {
 }
 
 TEST_CASE("Code for one architecture is assembled as for another, or is explained in plain words") {
-  use_private_cache();
   const auto job_with = [](const std::string& target, const std::string& body) {
     const Kernel kernel{.entry = "k",
                         .ptx = ".version 8.0\n.target " + target +

@@ -4,7 +4,6 @@
 
 #include "test/support/catch.hpp"
 #include "test/support/damaged.hpp"
-#include "test/support/private_cache.hpp"
 #include "ubench/base/parse.hpp"
 #include "ubench/base/process.hpp"
 #include "ubench/base/scratch.hpp"
@@ -72,7 +71,6 @@ TEST_CASE("PTX for another architecture than the cubin's is not taken for it") {
 
 /// As the library would save it. Version 1 did not keep the options.
 Capture capture_of(const std::string& fatbin, int capability, bool has_options = true) {
-  use_private_cache();
   const ModulePtx ptx = ptx_for(fatbin, capability, capability);
   return {.key = {"k", "hash", {"GPU", capability, 132}, {{4, 1, 1}, {32, 1, 1}}},
           .cubin = cubin_for(fatbin, capability),
@@ -207,7 +205,6 @@ const void* linked_wrapper(const std::string& options) {
 }
 
 TEST_CASE("A kernel of a program built with -rdc gets one module, from the PTX of its objects") {
-  use_private_cache();
   const bool has_ptx_entries = GENERATE(true, false);
   const void* wrapper = linked_wrapper(has_ptx_entries ? "-lineinfo -arch=sm_90"
                                                        : "-lineinfo -gencode=arch=compute_90,code=sm_90");

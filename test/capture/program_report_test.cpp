@@ -378,7 +378,7 @@ TunedProgram program_of_many() {
         fmt::format("clover::par_ranged2d_kernel<advec_cell_kernel({})::{{lambda(int, int)#{}}}>",
                     fmt::join(std::vector<std::string>(20, "clover::Buffer2D<double>&"), ", "), at + 1),
         {{57720}, {256}}, 0.012 + 0.09 * std::pow(0.88, at));
-    kernel.shapes = at % 5 == 4 ? 3 : 1;
+    for (int size = 0; size < (at % 5 == 4 ? 3 : 1); ++size) kernel.group.sizes[{{57720 + size}, {256}}] = {};
     const Config remapped =
         Config(Shape{256}).with({Coarsening::adjacent, 0, 2, {}, 0, 0, 0, 0, Remap{{256}, {128}}});
     TunedKernel& tuned = kernels.emplace_back(

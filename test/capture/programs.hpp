@@ -6,8 +6,8 @@
 
 #include "reports/program/phrases.hpp"
 #include "test/support/catch.hpp"
-#include "test/support/private_cache.hpp"
 #include "test/support/run.hpp"
+#include "ubench/base/scratch.hpp"
 
 namespace ubench::test {
 
@@ -16,7 +16,6 @@ class Workplace {
  public:
   /// On the mock, unless it `has_gpu`.
   explicit Workplace(bool has_gpu = false) {
-    use_private_cache();
     const std::filesystem::path bin = program().parent_path();
     std::filesystem::create_symlink(program(), path() / "ubench");
     std::filesystem::create_symlink(bin / "ubench_programs", path() / "programs");

@@ -9,6 +9,7 @@
 #include "ubench/compile/nvcc.hpp"
 #include "ubench/kernel/known_arguments.hpp"
 #include "ubench/kernel/pinned_code.hpp"
+#include "ubench/search/recommend.hpp"
 
 namespace ubench::test {
 namespace {

@@ -11,7 +11,7 @@
 #include "test/support/catch.hpp"
 #include "test/support/run.hpp"
 #include "test/support/sample_sweep.hpp"
-#include "test/support/scratch.hpp"
+#include "ubench/base/scratch.hpp"
 #include "ubench/compare/predicted_times.hpp"
 #include "ubench/kernel/problem.hpp"
 #include "ubench/messages/refusal.hpp"

@@ -8,7 +8,6 @@ namespace ubench::test {
 namespace {
 
 TEST_CASE("Standalone PTX gets the registers that the options gave it") {
-  use_private_cache();
   const std::string bounds = GENERATE("", "__launch_bounds__(64)", "__maxnreg__(72)");
   const Specs options{"maxrregcount=32", "maxrregcount=40"};
   const std::string source = "extern \"C\" __global__ void " + bounds + R"( k(float* a) {

@@ -1,5 +1,6 @@
 #include "test/support/catch.hpp"
 #include "test/support/jobs.hpp"
+#include "ubench/base/scratch.hpp"
 #include "ubench/gpu/launcher.hpp"
 #include "ubench/tune/cuda_rig.hpp"
 #include "ubench/tune/tune.hpp"
@@ -13,12 +14,8 @@ T fourth_result(const KernelJob& job, std::size_t allocation = 0) {
   const std::unique_ptr<Device> device = open_device(0);
   BuiltKernel built = build_kernel(job, device->info().limits, {});
   built.kernel.extent.x = 4;
-  cudaLibrary_t library = nullptr;
-  cudaKernel_t handle = nullptr;
-  check(cudaLibraryLoadData(&library, built.image.c_str(), nullptr, nullptr, 0, nullptr, nullptr, 0),
-        "load the code");
-  check(cudaLibraryGetKernel(&handle, library, built.kernel.entry.c_str()), "find the kernel");
-  Launcher launcher(handle, built.kernel);
+  const LoadedKernel code(built.image, built.kernel.entry);
+  Launcher launcher(code.handle, built.kernel);
   launcher.enqueue(Shape{4, 1, 1});
   T result{};
   copy_bytes(&result, launcher.memory(allocation) + 3 * sizeof result, sizeof result);

@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "test/support/catch.hpp"
-#include "test/support/private_cache.hpp"
 #include "ubench/compile/nvcc.hpp"
 #include "ubench/gpu/ceilings/latency_curve.hpp"
 #include "ubench/gpu/ceilings/tensor_ptx.hpp"
@@ -81,7 +80,6 @@ TEST_CASE("the TLB's reach is the widest span that is not slower, despite a spik
 }
 
 TEST_CASE("each generation has the tensor types that it brought, in kernels that assemble without spills") {
-  test::use_private_cache();
   const auto [capability, types] = GENERATE(table<int, int>({{75, 2}, {80, 4}, {89, 5}, {90, 5}, {120, 5}}));
   int found = 0;
   for (int type = 0; type < std::ssize(kTensorFigures); ++type) {

@@ -1,7 +1,6 @@
 #include "ubench/gpu/ceilings/launch_chain.hpp"
 
 #include "test/support/catch.hpp"
-#include "test/support/private_cache.hpp"
 #include "ubench/compile/nvcc.hpp"
 #include "ubench/gpu/device.hpp"
 
@@ -41,7 +40,6 @@ TEST_CASE("a chain that cannot be held, or that runs out of order, has no times 
 }
 
 TEST_CASE("only a programmatic chain waits, and it needs Hopper") {
-  test::use_private_cache();
   for (const ChainFigures& chain : kChainFigures) {
     const bool waits = chain.kind == ChainKind::programmatic;
     const std::string ptx = chain_ptx(chain.kind);

@@ -1,7 +1,7 @@
 #include "test/support/catch.hpp"
 #include "test/support/damaged.hpp"
 #include "test/support/edit.hpp"
-#include "test/support/scratch.hpp"
+#include "ubench/base/scratch.hpp"
 #include "ubench/kernel/argument_spec.hpp"
 #include "ubench/kernel/expression.hpp"
 #include "ubench/kernel/job_shapes.hpp"
@@ -13,6 +13,13 @@ namespace {
 std::string npy(const std::string& descr, const std::string& shape, const std::string& data) {
   const std::string header = "{'descr': '" + descr + "', 'fortran_order': False, 'shape': " + shape + ", }\n";
   return std::string("\x93NUMPY\x01\0", 8) + static_cast<char>(header.size()) + '\0' + header + data;
+}
+
+TEST_CASE("A fill of integers is exact, or is refused") {
+  CHECK(std::get<Buffer>(parse_argument("i32[4]=0xFFFFFFFF")).fill == constant(-1));
+  for (const char* spec : {"i64[4]=9007199254740993", "u64[4]=0xFFFFFFFFFFFFFFFF"})
+    CHECK_THAT(input_error([&] { parse_argument(spec); }), contains("exactly"));
+  CHECK_THAT(input_error([] { parse_argument("bool[4]=7"); }), contains("randint(0,2)"));
 }
 
 TEST_CASE("Expressions follow C's precedence") {

@@ -5,8 +5,10 @@
 #include "test/support/catch.hpp"
 #include "test/support/jobs.hpp"
 #include "ubench/base/json.hpp"
+#include "ubench/base/scratch.hpp"
 #include "ubench/compile/command_line.hpp"
 #include "ubench/compile/nvcc.hpp"
+#include "ubench/search/recommend.hpp"
 
 namespace ubench::test {
 namespace {

@@ -3,6 +3,7 @@
 #include "ubench/kernel/declarations.hpp"
 #include "ubench/kernel/kernel_list.hpp"
 #include "ubench/messages/text.hpp"
+#include "ubench/search/recommend.hpp"
 
 namespace ubench::test {
 namespace {

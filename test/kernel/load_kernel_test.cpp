@@ -2,11 +2,13 @@
 
 #include "test/support/catch.hpp"
 #include "test/support/edit.hpp"
-#include "test/support/private_cache.hpp"
+#include "test/support/jobs.hpp"
 #include "ubench/base/hash.hpp"
+#include "ubench/base/scratch.hpp"
 #include "ubench/compile/compile_cache.hpp"
 #include "ubench/kernel/argument_spec.hpp"
 #include "ubench/messages/text.hpp"
+#include "ubench/search/recommend.hpp"
 
 namespace ubench::test {
 namespace {
@@ -41,7 +43,6 @@ KernelJob job_for(const std::string& kernel, const std::vector<std::string>& spe
   static const Scratch scratch;
   const std::string folder = "my $(touch pwned) #1";
   if (fs::create_directories(scratch.path() / folder / "in `c'")) {
-    use_private_cache();
     scratch.write(folder + "/a b.cu", kProgram);
     scratch.write(folder + "/sibling.h", "#define PAD 1\n");
     scratch.write(folder + "/in `c'/far.h", "");
@@ -53,10 +54,6 @@ KernelJob job_for(const std::string& kernel, const std::vector<std::string>& spe
                 .define = {"SCALE=(1 + sizeof(\"$(x)\"))"}};
   for (const std::string& spec : specs) job.arguments.push_back(parse_argument(spec));
   return job;
-}
-
-std::string refusal(const KernelJob& job) {
-  return input_error([&] { load_kernel(job, {}); });
 }
 
 TEST_CASE("A kernel that nothing uses is loaded alone, with its resources") {
@@ -84,15 +81,15 @@ TEST_CASE("A template is instantiated as it is named, for the toolkit's oldest d
 }
 
 TEST_CASE("A wrong or missing name lists the kernels") {
-  CHECK_THAT(refusal(job_for("blurr", {})), contains("named 'blurr'. It has:\n  mixed\n  plain\n  tiled"));
-  CHECK_THAT(refusal(job_for("", {})), contains("choose one with --kernel"));
+  CHECK_THAT(load_error(job_for("blurr", {})), contains("named 'blurr'. It has:\n  mixed\n  plain\n  tiled"));
+  CHECK_THAT(load_error(job_for("", {})), contains("choose one with --kernel"));
 }
 
 TEST_CASE("Arguments are checked against the signature") {
   const auto mixed = [](std::size_t position, const std::string& spec) {
     std::vector<std::string> specs{"f32[8]", "bool=true", "{f32=1,f32=2}", "u64=1"};
     specs.at(position) = spec;
-    return refusal(job_for("mixed", specs));
+    return load_error(job_for("mixed", specs));
   };
   CHECK(mixed(0, "null") == "(accepted)");
   CHECK_THAT(mixed(0, "f64[8]"),
@@ -100,9 +97,9 @@ TEST_CASE("Arguments are checked against the signature") {
   CHECK_THAT(mixed(1, "i32=1"), contains("pass bool=VALUE"));
   CHECK_THAT(mixed(2, "{f32=1}"), contains("a struct of 4 bytes; pass 8 bytes"));
   CHECK_THAT(mixed(3, "i32=1"), contains("parameter 4") && contains("pass u64=VALUE"));
-  CHECK_THAT(refusal(job_for("plain", {"f32[8]"})), contains("has 2 parameters, but 1"));
-  CHECK_THAT(refusal(job_for("plain", {"i64=8", "i32=1"})), contains("is a pointer"));
-  CHECK_THAT(refusal(job_for("plain", {"f32[8]", "f32=1"})), contains("parameter 2"));
+  CHECK_THAT(load_error(job_for("plain", {"f32[8]"})), contains("has 2 parameters, but 1"));
+  CHECK_THAT(load_error(job_for("plain", {"i64=8", "i32=1"})), contains("is a pointer"));
+  CHECK_THAT(load_error(job_for("plain", {"f32[8]", "f32=1"})), contains("parameter 2"));
 }
 
 TEST_CASE("Block macros replace the file's own definitions") {
@@ -127,13 +124,13 @@ TEST_CASE("A kernel of too many instructions is refused before it is assembled")
   std::string ptx = ".version 8.0\n.entry k() {";
   for (int instruction = 0; instruction <= 200'000; ++instruction) ptx += "ret;";
   const Scratch folder;
-  CHECK_THAT(refusal({.source = folder.write("k.ptx", ptx + "}")}), contains("the limit is 200000"));
+  CHECK_THAT(load_error({.source = folder.write("k.ptx", ptx + "}")}), contains("the limit is 200000"));
 }
 
 TEST_CASE("Only options that shape the code reach nvcc") {
   KernelJob job = job_for("tiled", {"f32[64]"});
   job.nvcc_options = {"-ccbin=other"};
-  CHECK_THAT(refusal(job), contains("the options passed on are"));
+  CHECK_THAT(load_error(job), contains("the options passed on are"));
 }
 
 TEST_CASE("A changed header is compiled anew") {
@@ -146,7 +143,8 @@ TEST_CASE("A changed header is compiled anew") {
 }
 
 TEST_CASE("The cache answers until an input changes or its entry is damaged") {
-  const fs::path entry = use_private_cache() / (digest("recipe") + ".2");
+  const fs::path entry =
+      user_folder("XDG_CACHE_HOME", ".cache") / digest("recipe").substr(0, 2) / (digest("recipe") + ".2");
   const Scratch folder;
   const fs::path input = folder.write("input", "one");
   int runs = 0;

@@ -2,6 +2,7 @@
 #include "test/support/damaged.hpp"
 #include "test/support/jobs.hpp"
 #include "test/support/sample_sweep.hpp"
+#include "ubench/base/scratch.hpp"
 #include "ubench/kernel/memory_image.hpp"
 #include "ubench/sweep/sweep_file.hpp"
 

@@ -1,5 +1,7 @@
 #include "test/support/catch.hpp"
 #include "test/support/jobs.hpp"
+#include "ubench/base/scratch.hpp"
+#include "ubench/search/recommend.hpp"
 
 namespace ubench::test {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "test/support/catch.hpp"
 #include "test/support/jobs.hpp"
-#include "test/support/scratch.hpp"
+#include "ubench/base/scratch.hpp"
 #include "ubench/compile/machine_arithmetic.hpp"
 #include "ubench/kernel/build_translated.hpp"
 

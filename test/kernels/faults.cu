@@ -90,3 +90,25 @@ __global__ void staged(const unsigned char* in, unsigned char* out, int n) {
   mine = in[row() * n + column()];
   out[row() * n + column()] = mine;
 }
+
+// In larger blocks it sums only the first 256 of each.
+__global__ void sum_of_256(const float* in, float* parts) {
+  extern __shared__ float partial[];
+  partial[threadIdx.x] = in[blockIdx.x * blockDim.x + threadIdx.x];
+  for (unsigned half = 128; half > 0; half /= 2) {
+    __syncthreads();
+    if (threadIdx.x < half) partial[threadIdx.x] += partial[threadIdx.x + half];
+  }
+  if (threadIdx.x == 0) parts[blockIdx.x] = partial[0];
+}
+
+__global__ void greatest_of_block(const float* in, float* parts) {
+  extern __shared__ float partial[];
+  partial[threadIdx.x] = in[blockIdx.x * blockDim.x + threadIdx.x];
+  for (unsigned half = blockDim.x / 2; half > 0; half /= 2) {
+    __syncthreads();
+    if (threadIdx.x < half && partial[threadIdx.x + half] > partial[threadIdx.x])
+      partial[threadIdx.x] = partial[threadIdx.x + half];
+  }
+  if (threadIdx.x == 0) parts[blockIdx.x] = partial[0];
+}

@@ -1,22 +1,5 @@
 // What a kernel's paths and addresses depend on.
 
-struct Settings {
-  float scale;
-  int n;
-  const float* bias;
-  float unused;
-};
-
-__constant__ int mode;
-
-extern "C" __global__ void plain(float* out, Settings settings, float beta, int offset, float limit) {
-  const int i = blockIdx.x * blockDim.x + threadIdx.x;
-  if (i >= settings.n) return;
-  float value = out[i + offset] * settings.scale + beta;
-  if (settings.bias != nullptr) value += settings.bias[i];
-  if (value < limit) out[i] = value;
-}
-
 extern "C" __global__ void bound_through_shared(float* out, int n) {
   __shared__ int size;
   if (threadIdx.x == 0) size = n;
@@ -27,10 +10,6 @@ extern "C" __global__ void bound_through_shared(float* out, int n) {
 extern "C" __global__ void sparse_rows(float* out, const int* starts, int rows) {
   const int row = blockIdx.x * blockDim.x + threadIdx.x;
   for (int at = row < rows ? starts[row] : 0; row < rows && at < starts[row + 1]; ++at) out[at] = 1;
-}
-
-extern "C" __global__ void mode_in_constant(float* out) {
-  if (mode == 2) out[threadIdx.x] = 1;
 }
 
 extern "C" __global__ void chases(float** rows) { rows[blockIdx.x][threadIdx.x] = 1; }

@@ -159,16 +159,6 @@ __global__ void lut(const unsigned char* img, const float* curve, float* out, in
   if (i < n) out[i] = lut[img[i]];
 }
 
-__global__ void histogram(const unsigned char* in, unsigned* hist, int n) {
-  __shared__ unsigned s[256];
-  for (int k = threadIdx.x; k < 256; k += blockDim.x) s[k] = 0;
-  __syncthreads();
-  INDEX;
-  if (i < n) atomicAdd(&s[in[i]], 1);
-  __syncthreads();
-  for (int k = threadIdx.x; k < 256; k += blockDim.x) atomicAdd(&hist[k], s[k]);
-}
-
 __global__ void warp_sum(const float* in, float* total, int n) {
   float s = 0;
   for (INDEX; i < n; i += gridDim.x * blockDim.x) s += in[i];

@@ -4,7 +4,7 @@
 #include "test/support/edit.hpp"
 #include "test/support/hand_kernel.hpp"
 #include "test/support/run.hpp"
-#include "test/support/scratch.hpp"
+#include "ubench/base/scratch.hpp"
 #include "ubench/model/bundled.hpp"
 #include "ubench/model/device_model.hpp"
 #include "ubench/model/model_file.hpp"
@@ -253,6 +253,10 @@ TEST_CASE("A measured model can be the start of an estimate") {
   CHECK(time_us(changed({"sm_count=66"}), "fp64") / time_us(measured, "fp64") == Approx(2).epsilon(0.1));
   CHECK(time_us(changed({"dram_gb_s=1676"}), "copy:bytes=16") / time_us(measured, "copy:bytes=16") ==
         Approx(2).epsilon(0.1));
+  const std::string half_the_bus = fmt::format("memory_bus_bits={}", measured.device.memory_bus_bits / 2);
+  CHECK(time_us(changed({half_the_bus}), "copy:bytes=16") / time_us(measured, "copy:bytes=16") ==
+        Approx(2).epsilon(0.1));
+  CHECK(predictor_of(changed({})).variant_fit);
   CHECK(predictor_of(changed({"launch_us=9"})).rates.launch_us == 9);
 }
 

@@ -6,13 +6,15 @@
 
 #include "reports/variant_text.hpp"
 #include "test/support/catch.hpp"
-#include "test/support/scratch.hpp"
 #include "test/support/variant_cases.hpp"
+#include "test/support/whole_launch.hpp"
 #include "ubench/base/files.hpp"
+#include "ubench/base/scratch.hpp"
 #include "ubench/kernel/variant_space.hpp"
 #include "ubench/kernel/wrapped_body.hpp"
 #include "ubench/messages/no_variant.hpp"
 #include "ubench/model/bundled.hpp"
+#include "ubench/search/recommend.hpp"
 #include "ubench/verify/run_blocks.hpp"
 
 namespace ubench::test {
@@ -26,11 +28,7 @@ struct Outcome {
 Outcome run_whole(Kernel kernel, const Config& config, const Specs& extra_arguments = {}) {
   for (const std::string& spec : extra_arguments) kernel.arguments.push_back(parse_argument(spec));
   const Launch launch = resolve(kernel, config);
-  BlockRun run{launch.block, launch.grid, launch.shared_bytes, {}, 1e10};
-  for (std::int64_t at = 0; at < launch.grid.blocks(); ++at)
-    run.blocks.push_back(
-        {at % launch.grid.x, at / launch.grid.x % launch.grid.y, at / launch.grid.x / launch.grid.y});
-  const Effects effects = run_blocks(ExactProgram(kernel, kernel.arguments, {}), run);
+  const Effects effects = WholeLaunch(kernel, launch.grid, launch.block, launch.shared_bytes).effects;
   INFO(to_string(effects.stopped.value_or(Diagnostic(Code::other, ""))));
   REQUIRE_FALSE(effects.stopped);
   Outcome outcome{.faults = effects.faults};
@@ -124,6 +122,19 @@ TEST_CASE(
     REQUIRE(rewriter.allows(variant, config.block));
     check_same(run_variant(kernel, rewriter.ptx(variant.code()), config), expected);
   }
+}
+
+TEST_CASE("Remaps share their code only where it is the same, with or without a lock step to guard") {
+  const Kernel kernel = load_kernel(variant_case(*std::begin(kRewritableKernels), {256, 64, 1, 2}), {});
+  const Rewriter rewriter(kernel.ptx, kernel.entry);
+  std::map<Variant, std::string> by_code;
+  for (const Shape block : {Shape{16, 16}, Shape{64, 4}, Shape{8, 32}, Shape{128, 2}}) {
+    const Variant variant{.coarsening = Coarsening::adjacent, .factor = 2, .remap = Remap{{32, 8}, block}};
+    const std::string ptx = rewriter.ptx(variant);
+    const bool is_the_same = by_code.try_emplace(variant.code(), ptx).first->second == ptx;
+    CHECK(is_the_same);
+  }
+  CHECK(by_code.size() == 2);
 }
 
 TEST_CASE("A kernel writes what it did when it is specialised, and as other changes are added to that") {

@@ -1,12 +1,13 @@
 // What keeps a rewrite from changing bits: pinned products, and no code that uses what it has not set.
 
 #include "test/support/catch.hpp"
-#include "test/support/scratch.hpp"
 #include "test/support/variant_cases.hpp"
+#include "ubench/base/scratch.hpp"
 #include "ubench/compile/machine_arithmetic.hpp"
 #include "ubench/kernel/pinned_code.hpp"
 #include "ubench/kernel/variant_space.hpp"
 #include "ubench/messages/no_variant.hpp"
+#include "ubench/search/recommend.hpp"
 
 namespace ubench::test {
 namespace {

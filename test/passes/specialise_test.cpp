@@ -7,13 +7,14 @@
 
 #include "test/support/catch.hpp"
 #include "test/support/jobs.hpp"
-#include "test/support/scratch.hpp"
 #include "test/support/specialised.hpp"
 #include "ubench/base/parse.hpp"
+#include "ubench/base/scratch.hpp"
 #include "ubench/compile/machine_arithmetic.hpp"
 #include "ubench/compile/nvcc.hpp"
 #include "ubench/gpu/device.hpp"
 #include "ubench/kernel/pinned_code.hpp"
+#include "ubench/search/recommend.hpp"
 
 namespace ubench::test {
 namespace {

@@ -1,7 +1,8 @@
 #include "test/support/catch.hpp"
-#include "test/support/scratch.hpp"
 #include "test/support/variant_cases.hpp"
+#include "ubench/base/scratch.hpp"
 #include "ubench/model/bundled.hpp"
+#include "ubench/search/recommend.hpp"
 #include "ubench/search/variant_forecast.hpp"
 
 namespace ubench::test {

@@ -3,10 +3,11 @@
 #include "test/support/catch.hpp"
 #include "test/support/hand_kernel.hpp"
 #include "test/support/jobs.hpp"
-#include "test/support/scratch.hpp"
+#include "ubench/base/scratch.hpp"
 #include "ubench/model/bundled.hpp"
 #include "ubench/predict/block_walk.hpp"
 #include "ubench/predict/traced_kernel.hpp"
+#include "ubench/search/recommend.hpp"
 
 namespace ubench::test {
 namespace {

@@ -10,16 +10,6 @@
 namespace ubench::test {
 namespace {
 
-HostBuffers initial_buffers(const Kernel& kernel) {
-  HostBuffers buffers;
-  for (const Argument& argument : kernel.arguments) {
-    const auto* buffer = std::get_if<Buffer>(&argument);
-    buffers.contents.push_back(buffer != nullptr ? initial_contents(*buffer, buffers.contents.size())
-                                                 : Bytes{});
-  }
-  return buffers;
-}
-
 void check_arguments_fit_parameters(const Kernel& kernel) {
   const PtxModule module = parse_ptx(kernel.ptx);
   const std::vector<PtxVariable>& parameters = module.find(kernel.entry)->parameters;

@@ -1,7 +1,6 @@
 #include "test/support/catch.hpp"
 #include "test/support/decoded.hpp"
 #include "test/support/paths.hpp"
-#include "test/support/private_cache.hpp"
 #include "ubench/base/files.hpp"
 #include "ubench/compile/nvcc.hpp"
 
@@ -12,7 +11,6 @@ using test::decoded;
 using test::first_of;
 
 const std::string& calls_ptx() {
-  test::use_private_cache();
   static const std::string text =
       compile_to_ptx({"calls.cu", read_file(test::source_dir() / "test/kernels/calls.cu")}, 80);
   return text;
@@ -53,7 +51,7 @@ TEST_CASE("A directive is taken or listed") {
             ->function()
             .first_not_understood() == ".blocksareclusters");
   const auto bounded = decoded("", "", ".maxntid 2048, 1, 1 .minnctapersm 2");
-  CHECK(bounded->function().max_threads == 2048);
+  CHECK(bounded->module().find(bounded->function().name)->max_threads == 2048);
   CHECK_FALSE(bounded->function().first_not_understood());
 }
 

@@ -6,9 +6,9 @@
 #include "test/support/catch.hpp"
 #include "test/support/run.hpp"
 #include "test/support/sample_sweep.hpp"
-#include "test/support/scratch.hpp"
 #include "ubench/base/json.hpp"
 #include "ubench/base/parse.hpp"
+#include "ubench/base/scratch.hpp"
 #include "ubench/sweep/sweep_file.hpp"
 
 // kernel_tuner_test.py gives the other two formats to their own tools.

@@ -4,8 +4,9 @@
 
 #include "test/support/catch.hpp"
 #include "test/support/jobs.hpp"
-#include "test/support/scratch.hpp"
+#include "test/support/run.hpp"
 #include "ubench/base/process.hpp"
+#include "ubench/base/scratch.hpp"
 #include "ubench/kernel/variant_space.hpp"
 
 namespace ubench::test {
@@ -145,9 +146,7 @@ class VariableLauncher {
   std::string output_of(std::string_view before, std::string_view code) const {
     folder_.write("main.cu",
                   fmt::format("#include <cstdio>\n{}{}{}", before, launcher_code(offer, "own"), code));
-    const ProcessResult built = run_process({"nvcc", "main.cu", "-o", "main"}, folder_.path());
-    INFO(built.err);
-    REQUIRE(built.status == 0);
+    output_of(run_process({"nvcc", "main.cu", "-o", "main"}, folder_.path()));
     return run_process({folder_.path() / "main"}).out;
   }
 
@@ -246,10 +245,7 @@ class SpecialisedLaunchers {
 
   std::string output_of(std::string_view before, const std::string& code) const {
     folder_.write("main.cu", fmt::format("{}{}{}{}", kPickSource, before, headers_, code));
-    const ProcessResult built =
-        run_process({"nvcc", "main.cu", "-o", "main", "-Wno-deprecated-gpu-targets"}, folder_.path());
-    INFO(built.err);
-    REQUIRE(built.status == 0);
+    output_of(run_process({"nvcc", "main.cu", "-o", "main", "-Wno-deprecated-gpu-targets"}, folder_.path()));
     return run_process({folder_.path() / "main"}).out;
   }
 

@@ -6,9 +6,8 @@
 #include "reports/figures.hpp"
 #include "reports/porting_lessons.hpp"
 #include "test/support/catch.hpp"
-#include "test/support/private_cache.hpp"
 #include "test/support/run.hpp"
-#include "test/support/scratch.hpp"
+#include "ubench/base/scratch.hpp"
 #include "ubench/compare/predicted_times.hpp"
 #include "ubench/compare/round_block.hpp"
 #include "ubench/model/bundled.hpp"
@@ -17,13 +16,7 @@
 namespace ubench::test {
 namespace {
 
-std::string printed(std::string_view line) {
-  use_private_cache();
-  const ProcessResult result = run_line(line, source_dir());
-  INFO(result.err);
-  REQUIRE(result.status == 0);
-  return result.out;
-}
+std::string printed(std::string_view line) { return output_of(run_line(line, source_dir())); }
 
 TEST_CASE("A lesson's threshold and figures follow the times") {
   Model model = load_model("h100");

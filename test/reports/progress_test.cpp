@@ -1,7 +1,7 @@
 #include "reports/progress.hpp"
 
 #include "test/support/catch.hpp"
-#include "test/support/scratch.hpp"
+#include "ubench/base/scratch.hpp"
 
 namespace ubench::test {
 

@@ -1,14 +1,14 @@
 #include "test/support/catch.hpp"
 #include "test/support/paths.hpp"
-#include "test/support/private_cache.hpp"
+#include "ubench/base/scratch.hpp"
 #include "ubench/model/model_file.hpp"
+#include "ubench/search/recommend.hpp"
 #include "ubench/ubench.hpp"
 
 namespace ubench::test {
 namespace {
 
 KernelJob copy_job() {
-  use_private_cache();
   std::vector<std::string> notes;
   return load_job(source_dir() / "test/kernels/copy.json", notes);
 }
@@ -40,7 +40,6 @@ TEST_CASE("A header that comes to shadow another is not hidden by the cache") {
   const auto size_in = [&](const std::string& header, int size) {
     std::filesystem::create_directories((folder.path() / header).parent_path());
     folder.write(header, "#define SIZE " + std::to_string(size));
-    use_private_cache();
     const KernelJob job{.source = folder.path() / "k.cu",
                         .arguments = {buffer<int>(1)},
                         .include = {folder.path() / "first", folder.path() / "second"}};

@@ -1,4 +1,5 @@
 #include "test/support/fake_device.hpp"
+#include "ubench/sweep/probe_check.hpp"
 
 #include <cmath>
 
@@ -49,12 +50,7 @@ std::vector<Metric> FakeDevice::prepare_counters(const std::vector<std::string>&
 }
 
 std::vector<Bytes> FakeDevice::run_once(KernelHandle /*handle*/, const Kernel& kernel, Shape /*block*/) {
-  std::vector<Bytes> contents;
-  for (const Argument& argument : kernel.arguments) {
-    const auto* buffer = std::get_if<Buffer>(&argument);
-    contents.push_back(buffer != nullptr ? initial_contents(*buffer, contents.size()) : Bytes{});
-  }
-  return contents;
+  return initial_buffers(kernel).contents;
 }
 
 std::unique_ptr<Bench> FakeDevice::open(KernelHandle /*handle*/, const Kernel& kernel, CacheState /*cache*/,

@@ -3,9 +3,10 @@
 #include <fmt/core.h>
 
 #include "test/support/catch.hpp"
-#include "test/support/scratch.hpp"
+#include "test/support/run.hpp"
 #include "ubench/base/parse.hpp"
 #include "ubench/base/process.hpp"
+#include "ubench/base/scratch.hpp"
 
 namespace ubench::test {
 
@@ -30,11 +31,9 @@ int main() {
   const Scratch folder;
   folder.write("h.hpp", header);
   folder.write("main.cpp", program + "}\n");
-  const ProcessResult built = run_process({"c++", "-std=c++11", "-Wall", "-Wextra", "-Wpedantic", "-Wshadow",
-                                           "-Wconversion", "-Wno-sign-conversion", "-Werror", "main.cpp"},
-                                          folder.path());
-  INFO(built.err);
-  REQUIRE(built.status == 0);
+  output_of(run_process({"c++", "-std=c++11", "-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion",
+                         "-Wno-sign-conversion", "-Werror", "main.cpp"},
+                        folder.path()));
   const std::string out = run_process({(folder.path() / "a.out").string()}).out;
   const std::vector<std::string_view> lines = split(trim(out), "\n");
   return {lines.begin(), lines.end()};

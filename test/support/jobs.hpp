@@ -2,9 +2,9 @@
 
 #include "test/support/edit.hpp"
 #include "test/support/paths.hpp"
-#include "test/support/private_cache.hpp"
 #include "ubench/kernel/argument_spec.hpp"
 #include "ubench/kernel/load_kernel.hpp"
+#include "ubench/search/recommend.hpp"
 
 namespace ubench::test {
 
@@ -13,7 +13,6 @@ using Specs = std::vector<std::string>;
 /// `file` is absolute, or lies in test/kernels.
 inline KernelJob job_of(const std::filesystem::path& file, const std::string& kernel, const Specs& arguments,
                         const Specs& symbols = {}) {
-  use_private_cache();
   KernelJob job{
       .source = source_dir() / "test" / "kernels" / file, .kernel = kernel, .extent = {64, 1, 1, 1}};
   for (const std::string& spec : arguments) job.arguments.push_back(parse_argument(spec, {}, job.extent));

@@ -3,8 +3,10 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 
 #include "test/support/catch.hpp"
+#include "ubench/base/scratch.hpp"
 
 namespace {
 
@@ -22,6 +24,10 @@ bool mentions(const std::vector<std::string>& filters, const char* tag) {
 }  // namespace
 
 int main(int argc, char** argv) try {
+  // The compile cache and the saved profiles of this process and its children.
+  const ubench::Scratch home;
+  for (const char* variable : {"XDG_CACHE_HOME", "XDG_DATA_HOME"})
+    setenv(variable, (home.path() / variable).c_str(), 1);
   Catch::Session session;
   if (session.applyCommandLine(argc, argv) != 0) return 1;
   std::vector<std::string>& filters = session.configData().testsOrTags;

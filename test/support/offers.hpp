@@ -7,7 +7,6 @@
 #include <nlohmann/json.hpp>
 
 #include "test/support/catch.hpp"
-#include "test/support/private_cache.hpp"
 #include "test/support/run.hpp"
 #include "ubench/base/json.hpp"
 
@@ -15,7 +14,6 @@ namespace ubench::test::offers {
 
 /// `line` is a file of test/kernels, a kernel, its arguments, and then flags.
 inline ProcessResult command(const std::string& verb, const std::string& line) {
-  use_private_cache();
   const std::vector<std::string_view> words = split(line, " ");
   std::string full = fmt::format("{} {} --kernel {}", verb, words.at(0), words.at(1));
   bool has_flags = false;
@@ -30,11 +28,7 @@ inline ProcessResult recommendation(const std::string& line) {
   return command("recommend --model h100", line);
 }
 
-inline Json parsed(const ProcessResult& result) {
-  INFO(result.err);
-  REQUIRE(result.status == 0);
-  return Json::parse(result.out);
-}
+inline Json parsed(const ProcessResult& result) { return Json::parse(output_of(result)); }
 
 inline Json answer(const std::string& line) { return parsed(recommendation(line + " --json --top 100000")); }
 

@@ -1,10 +1,18 @@
 #pragma once
 
+#include "test/support/catch.hpp"
 #include "test/support/paths.hpp"
 #include "ubench/base/parse.hpp"
 #include "ubench/base/process.hpp"
 
 namespace ubench::test {
+
+/// Its output. Fails the test, with what it said, unless its status is 0.
+inline std::string output_of(const ProcessResult& result) {
+  INFO(result.err);
+  REQUIRE(result.status == 0);
+  return result.out;
+}
 
 /// Runs the `ubench` program with these arguments, in `folder` if one is given.
 inline ProcessResult run(std::vector<std::string> arguments, const std::filesystem::path& folder = {}) {

@@ -82,6 +82,22 @@ TEST_CASE("Clear losers are timed in part, marked so in the file, and within 5% 
   }));
 }
 
+TEST_CASE("Where all shapes tie, the best and the best round one have not won by a lucky sample") {
+  struct NoisyBench : LayeredBench {
+    TimedBatch time_configs(std::span<const Config> configs) override {
+      TimedBatch batch{{}, 1980, 0.01};
+      for (std::size_t at = 0; at < configs.size(); ++at)
+        batch.samples.push_back({40 + static_cast<double>(mix_bits(draws++) % 1000) / 1000, {}});
+      return batch;
+    }
+    std::uint64_t draws = 0;
+  } bench;
+  const std::vector<RankedShape> ranking = rank_timings(bench.swept(false).timings);
+  CHECK(ranking.front().samples == 3 * kFullSamples);
+  CHECK(std::ranges::all_of(ranking,
+                            [](const RankedShape& one) { return !is_round(one.block) || one.samples >= 3; }));
+}
+
 TEST_CASE("Parts that do not scale are not used") {
   LayeredBench bench;
   bench.part_noise = 0.3;

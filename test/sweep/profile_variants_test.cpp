@@ -1,8 +1,7 @@
 #include "reports/model_summary.hpp"
 #include "test/support/catch.hpp"
 #include "test/support/fake_device.hpp"
-#include "test/support/private_cache.hpp"
-#include "test/support/scratch.hpp"
+#include "ubench/base/scratch.hpp"
 #include "ubench/model/fit.hpp"
 #include "ubench/model/model_file.hpp"
 #include "ubench/sweep/profile.hpp"
@@ -45,7 +44,6 @@ class LoadingDevice : public FakeDevice {
 };
 
 TEST_CASE("A profile's variants reach its sweep, its model and its summary") {
-  use_private_cache();
   const Scratch folder;
   LoadingDevice device;
   const ProfileRequest request{

@@ -3,10 +3,9 @@
 #include <nlohmann/json.hpp>
 
 #include "test/support/catch.hpp"
-#include "test/support/private_cache.hpp"
 #include "test/support/run.hpp"
-#include "test/support/scratch.hpp"
 #include "ubench/base/json.hpp"
+#include "ubench/base/scratch.hpp"
 #include "ubench/compile/cubin.hpp"
 
 namespace ubench::test {
@@ -16,7 +15,6 @@ namespace {
 class LightKernel {
  public:
   LightKernel() {
-    use_private_cache();
     folder.write("fill.cu",
                  "__global__ void fill(char* out, int n) {\n"
                  "  const int i = blockIdx.x * blockDim.x + threadIdx.x;\n"
@@ -118,7 +116,6 @@ TEST_CASE("Each launch that `recommend` offers has its verdict, and a probe's cl
 class Permutation {
  public:
   Permutation() {
-    use_private_cache();
     folder.write("permute.cu", R"(
       struct Sides { long long rows; unsigned columns; };
       __global__ void permute(const float* in, float* out, long long count, long long planes, Sides sides) {
@@ -196,9 +193,7 @@ TEST_CASE("Specialised code comes with its values, and its header checks them") 
         h::variant::launch(launch.grid, launch.shared_bytes, nullptr, in, in + count, count, planes, sides);
     }
     int main() { go(12480000, 96, {50, 130}), go(12480000, 96, {130, 50}), go(624000, 96, {50, 130}); })");
-  const ProcessResult built = run_process({"nvcc", "use.cu"}, kernel.folder.path());
-  INFO(built.err);
-  REQUIRE(built.status == 0);
+  output_of(run_process({"nvcc", "use.cu"}, kernel.folder.path()));
   CHECK(run_process({(kernel.folder.path() / "a.out").string()}).out == "_Z7pe ub_ge ub_ge ");
 }
 

@@ -33,6 +33,26 @@ TEST_CASE("No part of TMPDIR is executed, and an empty HOME leaves no cache here
   CHECK(shell("ls -A").out == "$(touch $MARK)\n");
 }
 
+TEST_CASE("A result that cannot be written is a failure") {
+  const ProcessResult result = Shell()(R"("$UBENCH" show h100 >/dev/full)");
+  CHECK(result.status == 1);
+  CHECK_THAT(result.err, contains("standard output"));
+}
+
+TEST_CASE("A depfile replaces its own earlier rule, and nothing else") {
+  const Shell shell;
+  const std::string line = kRecommend + R"("$COPY" --emit header=h.hpp --depfile )";
+  CHECK(shell(line + "h.d && " + line + "h.d").status == 0);
+  CHECK(shell(R"("$UBENCH" estimate gtx480 -o m.json && )" + line + "m.json").status == 2);
+  CHECK_THAT(read_file(shell.folder.path() / "m.json"), contains("ubench-model"));
+}
+
+TEST_CASE("A capture that finds nothing leaves no folder") {
+  const Shell shell;
+  shell(R"("$UBENCH" capture -- true; "$UBENCH" capture -- ./missing)");
+  CHECK(std::filesystem::is_empty(shell.folder.path()));
+}
+
 TEST_CASE("A missing TMPDIR is named") {
   const ProcessResult result = Shell()("TMPDIR=/no/such " + kRecommend + R"("$COPY")");
   CHECK(result.status == 2);

@@ -5,18 +5,15 @@
 #include "test/support/jobs.hpp"
 #include "test/support/run.hpp"
 #include "ubench/base/files.hpp"
+#include "ubench/base/scratch.hpp"
 
 namespace ubench::test {
 namespace {
 
 std::string header_for(const std::string& line, const std::string& variants = "none") {
-  use_private_cache();
-  const ProcessResult made =
+  return output_of(
       run_line("recommend --model h100 --emit header --namespace h --variants " + variants + ' ' + line,
-               source_dir() / "test/kernels/cases");
-  INFO(made.err);
-  REQUIRE(made.status == 0);
-  return made.out;
+               source_dir() / "test/kernels/cases"));
 }
 
 /// 0 for a refusal.
@@ -95,14 +92,11 @@ TEST_CASE("A launcher refuses a grid at which its block is not proved") {
       float* p = nullptr;
       return h::variant::launch(4, 0, nullptr, p, p) != cudaSuccess || h::variant::launch(5, 0, nullptr, p, p) != cudaErrorInvalidConfiguration;
     })");
-  const ProcessResult built = run_process({"nvcc", "main.cu"}, folder.path());
-  INFO(built.err);
-  REQUIRE(built.status == 0);
+  output_of(run_process({"nvcc", "main.cu"}, folder.path()));
   CHECK(run_process({(folder.path() / "a.out").string()}).status == 0);
 }
 
 TEST_CASE("The CMake function compiles with all of a target's flags, again when a header changes, or fails") {
-  use_private_cache();
   const Scratch folder;
   std::filesystem::create_directory(folder.path() / "my headers");
   folder.write("my headers/bound.h", "#define BOUND 96\n");

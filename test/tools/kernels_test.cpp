@@ -4,12 +4,12 @@
 #include "test/support/jobs.hpp"
 #include "test/support/run.hpp"
 #include "ubench/base/json.hpp"
+#include "ubench/base/scratch.hpp"
 
 namespace ubench::test {
 namespace {
 
 TEST_CASE("kernels lists a file's kernels, and writes a job that loads from another folder") {
-  use_private_cache();
   const Scratch folder;
   std::filesystem::create_directory(folder.path() / "jobs");
   folder.write("k.cu", "__global__ void twice(REAL* x, int n) { x[threadIdx.x % n] *= 2; }\n");
@@ -37,12 +37,9 @@ const std::string kCaptureCommand = "`ubench capture -- PROGRAM`";
 /// A file with one kernel, and the job that `kernels` writes for it.
 struct GuessedJob {
   GuessedJob(const std::string& name, const std::string& text) {
-    use_private_cache();
     folder.write(name, text);
     const ProcessResult result = run_line("kernels " + name + " -o job.json --json", folder.path());
-    INFO(result.err);
-    REQUIRE(result.status == 0);
-    document = Json::parse(result.out);
+    document = Json::parse(output_of(result));
     arguments = document.at("args");
     said = on_one_line(result.err);
   }
@@ -50,9 +47,7 @@ struct GuessedJob {
   Json answer(const std::string& flags = "") const {
     const ProcessResult result = run_line(
         "recommend --model h100 job.json --variants none --shapes 128,256 --json" + flags, folder.path());
-    INFO(result.err);
-    REQUIRE(result.status == 0);
-    return Json::parse(result.out);
+    return Json::parse(output_of(result));
   }
 
   Scratch folder;

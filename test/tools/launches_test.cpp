@@ -2,7 +2,7 @@
 // wrong.
 
 #include "test/support/offers.hpp"
-#include "test/support/scratch.hpp"
+#include "ubench/base/scratch.hpp"
 
 namespace ubench::test::offers {
 namespace {

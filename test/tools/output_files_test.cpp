@@ -4,6 +4,7 @@
 #include "test/support/jobs.hpp"
 #include "test/support/run.hpp"
 #include "ubench/base/files.hpp"
+#include "ubench/base/scratch.hpp"
 
 namespace ubench::test {
 namespace {
@@ -12,7 +13,6 @@ namespace fs = std::filesystem;
 
 struct OutputFolder {
   OutputFolder() {
-    use_private_cache();
     folder.write("gain.h", "#define GAIN 2\n");
     folder.write("k.cu",
                  "#include \"gain.h\"\n__global__ void k(float* x) { x[blockIdx.x * blockDim.x + "

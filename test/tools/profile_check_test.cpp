@@ -1,7 +1,7 @@
 #include "test/support/catch.hpp"
 #include "test/support/run.hpp"
 #include "test/support/sample_sweep.hpp"
-#include "test/support/scratch.hpp"
+#include "ubench/base/scratch.hpp"
 #include "ubench/sweep/sweep_file.hpp"
 
 namespace ubench::test {

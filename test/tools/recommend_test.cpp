@@ -4,11 +4,10 @@
 
 #include "geometry/legality.hpp"
 #include "test/support/catch.hpp"
-#include "test/support/private_cache.hpp"
 #include "test/support/run.hpp"
-#include "test/support/scratch.hpp"
 #include "ubench/base/json.hpp"
 #include "ubench/base/parse.hpp"
+#include "ubench/base/scratch.hpp"
 #include "ubench/model/model_file.hpp"
 #include "ubench/ubench.hpp"
 
@@ -44,7 +43,6 @@ Shape block_of(const Json& entry) {
 /// A folder that holds the models big.json and small.json, and the example's transpose.json.
 struct Desk {
   Desk() {
-    use_private_cache();
     save_model(plain_model(), scratch.path() / "big.json");
     save_model(small_model(), scratch.path() / "small.json");
     for (const char* file : {"transpose.cu", "transpose.json"})
@@ -55,12 +53,7 @@ struct Desk {
     return run_line("recommend " + line, scratch.path());
   }
 
-  std::string text(const std::string& line) const {
-    const ProcessResult result = attempt(line);
-    INFO(result.err);
-    REQUIRE(result.status == 0);
-    return result.out;
-  }
+  std::string text(const std::string& line) const { return output_of(attempt(line)); }
 
   Json json(const std::string& line) const { return Json::parse(text(line + " --json")); }
 
@@ -223,10 +216,8 @@ TEST_CASE_METHOD(Desk, "The header compiles alone, gives the recommended blocks,
                                     show(b::grid_for(b::block_for(argv[1], 3, 60000000), 3, 60000000));
                                     show(b::block_for(argv[1], 3, 70000000));
                                   })cpp");
-  const ProcessResult built = run_process(
-      {"c++", "-std=c++11", "-Wall", "-Wextra", "-Wpedantic", "-Werror", "main.cpp"}, scratch.path());
-  INFO(built.err);
-  REQUIRE(built.status == 0);
+  output_of(run_process({"c++", "-std=c++11", "-Wall", "-Wextra", "-Wpedantic", "-Werror", "main.cpp"},
+                        scratch.path()));
   const std::string out = run_process({(scratch.path() / "a.out").string(), plain_model().device.name,
                                        load_model((scratch.path() / "odd.json").string()).device.name})
                               .out;

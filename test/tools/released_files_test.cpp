@@ -4,8 +4,8 @@
 
 #include "test/support/catch.hpp"
 #include "test/support/run.hpp"
-#include "test/support/scratch.hpp"
 #include "ubench/base/json.hpp"
+#include "ubench/base/scratch.hpp"
 #include "ubench/model/bundled.hpp"
 #include "ubench/model/model_file.hpp"
 #include "ubench/model/predictor_json.hpp"

@@ -2,8 +2,8 @@
 
 #include "test/support/catch.hpp"
 #include "test/support/run.hpp"
-#include "test/support/scratch.hpp"
 #include "ubench/base/json.hpp"
+#include "ubench/base/scratch.hpp"
 
 namespace ubench {
 namespace {
@@ -11,7 +11,7 @@ namespace {
 using test::contains;
 
 TEST_CASE("cslm learns a text file on the CPU, and one run gives the table and the JSON") {
-  const test::Scratch scratch;
+  const Scratch scratch;
   std::string text;
   for (int line = 0; line < 50; ++line) text += "The cat sat on the mat and a dog ran off\n";
   scratch.write("cats.txt", text);

@@ -1,18 +1,21 @@
 #include <algorithm>
+#include <thread>
 
 #include "test/support/catch.hpp"
 #include "test/support/jobs.hpp"
 #include "ubench/base/error.hpp"
+#include "ubench/base/map_to_vector.hpp"
 #include "ubench/base/process.hpp"
+#include "ubench/compile/disassembly.hpp"
 #include "ubench/compile/nvcc.hpp"
 #include "ubench/messages/trace_note.hpp"
 #include "ubench/model/bundled.hpp"
 #include "ubench/predict/traced_kernel.hpp"
+#include "ubench/search/recommend.hpp"
 
 namespace ubench::test {
 namespace {
 
-/// test/CMakeLists.txt reports the skip.
 bool has_nvdisasm() try { return run_process({"nvdisasm", "--version"}).status == 0; } catch (const Error&) {
   WARN("There is no nvdisasm on PATH");
   return false;
@@ -33,6 +36,24 @@ Work warp_work(const Kernel& kernel) {
 Kernel iterating(int trips) {
   return kernel_in("machine_code.cu", "iterate",
                    {"f32[X]", "f32[X]", "i32=X", "i32=" + std::to_string(trips)});
+}
+
+TEST_CASE("Kernels that are disassembled together get the code and the lines that each gets alone") {
+  if (!has_nvdisasm()) return;
+  const Kernel copy =
+      load_kernel(load_job(source_dir() / "test/kernels/copy.json"), load_model("h100").device.limits);
+  const auto facts = [](const Sass& code, int lines_before) {
+    return map_to_vector(code, [&](const SassInstruction& one) {
+      return std::tuple(one.opcode, one.ptx_line - lines_before, one.target, one.stall_cycles, one.waits_for);
+    });
+  };
+  std::vector<std::string> texts(2 * std::thread::hardware_concurrency() + 1);
+  for (std::size_t at = 0; at < texts.size(); ++at) texts[at] = std::string(at + 1, '\n') + copy.ptx;
+  disassemble_ahead(std::vector<std::string_view>(texts.begin(), texts.end()), "sm_90", {});
+  const auto alone = facts(disassemble(copy.ptx, "sm_90", {}), 0);
+  REQUIRE_FALSE(alone.empty());
+  for (int lines = 1; const std::string& text : texts)
+    CHECK(facts(disassemble(text, "sm_90", {}), lines++) == alone);
 }
 
 TEST_CASE("Straight code costs each of its machine instructions once") {

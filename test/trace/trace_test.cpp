@@ -7,10 +7,10 @@
 #include "test/support/edit.hpp"
 #include "test/support/hand_kernel.hpp"
 #include "test/support/paths.hpp"
-#include "test/support/scratch.hpp"
 #include "ubench/base/files.hpp"
 #include "ubench/base/parse.hpp"
 #include "ubench/base/process.hpp"
+#include "ubench/base/scratch.hpp"
 #include "ubench/kernel/argument_spec.hpp"
 #include "ubench/model/bundled.hpp"
 #include "ubench/predict/regroup.hpp"
@@ -339,7 +339,7 @@ TEST_CASE("Lanes that read different words of constant memory take turns, and as
 
 TEST_CASE("Floating-point atomics on one word take the 1.76 ns each that an H100 was measured at") {
   const TracedKernel traced(h100(), launch_of("float_total 1048576 * *", kCostly));
-  CHECK(traced.time(traced.demands(Shape{256})).time_us == Approx(1048576 * 1.76e-3).epsilon(0.1));
+  CHECK(traced.time_us(Shape{256}) == Approx(1048576 * 1.76e-3).epsilon(0.1));
 }
 
 TEST_CASE("A periodic choice of threads is sampled at its true share, whatever the extent") {
@@ -366,7 +366,7 @@ TEST_CASE(
 TEST_CASE("A triangle of one wave takes as long as its longest row") {
   const auto time_us = [](const std::string& lengths) {
     const TracedKernel traced(h100(), launch_of("rows 1024 * * i32=1024 " + lengths, kCostly));
-    return traced.time(traced.demands(Shape{32})).time_us;
+    return traced.time_us(Shape{32});
   };
   CHECK(time_us("i32=0 i32=1") == Approx(time_us("i32=1023 i32=0")).epsilon(0.25));
 }

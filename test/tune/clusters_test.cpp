@@ -3,7 +3,6 @@
 #include <nlohmann/json.hpp>
 
 #include "test/support/catch.hpp"
-#include "test/support/private_cache.hpp"
 #include "test/support/run.hpp"
 #include "ubench/base/json.hpp"
 #include "ubench/gpu/device.hpp"
@@ -12,7 +11,6 @@ namespace ubench::test {
 namespace {
 
 ProcessResult in_clusters(const std::string& command, const std::string& kernel, const std::string& flags) {
-  use_private_cache();
   return run_line(command + " clusters.cu --kernel " + kernel +
                       " --extent 4194304 --reference 256 --shapes 128,256,512 --arg u32[X]=0 --arg "
                       "u32[X]=randint(0,99) --arg i32=X " +
@@ -22,9 +20,7 @@ ProcessResult in_clusters(const std::string& command, const std::string& kernel,
 
 Json answer_in_clusters(const std::string& command, const std::string& kernel, const std::string& flags) {
   const ProcessResult outcome = in_clusters(command, kernel, flags + " --json --top 50");
-  INFO(outcome.err);
-  REQUIRE(outcome.status == 0);
-  return parse_json(outcome.out, "the answer");
+  return parse_json(output_of(outcome), "the answer");
 }
 
 TEST_CASE("A kernel that asks nothing of its cluster is proved in each that divides its grid") {
@@ -61,10 +57,9 @@ TEST_CASE("No other block stands in for a reference whose grid does not fit its 
       "recommend --model h100 clusters.cu --kernel cluster_rank --extent 1000000 --reference 256 --arg "
       "u32[X]=0 "
       "--arg u32[X]=0 --arg i32=X --cluster 4";
-  use_private_cache();
   const ProcessResult refused = run_line(line, source_dir() / "test" / "kernels");
   CHECK(refused.status == 2);
-  CHECK_THAT(refused.err, contains("the reference 256 cannot be launched") && contains("--grid"));
+  CHECK_THAT(refused.err, contains("the reference block 256 cannot be launched") && contains("--grid"));
   CHECK(run_line(line + " --grid cdiv(X,4*x)*4", source_dir() / "test" / "kernels")
             .out.starts_with("Best: 256,"));
 }
@@ -87,7 +82,6 @@ TEST_CASE("A launch keeps to what the kernel's code says of its clusters") {
 }
 
 TEST_CASE("A device without clusters says so") {
-  use_private_cache();
   const ProcessResult outcome =
       run_line("recommend copy.json --model a100 --cluster 2", source_dir() / "test" / "kernels");
   CHECK(outcome.status == 2);

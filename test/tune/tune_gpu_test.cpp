@@ -2,9 +2,9 @@
 #include <nlohmann/json.hpp>
 
 #include "test/support/catch.hpp"
-#include "test/support/private_cache.hpp"
 #include "test/support/run.hpp"
 #include "ubench/base/json.hpp"
+#include "ubench/base/scratch.hpp"
 #include "ubench/gpu/cuda.hpp"
 #include "ubench/sweep/sweep_file.hpp"
 #include "ubench/tune/cuda_rig.hpp"
@@ -30,14 +30,11 @@ struct Tuned {
 };
 
 Tuned tuned(Words words) {
-  use_private_cache();
   const Scratch folder;
   const std::string file = (folder.path() / "out.json").string();
   words.insert(words.begin(), {"tune", "--exhaustive", "--variants", "none", "--json", "-o", file});
   const ProcessResult outcome = run(words, source_dir() / "test" / "kernels");
-  INFO(outcome.err);
-  REQUIRE(outcome.status == 0);
-  return {parse_json(outcome.out, "the result"), load_sweep(file).kernels.at(0)};
+  return {parse_json(output_of(outcome), "the result"), load_sweep(file).kernels.at(0)};
 }
 
 /// "#" in an argument stands for n by n, and n is passed last. Launches that are not proved are run too.
@@ -64,8 +61,18 @@ TEST_CASE("A copy is timed at every shape, and its leaders are verified", "[gpu]
   CHECK(copy.result["compared"][0]["gain"] >= 1);
 }
 
+TEST_CASE("Parts that share their greatest with the reference's pass for a maximum, and not for a sum",
+          "[gpu]") {
+  const auto parts = [](const std::string& kernel) {
+    return tuned({"faults.cu", "--accept", "tested", "--kernel", kernel, "--extent", "65536", "--reference",
+                  "256", "--shapes", "256,512", "--shared-bytes", "4*threads", "--arg", "f32[X]=1", "--arg",
+                  "f32[cdiv(X,threads)]=0"});
+  };
+  CHECK_THAT(parts("sum_of_256").reason({512}), contains("wrong output"));
+  CHECK(parts("greatest_of_block").reason({512}) == "(not refused)");
+}
+
 TEST_CASE("Guided by a model, a copy is tuned in 32 shapes", "[gpu]") {
-  use_private_cache();
   const ProcessResult outcome = run({"tune", "copy.json", "--json"}, source_dir() / "test" / "kernels");
   INFO(outcome.err);
   const Json result = parse_json(outcome.out, "the result");
@@ -75,7 +82,6 @@ TEST_CASE("Guided by a model, a copy is tuned in 32 shapes", "[gpu]") {
 }
 
 TEST_CASE("A process that has used CUDA can tune, over buffers that alias and lie in a struct", "[gpu]") {
-  use_private_cache();
   const DeviceMemory own = allocate(1);
   const Scratch folder;
   KernelJob job{.source = folder.write("k.cu", R"(struct Views { const float* in; float* out; };

@@ -12,9 +12,9 @@
 #include "test/support/edit.hpp"
 #include "test/support/fake_device.hpp"
 #include "test/support/paths.hpp"
-#include "test/support/private_cache.hpp"
 #include "test/support/run.hpp"
 #include "test/support/sample_sweep.hpp"
+#include "ubench/base/scratch.hpp"
 #include "ubench/capture/capture_file.hpp"
 #include "ubench/capture/replay.hpp"
 #include "ubench/gpu/cuda.hpp"
@@ -103,7 +103,6 @@ class FakeRunner : public KernelRunner {
 };
 
 KernelJob sample_job() {
-  use_private_cache();
   static const Scratch folder;
   static const auto source = folder.write(
       "k.ptx", ".version 8.0\n.target sm_75\n.address_size 64\n.entry k(.param .u64 out) { ret; }\n");
@@ -403,7 +402,6 @@ TEST_CASE("With no model named, a saved profile comes before the nearest bundled
 }
 
 TEST_CASE("A dry run counts the legal shapes with no GPU") {
-  use_private_cache();
   const Scratch folder;
   const std::string model = folder.write("model.json", model_to_text(estimated_model())).string();
   const auto dry_run = [&](std::vector<std::string> words) {

@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
 #include "test/support/catch.hpp"
-#include "test/support/scratch.hpp"
 #include "test/support/variant_cases.hpp"
 #include "ubench/base/process.hpp"
+#include "ubench/base/scratch.hpp"
 #include "ubench/gpu/device.hpp"
 #include "ubench/model/bundled.hpp"
 #include "ubench/tune/cuda_rig.hpp"

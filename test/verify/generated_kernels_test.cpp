@@ -5,14 +5,12 @@
 
 #include "test/support/catch.hpp"
 #include "test/support/paths.hpp"
-#include "test/support/private_cache.hpp"
 #include "ubench/base/process.hpp"
 
 namespace ubench::test {
 namespace {
 
 ProcessResult run_generator(std::vector<std::string> words, std::vector<std::string> variables = {}) {
-  use_private_cache();
   words.insert(words.begin(), program().replace_filename("ubench_generated").string());
   return run_process(std::move(words), {}, std::move(variables));
 }

@@ -2,7 +2,7 @@
 
 #include "ubench/verify/verdicts.hpp"
 #include "test/support/offers.hpp"
-#include "test/support/scratch.hpp"
+#include "ubench/base/scratch.hpp"
 #include "ubench/kernel/job.hpp"
 #include "ubench/messages/refusal.hpp"
 #include "ubench/model/bundled.hpp"
@@ -267,7 +267,6 @@ TEST_CASE("A launch that may change the last bits says so") {
 }
 
 TEST_CASE("A block that there was no time to judge is proved when it is asked about again") {
-  use_private_cache();
   std::vector<std::string> notes;
   Problem problem =
       make_judged_problem(load_job(source_dir() / "test/validation/kernels/frame_error.json", notes),

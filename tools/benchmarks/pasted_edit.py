@@ -73,6 +73,9 @@ def compare(ubench: str, file: Path, folder: Path) -> float | None:
     if variant is None:
         print(f"{file.stem}: no variant is clearly faster")
         return None
+    if variant["edit"]["constants"]:
+        print(f"{file.stem}: its variant is specialised, which this script does not paste")
+        return None
     job = json.loads(file.read_text())
     edited = folder / "edited.cu"
     edited.write_text(pasted((file.parent / job["source"]).read_text(), variant["edit"]))

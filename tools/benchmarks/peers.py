@@ -137,6 +137,7 @@ def compare_timing(ubench: str, shapes: Shapes, backends: list[str], folder: Pat
     for samples, name in [(1, "default sampling"), (KERNEL_TUNER_SAMPLES, f"{KERNEL_TUNER_SAMPLES} samples")]:
         wall_s, result, sweep = run_ubench(ubench, shapes, folder, "--samples", samples)
         ours.append(Cost(f"ubench, {name}", len(shapes), sweep["timing_wall_s"], wall_s))
+    ours.append(Cost("of that, the kernel itself", len(shapes), sweep["kernel_time_s"], wall_s))
     peers = [run_kernel_tuner(shapes, backend) for backend in backends]
     print(result["device"])
     report(ours, [cost for cost, _ in peers])

@@ -176,7 +176,8 @@ def shown_blocks(ubench: str, model: Path) -> dict[str, Shape]:
     """From the table of probes that `show` prints: a heading for each family, and a row for each probe."""
     shown = subprocess.run([ubench, "show", model], capture_output=True, text=True, check=True).stdout
     rows = re.findall(r"(?m)^    \S* +(\d+(?:x\d+)*) +[\d,.]+ [µm]s .*[%-]$", shown)
-    names = [probe["id"] for probe in json.loads(model.read_bytes())["probes"]]
+    probes = json.loads(model.read_bytes())["probes"]
+    names = [probe["id"] for probe in probes if not probe.get("skipped_reason")]
     return {name: (*map(int, row.split("x")), 1, 1)[:3] for name, row in zip(names, rows, strict=True)}
 
 

@@ -67,7 +67,7 @@ class VariantRecording {
     const auto [best, best_us] = fastest_of(times_us_);
     const std::optional<VariantOffer>& offer = answer.variant;
     const Config choice = offer ? offer->config : config_of(answer.best);
-    const double choice_us = time_us(choice).value_or(time_us(choice.as_written()).value());
+    const double choice_us = time_us(time_us(choice) ? choice : choice.as_written()).value();
     VariantScore score{file.stem(),
                        to_string(best, rank),
                        best_shape_us_ / best_us,

@@ -78,7 +78,8 @@ int run_command_line(int argc, char** argv) {
   for (const auto& [parser, command] : offered) {
     if (!parser->parsed()) continue;
     const int status = command->run();
-    if (std::fflush(stdout) != 0) throw Error("cannot write the result to standard output");
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
+      throw Error("cannot write the result to standard output");
     return status;
   }
   fmt::print(stderr, "{}", app.help());

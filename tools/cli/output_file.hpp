@@ -20,7 +20,8 @@ enum class OutputKind : std::uint8_t {
   model,
   workload,
   csv,
-  tuner_results
+  tuner_results,
+  depfile
 };
 
 /// Throws InputError unless `output` names a file in a folder that exists, is none of `inputs`, and is new,

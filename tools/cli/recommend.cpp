@@ -40,8 +40,7 @@ class Recommend : public Command {
          "all, warps (whole warps), pow2, spread (a sample), or a list such as 32x8,16x16"},
         {"--build-target", "NAME[/CONFIG]", &flags_.build_target,
          "Take all of this CMake target's flags from --compile-commands, or fail"},
-        {"--depfile", "FILE", &depfile_,
-         "Write a new file with a Makefile rule for the files that --emit writes"},
+        {"--depfile", "FILE", &depfile_, "Write a Makefile rule for the files that --emit writes"},
     });
     std::ranges::find(all, "--extent", &Option::names)->target = &extents_;
     return emit_.after(std::move(all),
@@ -57,7 +56,8 @@ class Recommend : public Command {
     std::vector<std::string> inputs = labels_;
     inputs.insert(inputs.end(), {flags_.file, jobs.front().source.string()});
     std::vector<OutputOption> outputs = emit_.files();
-    outputs.push_back({"--depfile", depfile_});
+    if (depfile_ && !is_rule_for_outputs(*depfile_))
+      outputs.push_back({"--depfile", depfile_, OutputKind::depfile});
     prepare_output_files(outputs, inputs);
     for (const OutputKind kind : {OutputKind::ptx, OutputKind::cubin})
       emit_.require_options_kept(jobs.front(), kind);
@@ -170,13 +170,25 @@ class Recommend : public Command {
     if (one && one->variant && !lost.empty())
       fmt::print(stderr, "{}",
                  paragraph("The header holds no variant, as its code would lack " + join(lost)));
+    if (json && !one && !emit_.printed()) print(block_header_json(table, emit_.name_space()));
     return (is_json ? block_header_json : block_header)(table, emit_.name_space());
   }
 
+  std::string rule_targets() const {
+    std::string targets;
+    for (const OutputOption& output : emit_.files()) targets += make_word(*output.file) + ' ';
+    targets.back() = ':';
+    return targets;
+  }
+
+  /// Ninja takes no comment in a depfile, so ours is known by its targets, and by holding no recipe.
+  bool is_rule_for_outputs(const std::string& file) const {
+    const std::string text = std::filesystem::is_regular_file(file) ? read_file(file) : "";
+    return text.starts_with(rule_targets() + " \\\n  ") && text.find("\n\t") == std::string::npos;
+  }
+
   std::string dependency_rule(const KernelJob& job) const {
-    std::string rule;
-    for (const OutputOption& output : emit_.files()) rule += make_word(*output.file) + ' ';
-    rule.back() = ':';
+    std::string rule = rule_targets();
     const Config config = shipped_config(job, job.reference.value_or(usual_block(job.block_rank())));
     for (const Model& model : models_) {
       for (const auto& file :

@@ -48,6 +48,6 @@ SweepOptions SweepFlags::applied_to(SweepOptions options) const {
   return options;
 }
 
-int SweepFlags::device_ordinal() const { return parse_device_flag(device); }
+int SweepFlags::device_ordinal() const { return parse_device_flag(device.value_or("0")); }
 
 }  // namespace ubench

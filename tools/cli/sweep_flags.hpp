@@ -13,7 +13,7 @@ struct SweepFlags {
   bool cold = false;
   std::string samples = "1";
   std::string seed = "1";
-  std::string device = "0";
+  std::optional<std::string> device;
 
   /// `own` followed by these.
   std::vector<Option> after(std::vector<Option> own);

@@ -113,8 +113,8 @@ class TuneCommand : public Command {
       throw InputError("--launch, --max-bytes and --duration are for a program, which comes after `--`");
     const SweepOptions sweep_options = sweep_flags_.applied_to({.counters = CounterScope::none});
     emit_.check();
-    if (dry_run_ && !emit_.files().empty())
-      throw InputError("--dry-run times nothing, so it has nothing to --emit");
+    if (dry_run_ && (!emit_.files().empty() || output_ || html_))
+      throw InputError("--dry-run times nothing, so it has nothing to --emit, and nothing for -o or --html");
     const KernelJob job = with_limits(kernel_flags_.job());
     if (job.captured && job.captured->kernel.ptx.empty() && !emit_.files().empty())
       throw InputError("the capture has no PTX, so there is nothing to --emit");
@@ -174,7 +174,7 @@ class TuneCommand : public Command {
     const std::optional<Model> named = named_model();
     if (kernel_flags_.variants) tuning.variants = parse_variant_scope(*kernel_flags_.variants, "--variants");
     std::optional<int> named_ordinal;
-    if (sweep_flags_.device != SweepFlags().device) named_ordinal = sweep_flags_.device_ordinal();
+    if (sweep_flags_.device) named_ordinal = sweep_flags_.device_ordinal();
     prepare_output_files({{"--html", html_, OutputKind::page}},
                          {model_.value_or(""), runs ? program_flags_.command.front() : ""});
     ProgramProfile profile = runs ? ProgramProfile{} : load_profile(kernel_flags_.file);

@@ -1,4 +1,5 @@
 #include "ubench/base/document.hpp"
+#include "ubench/base/map_to_vector.hpp"
 
 #include <fmt/format.h>
 
@@ -44,6 +45,11 @@ Json compact_column(std::span<const double> values, int digits) {
   return column;
 }
 
+std::optional<double> optional_number(const Field& parent, std::string_view key, double low, double high) {
+  const std::optional<Field> field = parent.find(key);
+  return field ? std::optional(field->number(low, high)) : std::nullopt;
+}
+
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 std::string optional_text(const Field& parent, std::string_view key) {
@@ -72,6 +78,11 @@ std::vector<double> read_column(const Field& field, const ColumnRule& rule,
   if (length && values.size() != *length)
     field.reject(fmt::format("has {} values where {} are needed", values.size(), *length));
   return values;
+}
+
+std::vector<std::byte> read_byte_list(const Field& field, std::optional<std::size_t> length) {
+  return map_to_vector(read_column(field, {.low = 0, .high = 255, .whole = true}, length),
+                       [](double byte) { return static_cast<std::byte>(static_cast<int>(byte)); });
 }
 
 Json shape_columns(std::span<const Shape> shapes) {

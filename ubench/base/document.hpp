@@ -27,6 +27,8 @@ void require_format(const Field& document, std::string_view format, int newest_v
 Json compact_number(double value, int digits = 6);
 Json number_or_null(std::optional<double> value, int digits = 6);
 Json compact_column(std::span<const double> values, int digits = 6);
+std::optional<double> optional_number(const Field& parent, std::string_view key, double low,
+                                      double high = std::numeric_limits<double>::max());
 
 /// Null if empty.
 Json text_or_null(const std::string& text);
@@ -49,6 +51,7 @@ inline constexpr ColumnRule kCounterRule{.low = -1e30, .high = 1e30, .nullable =
 
 std::vector<double> read_column(const Field& field, const ColumnRule& rule,
                                 std::optional<std::size_t> length = {});
+std::vector<std::byte> read_byte_list(const Field& field, std::optional<std::size_t> length = {});
 
 /// {"x": [...], "y": [...], "z": [...]}.
 Json shape_columns(std::span<const Shape> shapes);

@@ -41,31 +41,41 @@ void append_indented(std::string& text, const Json& value, std::size_t depth) {
   text.append("\n").append(2 * depth, ' ') += value.is_array() ? ']' : '}';
 }
 
+void require_shallow(int depth, std::string_view source) {
+  if (depth > kMaxJsonDepth)
+    throw InputError(fmt::format("{}: nested deeper than the limit of {} levels", source, kMaxJsonDepth));
+}
+
+Json parse_with(std::string_view text, std::string_view source, const Json::parser_callback_t& keeps) try {
+  return Json::parse(text, keeps, /*allow_exceptions=*/true, /*ignore_comments=*/true);
+} catch (const Json::exception& failure) {
+  const std::string_view detail = failure.what();
+  throw InputError(fmt::format("{} is not valid JSON, or is cut short: {:.300}", source,
+                               detail.substr(detail.find("] ") + 2)));
+}
+
 }  // namespace
 
 Json parse_json(std::string_view text, std::string_view source) {
-  return parse_json_in_parts(text, source, {}, {});
+  // With a callback, the library takes quadratic time to keep a long list of objects. This one keeps nothing.
+  parse_with(text, source, [&](int depth, Json::parse_event_t /*event*/, Json& /*parsed*/) {
+    require_shallow(depth, source);
+    return false;
+  });
+  return parse_with(text, source, nullptr);
 }
 
 Json parse_json_in_parts(std::string_view text, std::string_view source, std::string_view key,
                          const std::function<void(const Json&)>& take) {
   bool is_under_key = false;
-  const auto limit_depth = [&](int depth, Json::parse_event_t event, Json& parsed) {
-    if (depth > kMaxJsonDepth)
-      throw InputError(fmt::format("{}: nested deeper than the limit of {} levels", source, kMaxJsonDepth));
-    if (!key.empty() && depth == 1 && event == Json::parse_event_t::key) is_under_key = parsed == key;
+  return parse_with(text, source, [&](int depth, Json::parse_event_t event, Json& parsed) {
+    require_shallow(depth, source);
+    if (depth == 1 && event == Json::parse_event_t::key) is_under_key = parsed == key;
     if (is_under_key && !take) return depth < 2 || (depth == 2 && event != Json::parse_event_t::object_start);
     const bool is_item = is_under_key && depth == 2 && event == Json::parse_event_t::object_end;
     if (is_item) take(parsed);
     return !is_item;
-  };
-  try {
-    return Json::parse(text, limit_depth, /*allow_exceptions=*/true, /*ignore_comments=*/true);
-  } catch (const Json::exception& failure) {
-    const std::string_view detail = failure.what();
-    throw InputError(fmt::format("{} is not valid JSON, or is cut short: {:.300}", source,
-                                 detail.substr(detail.find("] ") + 2)));
-  }
+  });
 }
 
 std::string to_text(const Json& document) {

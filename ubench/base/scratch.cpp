@@ -163,4 +163,11 @@ void remove_scratch_on_signals() {
   }
 }
 
+std::filesystem::path Scratch::write(const std::string& name, std::string_view contents) const {
+  const std::filesystem::path file = path_ / name;
+  const FileDescriptor opened(open(file.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  if (!opened || !opened.write_all(contents)) throw Error(errno_message("write", file));
+  return file;
+}
+
 }  // namespace ubench

@@ -23,10 +23,8 @@ class Scratch {
 
   const std::filesystem::path& path() const { return path_; }
 
-  std::filesystem::path write(const std::string& name, std::string_view contents) const {
-    write_file(path_ / name, contents);
-    return path_ / name;
-  }
+  /// It is not synced.
+  std::filesystem::path write(const std::string& name, std::string_view contents) const;
 
  private:
   std::filesystem::path path_;

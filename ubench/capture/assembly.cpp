@@ -76,8 +76,9 @@ bool may_fuse(const std::string& ptx) {
 
 /// Blocks that pass data to one another may count on an option such as `-dlcm=cg`.
 bool may_need_options(std::string_view ptx) {
-  return std::ranges::any_of(std::array{"membar.", "fence.", "atom.", "red.", ".volatile"},
-                             [&](const char* word) { return ptx.find(word) != std::string_view::npos; });
+  return std::ranges::any_of(
+      std::array{"membar.", "fence.", "atom.", " red.", "\tred.", "\nred.", ";red.", "{red.", ".volatile"},
+      [&](const char* word) { return ptx.find(word) != std::string_view::npos; });
 }
 
 /// Empty if this is the same ptxas with the same options.

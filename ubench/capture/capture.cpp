@@ -56,7 +56,7 @@ KernelResources read_captured_resources(const Field& field) {
   if (const auto share = field.find("carveout_percent"))
     resources.carveout_percent = share->small_integer(0, 100);
   if (const auto blocks = field.find("cluster")) resources.cluster = blocks->shape();
-  if (const auto cooperative = field.find("cooperative")) resources.is_cooperative = cooperative->boolean();
+  resources.is_cooperative = field.flag("cooperative");
   return resources;
 }
 

@@ -104,7 +104,7 @@ std::vector<MemoryBlock> read_memory(const Field& field, SectionReader& sections
                                         .bytes = item["bytes"].integer(1, kAddressLimit),
                                         .may_hold_pointers = item["may_hold_pointers"].boolean(),
                                         .is_part = item["is_part"].boolean()});
-    if (const auto is_shared = item.find("is_shared"); is_shared && is_shared->boolean()) {
+    if (item.flag("is_shared")) {
       const std::uint64_t checksum = std::strtoull(item["checksum"].text().c_str(), nullptr, 16);
       block.mapped = load_array(checksum, block.bytes, file->path().parent_path());
     } else {
@@ -167,8 +167,7 @@ Capture read_capture(const Field& index, SectionReader sections,
     capture.variables.push_back(
         {item["name"].text(), as_byte_vector(sections.next(item, 1, kMostVariableBytes))});
   capture.memory = read_memory(index["memory"], sections, file);
-  const std::optional<Field> textures = index.find("textures");
-  for (const Field& item : textures ? textures->items() : std::vector<Field>{})
+  for (const Field& item : index.items_of("textures"))
     capture.textures.push_back(read_captured_texture(item, sections, capture));
   if (!sections.is_at_end()) index.reject("has bytes that its index does not list");
   return capture;

@@ -171,7 +171,6 @@ std::optional<ChangedShape> changed_shape(const PlanEntry& entry, const LaunchSh
 Json launch_plan_json(const Plan& plan) {
   Json json = {{"format", kPlanFormat},
                {"format_version", kPlanVersion},
-               {"changes_graphs", true},
                {"modules", Json::array()},
                {"entries", Json::array()}};
   for (const PlanEntry& entry : plan.entries) json["entries"].push_back(entry_json(entry));

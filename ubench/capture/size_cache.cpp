@@ -17,8 +17,13 @@ constexpr std::string_view kSizedExtension = ".sized";
 /// A line with the digest of all the rest, a line with the sizes, and then the cubin.
 void write_sized(const std::filesystem::path& path, const SizedCode& code) try {
   const std::string rest = Json(code.sizes).dump() + '\n' + code.cubin;
-  require_writable_folder(path.parent_path());
-  write_private_file(path, digest(rest) + '\n' + rest);
+  std::error_code left_to_the_write;
+  std::filesystem::create_directories(path.parent_path(), left_to_the_write);
+  // A killed program may have left it. If another is writing it now, the digest tells.
+  std::filesystem::remove(path.string().append(kPartExtension), left_to_the_write);
+  PrivateFile file(path);
+  file.append(digest(rest) + '\n' + rest);
+  file.finish();
 } catch (const Error&) {
   return;  // The general variant serves those sizes.
 }

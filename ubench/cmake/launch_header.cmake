@@ -55,7 +55,6 @@ function(ubench_add_launch_header target header)
   file(REAL_PATH "${CUDAToolkit_NVCC_EXECUTABLE}" nvcc)
   cmake_path(GET nvcc PARENT_PATH nvcc_folder)
   add_custom_command(OUTPUT "${output}"
-    COMMAND "${CMAKE_COMMAND}" -E rm -f "${output}.d"
     COMMAND "${CMAKE_COMMAND}" -E env --modify "PATH=path_list_prepend:${nvcc_folder}" --
       $<TARGET_FILE:ubench::program> recommend "${given_SOURCE}" ${given_KERNEL} ${given_MODELS} ${given_EXTENTS} ${given_ARGS}
       ${given_NAMESPACE} ${given_DEFINES} ${given_OPTIONS} "--compile-commands=${commands}" "--build-target=${build_target}"

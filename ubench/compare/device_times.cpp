@@ -184,7 +184,11 @@ std::vector<DeviceTimes> load_device_times(const std::vector<std::string>& model
   parallel_for(devices.size(), [&](std::size_t at) {
     DeviceTimes& device = devices[at];
     for (const fs::path& file : likely_sweeps(models[at], device.model)) {
-      if (!device.from_sweep) adopt_sweep(device, SweepReader(file), file);
+      try {
+        if (device.model.run && !device.from_sweep) adopt_sweep(device, SweepReader(file), file);
+      } catch (const InputError& failure) {
+        device.warnings.push_back(fmt::format("Only the model's own times are used: {}", failure.what()));
+      }
     }
     device.label = labels[at];
     device.source = models[at];

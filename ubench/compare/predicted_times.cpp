@@ -29,15 +29,13 @@ Machine machine_for_all(std::span<const DeviceTimes> devices) {
   return all;
 }
 
-std::string family_of(const ProbeSummary& probe) { return probe.id.substr(0, probe.id.find(':')); }
-
 /// The same memory as one plane, for devices whose grids have no z.
 Extent flattened(const Extent& extent) { return {extent.x, extent.y * extent.z, 1, 2}; }
 
 /// Nothing if the model came from a build with other probes.
 std::optional<Kernel> rebuilt_kernel(const DeviceTimes& measured, const ProbeTimes& probe,
                                      const Extent& extent) {
-  if (std::ranges::count(registered_probes(), family_of(probe.summary), &Probe::name) == 0)
+  if (std::ranges::count(registered_probes(), probe_family(probe.summary.id), &Probe::name) == 0)
     return std::nullopt;
   Kernel kernel =
       probe_kernel(select_instances({probe.id()}).front(), machine_of(measured.model.device), extent).kernel;
@@ -76,7 +74,9 @@ std::vector<KernelSweep> from_registry(const std::vector<std::string>& names, co
     probes.push_back({probe_kernel(instance, machine, flat ? flattened(extent) : extent).kernel,
                       instance.probe->isolates});
     auto like = std::ranges::find(seen, instance.id(), &ProbeSummary::id);
-    if (like == seen.end()) like = std::ranges::find(seen, instance.probe->name, family_of);
+    if (like == seen.end())
+      like = std::ranges::find(seen, instance.probe->name,
+                               [](const ProbeSummary& one) { return probe_family(one.id); });
     if (like != seen.end()) take_assembled_resources(probes.back().kernel, like->resources);
   }
   return probes;

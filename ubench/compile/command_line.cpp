@@ -91,7 +91,8 @@ class CommandReader {
   const CodeFlags& flags() const { return flags_; }
 
  private:
-  void read(const std::vector<std::string>& words, bool is_nvcc) {
+  void read(std::vector<std::string> words, bool is_nvcc) {
+    std::erase(words, "-Xclang");  // It comes between an option and its value too.
     for (std::size_t at = 0; at < words.size(); ++at) {
       const std::string_view word = words[at];
       if (word.starts_with('@')) read_options_file(word.substr(1), is_nvcc);

@@ -61,7 +61,9 @@ void store(const fs::path& file, const Compiled& result, fs::file_time_type star
 Compiled cached(std::string_view recipe, const std::function<Compiled()>& compile) {
   const fs::path folder = user_folder("XDG_CACHE_HOME", ".cache");
   if (folder.empty()) return compile();
-  const fs::path file = folder / (digest(recipe) + ".2");  // Entries of another layout have another ending.
+  // A write lists its folder, so there are many. Entries of another layout have another ending.
+  const std::string name = digest(recipe);
+  const fs::path file = folder / name.substr(0, 2) / (name + ".2");
   if (std::optional<Compiled> found = look_up(file)) return std::move(*found);
   const fs::file_time_type started = fs::file_time_type::clock::now();
   Compiled result = compile();

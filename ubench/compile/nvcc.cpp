@@ -303,13 +303,6 @@ int linked_shared_bytes(std::string_view log, const std::string& target) {
   return reported(log, " bytes smem") - (target.starts_with("sm_90") ? 1024 : 0);
 }
 
-NvccRun run_with_lines(const std::string& ptx, const std::string& target,
-                       const std::vector<std::string>& nvcc_options) {
-  NvccRun run{"the kernel", code_options(nvcc_options), {{"ubench.ptx", ptx}}};
-  run.words.insert(run.words.end(), {"-cubin", "-arch=" + target, "-lineinfo"});
-  return run;
-}
-
 }  // namespace
 
 int nearest_architecture(std::span<const int> known, int capability) {
@@ -385,24 +378,11 @@ MachineCode assemble(const std::string& name, const std::string& ptx, const std:
 
 std::string assemble_with_lines(const std::string& ptx, const std::string& target,
                                 const std::vector<std::string>& nvcc_options) {
-  const NvccRun run = run_with_lines(ptx, target, nvcc_options);
+  NvccRun run{"the kernel", code_options(nvcc_options), {{"ubench.ptx", ptx}}};
+  run.words.insert(run.words.end(), {"-cubin", "-arch=" + target, "-lineinfo"});
   return cached(run.recipe(), [&] { return in_known_version(run); }).output;
 }
 
-Sass disassemble(const std::string& ptx, const std::string& target,
-                 const std::vector<std::string>& nvcc_options) try {
-  static const std::string version = run_process({toolkit_program("nvdisasm"), "--version"}).out;
-  const Compiled listing = cached(version + run_with_lines(ptx, target, nvcc_options).recipe(), [&] {
-    const Scratch folder(folder_for_nvcc());
-    folder.write("ubench.cubin", assemble_with_lines(ptx, target, nvcc_options));
-    ProcessResult listed =
-        run_process({toolkit_program("nvdisasm"), "-c", "-gp", "-hex", "ubench.cubin"}, folder.path());
-    if (listed.status != 0) throw Error(listed.err);
-    return Compiled{std::move(listed.out)};
-  });
-  return parse_sass(listing.output);
-} catch (const Error&) {
-  return {};
-}
+const std::string& toolkit_identity() { return toolkit().identity; }
 
 }  // namespace ubench

@@ -9,9 +9,8 @@
 
 #include "geometry/limits.hpp"
 #include "ubench/base/error.hpp"
-#include "ubench/compile/sass.hpp"
 
-// The nvcc on PATH. It hands its command line to a shell, so users' text reaches it only inside files.
+// The toolkit's nvcc. It hands its command line to a shell, so users' text reaches it only inside files.
 
 namespace ubench {
 
@@ -65,8 +64,7 @@ MachineCode assemble(const std::string& name, const std::string& ptx, const std:
 std::string assemble_with_lines(const std::string& ptx, const std::string& target,
                                 const std::vector<std::string>& nvcc_options);
 
-/// What ptxas makes of PTX that has one entry. Empty if there is no nvdisasm on PATH, or none that reads it.
-Sass disassemble(const std::string& ptx, const std::string& target,
-                 const std::vector<std::string>& nvcc_options);
+/// Everything outside a request that changes the compiler's output.
+const std::string& toolkit_identity();
 
 }  // namespace ubench

@@ -26,6 +26,13 @@ int device_limit(cudaDeviceAttr which) {
   return value;
 }
 
+std::int64_t free_device_bytes() {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  check(cudaMemGetInfo(&free, &total), "ask for the free memory");
+  return static_cast<std::int64_t>(free);
+}
+
 DeviceMemory allocate(std::size_t bytes) {
   void* memory = nullptr;
   check(cudaMalloc(&memory, bytes), fmt::format("allocate {} bytes on the GPU", bytes));

@@ -42,6 +42,7 @@ using Event = std::unique_ptr<CUevent_st, CudaRelease>;
 int current_ordinal();
 /// An attribute of the current GPU.
 int device_limit(cudaDeviceAttr which);
+std::int64_t free_device_bytes();
 
 DeviceMemory allocate(std::size_t bytes);
 /// Page-locked host memory, which kernels can also address.

@@ -95,12 +95,7 @@ class CudaDevice : public Device {
 
   DeviceInfo info() override { return info_; }
 
-  std::int64_t free_bytes() override {
-    std::size_t free = 0;
-    std::size_t total = 0;
-    check(cudaMemGetInfo(&free, &total), "read the GPU's free memory");
-    return static_cast<std::int64_t>(free);
-  }
+  std::int64_t free_bytes() override { return free_device_bytes(); }
 
   Ceilings measure_ceilings(std::span<const std::string_view> only) override {
     return ubench::measure_ceilings(info_, only);
@@ -136,7 +131,10 @@ class CudaDevice : public Device {
   std::unique_ptr<Bench> open(KernelHandle handle, const Kernel& kernel, CacheState cache,
                               const std::map<Variant, std::string>& images) override {
     std::vector<std::shared_ptr<Launcher>> launchers(kernel.buffer_sets);
-    for (auto& launcher : launchers) launcher = std::make_shared<Launcher>(handle, kernel);
+    for (auto& launcher : launchers) {
+      launcher = std::make_shared<Launcher>(handle, kernel);
+      launcher->share_carveouts_with(*launchers.front());
+    }
     for (const auto& [code, image] : images) {
       const LoadedKernel loaded(image, kernel.entry);
       for (const auto& launcher : launchers) launcher->use_for_variants(code, loaded);

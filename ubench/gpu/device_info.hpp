@@ -23,6 +23,8 @@ struct DeviceInfo {
   double memory_clock_mhz = 0;
   bool ecc = false;
 
+  /// At two transfers a clock. 0 if the clock or the bus is not known.
+  double peak_dram_gb_s() const { return memory_clock_mhz * memory_bus_bits / 4000; }
   friend bool operator==(const DeviceInfo&, const DeviceInfo&) = default;
 };
 

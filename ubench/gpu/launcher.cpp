@@ -1,14 +1,12 @@
 #include "ubench/gpu/launcher.hpp"
 
 #include <algorithm>
-
 #include <utility>
+
 #include "ubench/gpu/fill.hpp"
 
 namespace ubench {
 namespace {
-
-/// From the CUDA programming guide.
 
 cudaFuncAttributes attributes_of(KernelHandle handle) {
   cudaFuncAttributes attributes{};
@@ -23,6 +21,23 @@ void read_compiled_resources(KernelHandle handle, KernelResources& resources) {
   resources.registers = attributes.numRegs;
   resources.static_shared_bytes = static_cast<int>(attributes.sharedSizeBytes);
   resources.local_bytes = static_cast<int>(attributes.localSizeBytes);
+}
+
+cudaLaunchAttribute cluster_attribute(Shape blocks) {
+  const dim3 sides = to_dim3(blocks);
+  cudaLaunchAttribute attribute{.id = cudaLaunchAttributeClusterDimension};
+  attribute.val.clusterDim = {sides.x, sides.y, sides.z};
+  return attribute;
+}
+
+void allow_large_clusters(KernelHandle handle) {
+  check(cudaFuncSetAttribute(handle, cudaFuncAttributeNonPortableClusterSizeAllowed, 1),
+        "allow the kernel its clusters");
+}
+
+void allow_shared_bytes(KernelHandle handle, int dynamic_bytes) {
+  check(cudaFuncSetAttribute(handle, cudaFuncAttributeMaxDynamicSharedMemorySize, dynamic_bytes),
+        "allow the kernel its shared memory");
 }
 
 std::string launch_failure(cudaError_t status) {
@@ -89,7 +104,7 @@ KernelHandle Launcher::handle_for(const Config& config) const {
 
 void Launcher::set_carveout(KernelHandle handle, std::optional<int> percent) {
   const int wanted = percent.value_or(cudaSharedmemCarveoutDefault);
-  const auto [known, is_new] = carveouts_.try_emplace(handle, wanted);
+  const auto [known, is_new] = carveouts_->try_emplace(handle, wanted);
   if (is_new || std::exchange(known->second, wanted) != wanted)
     check(cudaFuncSetAttribute(handle, cudaFuncAttributePreferredSharedMemoryCarveout, wanted),
           "set the kernel's carve-out");
@@ -97,25 +112,19 @@ void Launcher::set_carveout(KernelHandle handle, std::optional<int> percent) {
 
 /// These settings belong to the function, which instances of one probe share, so both are always set.
 void Launcher::configure(KernelHandle handle) {
-  if (carveouts_.contains(handle)) return;
+  if (carveouts_->contains(handle)) return;
   const int shared_limit = device_limit(cudaDevAttrMaxSharedMemoryPerBlockOptin);
   const int room = shared_limit - static_cast<int>(attributes_of(handle).sharedSizeBytes);
-  check(cudaFuncSetAttribute(handle, cudaFuncAttributeMaxDynamicSharedMemorySize, room),
-        "allow the kernel its shared memory");
+  allow_shared_bytes(handle, room);
   set_carveout(handle, kernel_.resources.carveout_percent);
   if (!kernel_.rule.cluster.empty() ||
       kernel_.resources.cluster.value_or(Shape{}).threads() > kMostPortableClusterBlocks)
-    check(cudaFuncSetAttribute(handle, cudaFuncAttributeNonPortableClusterSizeAllowed, 1),
-          "allow the kernel its clusters");
+    allow_large_clusters(handle);
 }
 
 std::vector<cudaLaunchAttribute> Launcher::attributes_for(const Launch& launch) const {
   std::vector<cudaLaunchAttribute> attributes;
-  if (launch.cluster && !states_cluster_) {
-    const dim3 blocks = to_dim3(*launch.cluster);
-    attributes.push_back({.id = cudaLaunchAttributeClusterDimension});
-    attributes.back().val.clusterDim = {blocks.x, blocks.y, blocks.z};
-  }
+  if (launch.cluster && !states_cluster_) attributes.push_back(cluster_attribute(*launch.cluster));
   if (kernel_.resources.is_cooperative) {
     attributes.push_back({.id = cudaLaunchAttributeCooperative});
     attributes.back().val.cooperative = 1;

@@ -27,6 +27,8 @@ class Launcher {
   Launcher(KernelHandle handle, Kernel kernel,
            const std::function<std::size_t(const Buffer&)>& margin_bytes = {});
 
+  /// For launchers that take turns on the same code, to which a carve-out belongs.
+  void share_carveouts_with(const Launcher& other) { carveouts_ = other.carveouts_; }
   /// For a kernel that is compiled for each config.
   void use_for(const Config& config, KernelHandle handle);
   /// For every config whose variant has this `Variant::code`.
@@ -53,7 +55,7 @@ class Launcher {
   KernelHandle handle_;
   std::map<Config, KernelHandle> own_handles_;
   std::map<Variant, LoadedKernel> variants_;
-  std::map<KernelHandle, int> carveouts_;
+  std::shared_ptr<std::map<KernelHandle, int>> carveouts_ = std::make_shared<std::map<KernelHandle, int>>();
   Kernel kernel_;
   MemoryImage image_;
   std::vector<DeviceMemory> allocations_;
@@ -64,6 +66,11 @@ class Launcher {
   std::vector<Bytes> parameters_;
   bool states_cluster_ = false;  ///< Such code is launched as any other.
 };
+
+cudaLaunchAttribute cluster_attribute(Shape blocks);
+/// Opts in to clusters of more blocks than every GPU takes.
+void allow_large_clusters(KernelHandle handle);
+void allow_shared_bytes(KernelHandle handle, int dynamic_bytes);
 
 /// Why `try_enqueue` refused a shape, in words.
 std::string launch_failure(cudaError_t status);

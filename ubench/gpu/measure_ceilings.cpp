@@ -26,7 +26,7 @@
 // - Launches: an empty kernel to its completion on the host's clock; between events with the queue full,
 //   which is the floor under every time in a sweep; in a graph; and in chains (ceilings/launch_chain.hpp).
 // - Grid barriers: in blocks of 256, one on each SM or as many as it holds.
-// - Power: the whole board's by NVML, for half a second of a load. Idle is with one thread running, so the
+// - Power: the whole board's by NVML, for up to a second of a load. Idle is with one thread running, so the
 //   clocks are up. The energy of a byte or an operation is what its load draws beyond that.
 // ceilings/groups.hpp lists the files that have the others.
 
@@ -89,14 +89,14 @@ constexpr std::array kPowerFigures{"idle_power_w",    "dram_read_power_w",   "dr
                                    "fp32_pj_flop",    "tensor_fp16_power_w", "tensor_fp16_pj_flop"};
 
 MeasuredFigures power(const DeviceInfo& device) {
-  const auto during = [&](const Load& load) {
+  const auto during = [&](const Load& load, double seconds = 0.35) {
     const auto several = [&] {
       double units = 0;
       for (int i = 0; i < 8; ++i) units += load();
       synchronize();
       return units;
     };
-    const auto reading = power_during([&] { return read_card_joules(device.uuid); }, several, 0.35);
+    const auto reading = power_during([&] { return read_card_joules(device.uuid); }, several, seconds);
     if (!reading) throw CeilingUnavailable("NVML cannot be loaded, or does not count this card's energy");
     return *reading;
   };
@@ -108,16 +108,22 @@ MeasuredFigures power(const DeviceInfo& device) {
   const DeviceMemory data = random_data(bytes);
   const int sms = device.limits.sm_count;
   MeasuredFigures figures{{kPowerFigures[0], idle_w}};
-  for (const Load& load : std::array<Load, 4>{
-           [&] {
-             launch_stream(Stream::read, {256, 2}, data.get(), data.get(), bytes);
-             return static_cast<double>(bytes);
-           },
-           [&] { return launch_l2_reads(data.get(), l2_resident_bytes(device), sms); },
-           [&] { return launch_fp32(data.get(), sms); }, tensor_load(device.limits, TensorType::fp16)}) {
-    const PowerReading reading = during(load);
+  const auto add = [&](const PowerReading& reading) {
     for (const double value : {reading.watts, 1e12 * reading.joules_each(idle_w)})
       figures.push_back({kPowerFigures.at(figures.size()), value});
+  };
+  add(during([&] {
+    launch_stream(Stream::read, {256, 2}, data.get(), data.get(), bytes);
+    return static_cast<double>(bytes);
+  }));
+  add(during([&] { return launch_l2_reads(data.get(), l2_resident_bytes(device), sms); }));
+  add(during([&] { return launch_fp32(data.get(), sms); }));
+  try {
+    // For longer, since it meets the power limit, which a board passes for a moment.
+    add(during(tensor_load(device.limits, TensorType::fp16), 1));
+  } catch (const CeilingUnavailable& reason) {
+    while (figures.size() < kPowerFigures.size())
+      figures.push_back({kPowerFigures.at(figures.size()), std::nullopt, reason.what()});
   }
   return figures;
 }

@@ -82,7 +82,7 @@ class NumberParser {
     const std::string_view name = trim(text.substr(0, open));
     const bool is_word =
         name.size() > 1 && name[0] >= 'a' && name[1] >= 'a' && name != "true" && name != "false";
-    if (!is_word) return constant(exact_element(type, text));
+    if (!is_word) return constant(fill_value(type, text));
     const bool known = (name == "uniform" || name == "randint" || name == "ramp") && text.ends_with(')');
     const auto bounds = split(known ? text.substr(open + 1, text.size() - open - 2) : "", ",");
     if (bounds.size() != 2)
@@ -121,6 +121,16 @@ class NumberParser {
   double exact_element(ScalarType type, std::string_view text) const {
     const double given = element(type, number(text));
     if (!is_float(type) && given != std::floor(given)) reject(fmt::format("{} is not a whole number", given));
+    return given;
+  }
+
+  /// A fill is kept as a double.
+  double fill_value(ScalarType type, std::string_view text) const {
+    if (is_float(type) || text == "true" || text == "false") return exact_element(type, text);
+    const std::uint64_t bits = scalar_bits(type, text);
+    const double given = decode(type, bits);
+    if (size_of(type) == 8 && (!holds(type, given) || encode(type, given) != bits))
+      reject(fmt::format("a fill cannot hold {:.40} exactly; write a list, or @FILE.npy", text));
     return given;
   }
 
@@ -262,6 +272,9 @@ class SpecParser {
       numbers_.reject("only '+' and an offset, and then '=' and an initialiser, may follow the ']'");
     result.fill = is_float(result.type) ? uniform(0, 1) : constant(0);
     if (equals < text.size()) result.fill = numbers_.fill(result, trim(text.substr(equals + 1)));
+    if (trim(text.substr(0, open)) == "bool" && result.fill != constant(0) && result.fill != constant(1) &&
+        result.fill != randint(0, 2))
+      numbers_.reject("bools start as true, false or randint(0,2)");
     if (shift.empty()) {
       if (const std::string count = formula_of(text.substr(open + 1, close - open - 1)); !count.empty())
         sizes_.push_back({fmt::format("{}*({})", size_of(result.type), count), true});

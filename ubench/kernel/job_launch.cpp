@@ -6,6 +6,7 @@
 
 #include "geometry/baselines.hpp"
 #include "ubench/base/error.hpp"
+#include "ubench/base/map_to_vector.hpp"
 #include "ubench/base/parse.hpp"
 #include "ubench/kernel/expression.hpp"
 #include "ubench/kernel/launch.hpp"
@@ -53,7 +54,7 @@ bool is_macro(const KernelJob& job, const std::string& name) {
       std::ranges::any_of(job.rule.cluster, names_it) ||
       std::ranges::any_of(job.rule.arguments, [&](const auto& entry) { return names_it(entry.second); });
   return !is_in_expression ||
-         std::ranges::none_of(name, [](unsigned char c) { return std::islower(c) != 0; });
+         (!is_ptx(job) && std::ranges::none_of(name, [](unsigned char c) { return std::islower(c) != 0; }));
 }
 
 Config usual_config(const KernelJob& job) {
@@ -92,15 +93,10 @@ void refuse_block_sides(std::string_view kind, std::string_view spec, std::strin
 
 /// Split at the commas outside parentheses.
 std::vector<std::string> axis_expressions(std::span<const std::string> sides, std::string_view subject) {
-  std::vector<std::string> axes{""};
-  int depth = 0;
-  for (const char letter : join({sides.begin(), sides.end()}, ",")) {
-    depth += letter == '(' ? 1 : letter == ')' ? -1 : 0;
-    letter == ',' && depth == 0 ? static_cast<void>(axes.emplace_back()) : axes.back().push_back(letter);
-  }
+  const std::string list = join({sides.begin(), sides.end()}, ",");
+  const std::vector<std::string_view> axes = split_list(list, "(", ")");
   if (axes.size() > 3) throw InputError(fmt::format("{} has at most three axes", subject));
-  for (std::string& side : axes) side = with_short_block_names(std::string(trim(side)));
-  return axes;
+  return map_to_vector(axes, [](std::string_view side) { return with_short_block_names(std::string(side)); });
 }
 
 Variables sides_of(const Extent& extent) { return {{"X", extent.x}, {"Y", extent.y}, {"Z", extent.z}}; }
@@ -208,7 +204,9 @@ void set_arguments(KernelJob& job, std::span<const std::string> specs, const Arr
     }
     if (plain != sized) job.rule.arguments[job.arguments.size()] = sized;
     std::vector<SizeFormula> sizes;
-    job.arguments.push_back(parse_argument(plain == sized ? spec : plain, arrays, job.extent, &sizes));
+    // One that follows the launch is read again at each, when the extent's sides must be numbers already.
+    job.arguments.push_back(plain == sized ? parse_argument(spec, arrays, job.extent, &sizes)
+                                           : parse_argument(plain, arrays, std::nullopt, &sizes));
     for (const SizeFormula& size : sizes) job.sizes.emplace_back(size).argument = job.arguments.size() - 1;
   }
 }

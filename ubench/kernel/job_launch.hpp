@@ -31,11 +31,11 @@ void set_symbols(KernelJob& job, std::span<const std::string> specs, const Array
 /// The block with the first value of each parameter.
 Config shipped_config(const KernelJob& job, Shape block);
 
-/// Whether each block, or each value of this parameter, needs a compilation of its own.
 /// An argument that follows the grid through `waves` or `sms` is right only at the grid that the rule gives.
 /// Throws InputError if the reference has another. The rule must have the device's SM count.
 void require_reference_on_rule(const KernelJob& job);
 
+/// Whether each block, or each value of this parameter, needs a compilation of its own.
 bool compiles_each_block(const KernelJob& job);
 bool changes_code(const KernelJob& job, const Tunable& parameter);
 

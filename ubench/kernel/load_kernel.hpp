@@ -11,12 +11,7 @@
 
 namespace ubench {
 
-/// The job's one entry, compiled for the device and checked against the arguments. With block macros it is
-/// compiled for the job's reference block, or else the usual one. It remembers the job, so that
-/// `recommend` keeps to the job's shapes and compiles the others.
-Kernel load_kernel(const KernelJob& job, const DeviceLimits& limits);
-
-/// All of that kernel but its code.
+/// All of the job's kernel but its code.
 Kernel uncompiled_kernel(const KernelJob& job);
 
 /// Called before the first of several compilations, and after each, from one thread at a time.
@@ -27,7 +22,8 @@ struct BuiltKernel {
   std::string image;  ///< What the device loads: machine code, or PTX if it is newer than the toolkit.
 };
 
-/// As `load_kernel`, with the job's block macros, if it has any, set to `block`.
+/// The job's one entry, compiled for the device and checked against the arguments. Its block macros, if it
+/// has any, are set to `block`.
 BuiltKernel build_kernel(const KernelJob& job, const DeviceLimits& limits, Shape block);
 
 /// What to assemble PTX for, whose `.target` is `own`.

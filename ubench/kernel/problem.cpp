@@ -8,6 +8,7 @@
 #include "ubench/base/map_to_vector.hpp"
 #include "ubench/base/parallel.hpp"
 #include "ubench/base/parse.hpp"
+#include "ubench/compile/disassembly.hpp"
 #include "ubench/compile/nvcc.hpp"
 #include "ubench/kernel/build_translated.hpp"
 #include "ubench/kernel/job_launch.hpp"

@@ -40,6 +40,7 @@ struct Problem {
 
   const Kernel& kernel() const { return main.kernel; }
   bool has_reference() const { return reference || assumed_reference; }
+  bool is_shipped(const Config& config) const { return config == reference || config == assumed_reference; }
   const Config& judged_by() const { return assumed_reference ? *assumed_reference : reference.value(); }
   /// The block with the reference's parameters.
   Config config_for(Shape block) const;

@@ -2,7 +2,7 @@
 
 #include "geometry/legality.hpp"
 #include "geometry/occupancy.hpp"
-#include "ubench/analysis/warps.hpp"
+#include "geometry/shape.hpp"
 #include "ubench/base/error.hpp"
 #include "ubench/base/parallel.hpp"
 #include "ubench/kernel/job_launch.hpp"

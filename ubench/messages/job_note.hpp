@@ -7,7 +7,6 @@ namespace ubench {
 /// Findings, notes and warnings about a job, a model or a tuning run.
 enum class JobNote : std::uint8_t {
   reference_assumed,
-  reference_cannot_launch,
   reference_overruns,
   reference_has_fault,
   extent_lacks_axis,

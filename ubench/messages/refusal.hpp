@@ -66,6 +66,8 @@ enum class Unproved : std::uint8_t {
   may_read_unset,
   may_wait,
   only_sampled,
+  no_proof_tried,
+  parts_not_compared,
   divergent_warp,
   depends_on_order,
   not_followed,

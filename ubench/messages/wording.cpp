@@ -83,6 +83,9 @@ constexpr auto kSentences = std::to_array<std::pair<Code, std::string_view>>({
     {Unproved::may_read_unset, "the result may depend on a variable or on shared memory that was never set"},
     {Unproved::may_wait, "threads may wait for one another through global memory"},
     {Unproved::only_sampled, "the blocks that were run agree, which proves nothing: {}"},
+    {Unproved::no_proof_tried, "no proof was tried; name it with --block to have that done"},
+    {Unproved::parts_not_compared,
+     "it stores only each block's part, which differs from the reference's anyway"},
     {Unproved::divergent_warp, "lanes may reach a warp-wide instruction at different times"},
     {Unproved::depends_on_order,
      "the kernel uses what an atomic returns, which depends on the order of the threads"},
@@ -143,7 +146,6 @@ constexpr auto kSentences = std::to_array<std::pair<Code, std::string_view>>({
     {JobNote::reference_assumed,
      "The block {} was taken to be right, as the code alone does not show which are. Give the one that you "
      "ship with --reference."},
-    {JobNote::reference_cannot_launch, "the reference {} cannot be launched: {}"},
     {JobNote::reference_overruns,
      "at the block {}, {}, by {} bytes or more; check that size against the extent and the other arguments"},
     {JobNote::reference_has_fault, "at the block {}, {}"},

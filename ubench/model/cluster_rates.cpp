@@ -16,8 +16,10 @@ ClusterRates cluster_rates(const Ceilings& ceilings, const DeviceLimits& limits)
   for (auto one = first; one != ceilings.cluster_times.end() && one->time_us > launch_us; ++one) {
     const auto blocks = static_cast<unsigned>(rates.sm_shares.size() + 1);
     if (one->probe != first->probe || one->cluster != Shape{static_cast<int>(blocks)}) break;
-    const double sms =
-        ceilings.find(fmt::format("cluster_{}_sm_count", std::bit_ceil(blocks))).value_or(limits.sm_count);
+    // Where no cluster of whole SMs fits at the next power of two, nothing is known of this size.
+    const double counted =
+        ceilings.find(fmt::format("cluster_{}_sm_count", std::bit_ceil(blocks))).value_or(0);
+    const double sms = counted > 0 ? counted : limits.sm_count;
     rates.dispatch_factors.push_back(rounded((one->time_us - launch_us) / (first->time_us - launch_us), 3));
     rates.sm_shares.push_back(rounded(std::min(sms / limits.sm_count, 1.0)));
   }

@@ -22,7 +22,7 @@ double apart(double a, double b) { return std::abs(std::log((a + 1) / (b + 1)));
 
 double distance(const DeviceInfo& a, const DeviceInfo& b) {
   const auto bandwidth_per_sm = [](const DeviceInfo& some) {
-    return some.memory_clock_mhz * some.memory_bus_bits / some.limits.sm_count;
+    return some.peak_dram_gb_s() / some.limits.sm_count;
   };
   const bool has_same_sm =
       a.limits.compute_major == b.limits.compute_major && a.limits.compute_minor == b.limits.compute_minor;

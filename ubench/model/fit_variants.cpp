@@ -31,10 +31,9 @@ std::vector<FitPoint> variant_points(const KernelSweep& probe, const DeviceLimit
         !can_launch(limits, kernel, config, assembled))
       continue;
     const VariantCode code = variant_code(rewriter, kernel.resources, config.settings.variant, assembled);
-    points.push_back(
-        {traced.demands(config, code),
-         timing.time_us() * traced.time(traced.demands(config.as_written())).time_us / as_written->time_us(),
-         std::pow(fastest_us / timing.time_us(), 2)});
+    points.push_back({traced.demands(config, code),
+                      timing.time_us() * traced.time_us(config.as_written()) / as_written->time_us(),
+                      std::pow(fastest_us / timing.time_us(), 2)});
   }
   return points;
 }

@@ -10,6 +10,7 @@
 #include "ubench/base/json.hpp"
 #include "ubench/base/statistics.hpp"
 #include "ubench/predict/launch_time.hpp"
+#include "ubench/sweep/sweep.hpp"
 
 namespace ubench {
 
@@ -30,7 +31,7 @@ class Folds {
 
   /// Families are dealt in the order in which they are first asked about.
   std::size_t of(const std::string& probe) {
-    return families_.try_emplace(probe.substr(0, probe.find(':')), families_.size()).first->second % kCount;
+    return families_.try_emplace(probe_family(probe), families_.size()).first->second % kCount;
   }
   bool has_enough_families() const { return families_.size() >= 2 * kCount; }
 

@@ -23,11 +23,6 @@ std::optional<double> unless_nan(double value) {
   return std::isnan(value) ? std::nullopt : std::optional(value);
 }
 
-std::optional<double> optional_number(const Field& parent, std::string_view key, double low, double high) {
-  const std::optional<Field> field = parent.find(key);
-  return field ? std::optional(field->number(low, high)) : std::nullopt;
-}
-
 Json best_json(const RankedShape& best) {
   return {{"block", best.block},
           {"time_us", compact_number(best.time_us)},

@@ -77,11 +77,6 @@ Json architecture_json(const Architecture& architecture) {
   return json;
 }
 
-std::optional<double> read_error(const Field& fit, std::string_view key) {
-  const std::optional<Field> error = fit.find(key);
-  return error ? std::optional(error->number(0)) : std::nullopt;
-}
-
 Json fit_json(const std::optional<FitQuality>& fit) {
   if (!fit) return {};
   Json json = {{"probes", fit->probes},
@@ -93,8 +88,8 @@ Json fit_json(const std::optional<FitQuality>& fit) {
 }
 
 FitQuality read_fit(const Field& fit) {
-  FitQuality quality{fit["probes"].small_integer(1), read_error(fit, "left_out_median_error"),
-                     read_error(fit, "left_out_90th_percentile_error")};
+  FitQuality quality{fit["probes"].small_integer(1), optional_number(fit, "left_out_median_error", 0),
+                     optional_number(fit, "left_out_90th_percentile_error", 0)};
   if (const std::optional<Field> ratios = fit.find("left_out_time_ratios")) {
     for (const std::string& limiter : ratios->keys()) {
       const Field own = (*ratios)[limiter];

@@ -1,6 +1,7 @@
 #include "ubench/model/probe_points.hpp"
 
 #include "ubench/base/error.hpp"
+#include "ubench/base/map_to_vector.hpp"
 #include "ubench/kernel/load_kernel.hpp"
 #include "ubench/predict/traced_kernel.hpp"
 #include "ubench/sweep/ranking.hpp"
@@ -16,7 +17,7 @@ constexpr std::size_t kGeneratedStep = 4;
 
 ProbePoints points_of(const KernelSweep& probe, const DeviceLimits& limits, const Predictor& start) {
   const Kernel& kernel = probe.kernel;
-  ProbePoints result{kernel.name.substr(0, kernel.name.find(':'))};
+  ProbePoints result{probe_family(kernel.name)};
   std::vector<RankedShape> ranked = rank_timings(probe.timings);
   const TracedKernel traced(start, limits, with_machine_code(kernel, limits));
   // Under a rule, odd blocks are not traced as they are.
@@ -70,6 +71,13 @@ ProbePoints unless_untraceable(const std::function<ProbePoints()>& trace) try {
 std::vector<ProbePoints> trace_probes(const SweptProbes& source, const Predictor& start) {
   const Sweep& sweep = source.head();
   const DeviceLimits& limits = sweep.device.limits;
+  std::vector<Kernel> kernels = source.map([](const KernelSweep& probe) { return probe.kernel; });
+  for (const KernelSweep& probe : sweep.generated) kernels.push_back(probe.kernel);
+  unless_untraceable([&] {
+    if (!kernels.empty()) kernels.front() = with_machine_code(kernels.front(), limits);
+    read_machine_code_ahead(map_to_vector(kernels, [](const Kernel& kernel) { return &kernel; }));
+    return ProbePoints{};
+  });
   std::vector<ProbePoints> all = source.map([&](const KernelSweep& probe) {
     return unless_untraceable([&] { return points_of(probe, limits, start); });
   });

@@ -1,5 +1,7 @@
 // Estimates that start from a model, by way of a description of it.
 
+#include <fmt/core.h>
+
 #include <nlohmann/json.hpp>
 
 #include "ubench/base/document.hpp"
@@ -26,13 +28,12 @@ Json peaks_of(const Model& model) {
                    3);
   };
   const double l2_cycles = ceiling("l2_latency_cycles", rates.l2_latency_cycles + Rates{}.l1_latency_cycles);
-  const double peak_gb_s = device.memory_clock_mhz * device.memory_bus_bits / 4000;
   return {
       {"fp32_lanes", lanes("fp32_gflop_s", 2, std::max(rates.fp32_cycles, rates.issue_cycles))},
       {"fp64_lanes", lanes("fp64_gflop_s", 2, rates.fp64_cycles)},
       {"sfu_lanes", lanes("sfu_gop_s", 1, rates.sfu_cycles)},
       {"integer_lanes", rounded(kWarpSize / rates.integer_cycles, 3)},
-      {"dram_gb_s", rounded(peak_gb_s > 0 ? peak_gb_s : rates.dram_read_gb_s)},
+      {"dram_gb_s", rounded(device.peak_dram_gb_s() > 0 ? device.peak_dram_gb_s() : rates.dram_read_gb_s)},
       {"l2_gb_s", ceiling("l2_read_gb_s", 128 / (rates.l2_read_ns + 4 * rates.l2_read_sector_ns))},
       {"l2_latency_cycles", l2_cycles},
       {"dram_latency_cycles", ceiling("dram_latency_cycles", l2_cycles + rates.dram_extra_latency_cycles)}};
@@ -61,6 +62,13 @@ Estimate estimate_from_model(const Model& model, const std::string& source,
   const std::string description = description_of_model(model, source);
   const Rates before = predictor_of(estimate_device(description, source).model).rates;
   Estimate estimate = estimate_device(description, source, changes);
+  if (const double peak = estimate.model.device.peak_dram_gb_s();
+      peak > 0 && peak != model.device.peak_dram_gb_s()) {
+    std::vector<std::string> with_peak{
+        fmt::format("dram_gb_s={}", rounded(peak))};  // The user's own overrides it.
+    with_peak.insert(with_peak.end(), changes.begin(), changes.end());
+    estimate = estimate_device(description, source, with_peak);
+  }
   Predictor& predictor = estimate.model.predictor.value();
   for (const auto& [name, member] : rate_fields()) {
     // The description's latency of L2 is a whole trip, and the rate of that name is not.
@@ -71,6 +79,8 @@ Estimate estimate_from_model(const Model& model, const std::string& source,
           std::clamp(rounded(predictor_of(model).rates.*member * (predictor.rates.*member / before.*member)),
                      kLeastRate, kMostRate);
   }
+  predictor.variant_rates = predictor_of(model).variant_rates;
+  predictor.variant_fit = predictor_of(model).variant_fit;
   const DeviceLimits& limits = estimate.model.device.limits;
   if (limits.compute_major == model.device.limits.compute_major &&
       limits.compute_minor == model.device.limits.compute_minor) {

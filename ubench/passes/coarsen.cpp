@@ -14,9 +14,6 @@ namespace {
 
 using namespace ptx;
 
-/// Of all the copies together. More outgrow the instruction cache, and take ptxas seconds.
-constexpr std::size_t kMostUnrolledInstructions = 4000;
-
 bool is_in(const Variant& variant) { return variant.coarsening != Coarsening::none; }
 
 void add_candidates(const StartingPoint& from, std::vector<Variant>& variants) {

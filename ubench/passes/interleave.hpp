@@ -8,6 +8,9 @@
 
 namespace ubench {
 
+/// Of all the copies together. More outgrow the instruction cache, and take ptxas seconds.
+inline constexpr std::size_t kMostUnrolledInstructions = 4000;
+
 /// How much of a kernel is done anew for the next block along an axis. Instructions count by their depth in
 /// loops.
 struct Repetition {

@@ -111,8 +111,7 @@ class FusionPinner {
     if (made && made->fused == 0 && chains[0].empty() && chains[1].empty()) return;
     const bool is_fused = made && made->fused > 0 && made->sums == 0;
     // A product that is missing from the machine code was fused into each of its sums. One that is still
-    // there
-    // can have been fused into this sum only if it has another use.
+    // there can have been fused into this sum only if it has another use.
     std::vector<int> gone;
     std::vector<int> possible;
     for (int side = 0; side < 2; ++side) {

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "ubench/analysis/warps.hpp"
+#include "geometry/shape.hpp"
 #include "ubench/passes/divide.hpp"
 #include "ubench/passes/transform.hpp"
 

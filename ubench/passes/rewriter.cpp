@@ -12,9 +12,6 @@
 namespace ubench {
 namespace {
 
-/// Two copies of a longer kernel would exceed the limit on unrolled instructions in coarsen.cpp.
-constexpr std::size_t kMostInterleaved = 2000;
-
 std::string rewritten_directives(std::string_view directives, const Rewriting& kernel) {
   std::string kept;
   bool is_dropped = false;
@@ -53,7 +50,7 @@ Rewriter::Rewriter(std::string ptx, const std::string& entry, bool has_proof)
   if (hazards().has_path_to_unset_register && !has_proof)
     facts_.hazards.against_rewriting = Diagnostic(NoVariant::reads_unset_value, "a register");
   if (hazards().against_all || hazards().trip_end != TripEnd::nothing ||
-      facts_.instructions > kMostInterleaved)
+      2 * facts_.instructions > kMostUnrolledInstructions)
     return;
   for (int axis = 0; axis < 3; ++axis) {
     if (const Interleaver copies(one_ended, axis); copies.is_possible())

@@ -23,8 +23,8 @@ double norm(double power, std::initializer_list<double> terms) {
   const double largest = std::max(terms);
   double sum = 0;
   for (const double term : terms)
-    sum += term > kNegligibleTerm * largest ? std::pow(term / largest, power) : 0;
-  return largest * std::pow(sum, 1 / power);
+    sum += term <= kNegligibleTerm * largest ? 0 : term == largest ? 1 : std::pow(term / largest, power);
+  return sum == 1 ? largest : largest * std::pow(sum, 1 / power);  // Half of a fit's powers would be of 1.
 }
 
 /// From 0 to 1 as `fill` passes 1.

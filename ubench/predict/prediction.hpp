@@ -9,7 +9,7 @@ struct Prediction {
   Shape block;
   Grid grid;
   double time_us = 0;
-  std::string limiter;   ///< launch, dispatch, issue, integer, fp64, sfu, l1, l2, atomics, dram or latency.
+  std::string limiter;   ///< As `to_string(Limiter)` gives it.
   double occupancy = 0;  ///< The share of an SM's warp slots that its resident blocks can fill.
   /// For each request, as the device's profiler counts them. Nothing if there is no such access.
   std::optional<double> load_transactions;

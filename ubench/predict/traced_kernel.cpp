@@ -3,8 +3,9 @@
 #include <utility>
 
 #include "geometry/baselines.hpp"
+#include "ubench/base/map_to_vector.hpp"
 #include "ubench/base/parallel.hpp"
-#include "ubench/compile/nvcc.hpp"
+#include "ubench/compile/disassembly.hpp"
 #include "ubench/messages/job_note.hpp"
 #include "ubench/messages/trace_note.hpp"
 #include "ubench/predict/features.hpp"
@@ -15,7 +16,7 @@ namespace ubench {
 namespace {
 
 /// The factor by which the data that competes for L2 may differ from the launch's own.
-constexpr double kL2Doubt = 1.4;
+constexpr double kL2DataFactor = 1.4;
 constexpr double kMostL2Swing = 1.35;
 
 std::optional<double> transactions(const MemorySystem& memory, const RequestCounts& counts) {
@@ -48,6 +49,14 @@ void spread_over(Demands& demands, double blocks) {
 }
 
 }  // namespace
+
+void read_machine_code_ahead(std::span<const Kernel* const> kernels) {
+  if (kernels.empty() || kernels.front()->assembly.target.empty()) return;
+  const auto& [target, options] = kernels.front()->assembly;
+  disassemble_ahead(
+      map_to_vector(kernels, [](const Kernel* kernel) { return std::string_view(kernel->ptx); }), target,
+      options);
+}
 
 TracedKernel::TracedKernel(const Predictor& predictor, const DeviceLimits& limits, Kernel kernel,
                            std::optional<LaunchSetting> setting)
@@ -150,15 +159,15 @@ std::optional<Familiarity> TracedKernel::familiarity(const Config& config) const
     other.data_bytes *= factor;
     return time(other).time_us / taken.time_us;
   };
-  const Interval by_l2{with_data(1 / kL2Doubt), with_data(kL2Doubt)};
+  const Interval by_l2{with_data(1 / kL2DataFactor), with_data(kL2DataFactor)};
   found.l2_swing = by_l2.high / by_l2.low;
   found.time_ratios = {std::min(found.time_ratios.low, by_l2.low),
                        std::max(found.time_ratios.high, by_l2.high)};
   return found;
 }
 
-std::vector<Diagnostic> TracedKernel::doubts(const Config& config,
-                                             const std::optional<Familiarity>& familiarity) const {
+std::vector<Diagnostic> TracedKernel::warnings(const Config& config,
+                                               const std::optional<Familiarity>& familiarity) const {
   const std::set<Diagnostic>& warnings = trace(config).warnings;
   std::vector<Diagnostic> all(warnings.begin(), warnings.end());
   if (familiarity && familiarity->distance > 1) all.emplace_back(JobNote::unlike_probes);

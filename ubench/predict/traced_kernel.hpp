@@ -42,12 +42,13 @@ class TracedKernel {
   /// The threads that have work.
   Extent threads(const Config& config) const { return thread_view(kernel_, setting_, config).extent; }
   LaunchTime time(const Demands& demands) const;
+  double time_us(const Config& config) const { return time(demands(config)).time_us; }
   Prediction prediction(const Config& config, const Demands& demands) const;
   std::vector<Prediction> predict(std::span<const Config> configs) const;
   /// Nothing if the model keeps no probes to compare with.
   std::optional<Familiarity> familiarity(const Config& config) const;
   /// What makes the launch's prediction less sure.
-  std::vector<Diagnostic> doubts(const Config& config, const std::optional<Familiarity>& familiarity) const;
+  std::vector<Diagnostic> warnings(const Config& config, const std::optional<Familiarity>& familiarity) const;
 
   const Kernel& kernel() const { return kernel_; }
   const Config& reference() const { return setting_.reference; }
@@ -73,5 +74,8 @@ class TracedKernel {
   mutable std::mutex mutex_;
   mutable std::map<decltype(ThreadView{}.key()), Part> parts_;
 };
+
+/// Before many kernels are traced, which were all assembled alike.
+void read_machine_code_ahead(std::span<const Kernel* const> kernels);
 
 }  // namespace ubench

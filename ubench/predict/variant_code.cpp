@@ -1,4 +1,5 @@
 #include "ubench/predict/variant_code.hpp"
+#include "ubench/kernel/job.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -10,7 +11,6 @@ constexpr int kWordBytes = 4;
 constexpr int kLoopRegisters = 4;
 /// ptxas takes this many for the lightest kernel, and unrolled copies share them.
 constexpr int kIdleRegisters = 10;
-constexpr int kMostRegisters = 255;
 
 /// For each axis an index, a quotient, a remainder and a test. A side that is no power of two takes a 64-bit
 /// product.
@@ -31,7 +31,7 @@ Assembled expected_of_ptxas(const Rewriter& rewriter, const KernelResources& own
     wanted += static_cast<int>((variant.factor - 1) * 0.3 * copy.instructions * (1 - copy.serial_loads) *
                                std::max(own.registers - kIdleRegisters, 4));
   }
-  const int registers = std::min(wanted, variant.max_registers > 0 ? variant.max_registers : kMostRegisters);
+  const int registers = std::min(wanted, variant.max_registers > 0 ? variant.max_registers : kMaxRegisters);
   return {registers, own.local_bytes + kWordBytes * (wanted - registers)};
 }
 

@@ -40,8 +40,6 @@ struct Function {
   /// The last is an unguarded `ret`, and no branch goes beyond it.
   std::vector<Instruction> instructions;
 
-  std::optional<int> max_threads;                      ///< From `.maxntid`.
-  std::optional<Shape> required_block;                 ///< From `.reqntid`.
   bool uses_clusters = false;                          ///< By any directive.
   std::vector<std::string> directives_not_understood;  ///< Also names that nothing declares.
 

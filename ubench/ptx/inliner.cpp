@@ -39,8 +39,6 @@ class Inliner {
 
   Function run(const PtxFunction& entry) {
     out_ = {.name = entry.name,
-            .max_threads = entry.max_threads,
-            .required_block = entry.required_block,
             .uses_clusters = entry.uses_clusters,
             .directives_not_understood = module_->directives_not_understood};
     for (const PtxVariable& variable : module_->variables)

@@ -36,19 +36,8 @@ Variable variable_of(const PtxVariable& declared, bool is_module_scope) {
 }
 
 std::vector<std::string_view> items_in(std::string_view bracketed) {
-  std::vector<std::string_view> items;
-  if (bracketed.size() <= 2) return items;
-  std::size_t begin = 1;
-  int depth = 0;
-  for (std::size_t at = 1; at + 1 < bracketed.size(); ++at) {
-    const char c = bracketed[at];
-    depth += c == '{' || c == '(' ? 1 : c == '}' || c == ')' ? -1 : 0;
-    if (c != ',' || depth != 0) continue;
-    items.push_back(bracketed.substr(begin, at - begin));
-    begin = at + 1;
-  }
-  items.push_back(bracketed.substr(begin, bracketed.size() - 1 - begin));
-  return items;
+  if (bracketed.size() <= 2) return {};
+  return split_list(bracketed.substr(1, bracketed.size() - 2), "{(", "})");
 }
 
 Operand Scopes::operand(std::size_t scope, std::string_view text) {

@@ -15,6 +15,7 @@
 #include "ubench/base/parse.hpp"
 #include "ubench/base/recent.hpp"
 #include "ubench/ptx/lexer.hpp"
+#include "ubench/ptx/opcode.hpp"
 
 namespace ubench {
 namespace {
@@ -31,11 +32,7 @@ bool is_space(std::string_view word) {
 
 /// 0 if the word is no type with a size.
 int type_bytes(std::string_view type) {
-  if (type == "f16x2" || type == "bf16x2") return 4;
-  if (type == "bf16") return 2;
-  int bits = 0;
-  if (type.find_first_of("bsuf") == 0) std::from_chars(type.data() + 1, type.data() + type.size(), bits);
-  return bits <= 128 ? bits / 8 : 0;
+  return ptx::bytes_of(ptx::type_named(type).value_or(ptx::Type::none));
 }
 
 class Parser {

@@ -82,7 +82,8 @@ std::optional<Diagnostic> grid_advice(const LaunchPredictor& predictor, const Tr
   const double fill = static_cast<double>(blocks) / static_cast<double>(std::max<std::int64_t>(room, 1));
   const auto fills_gpu = [&](const LaunchResult& other) {
     const std::int64_t busy =
-        std::min(other.grid.blocks() * other.block.threads(), best.threads(config_of(other)).size());
+        std::min(other.grid.blocks() * kernel.grid_unit.threads() * other.block.threads(),
+                 best.threads(config_of(other)).size());
     return static_cast<double>(busy) >= kFullEnough * static_cast<double>(room * launch.block.threads());
   };
   if (fill >= kFullEnough || std::ranges::any_of(own.ranking, fills_gpu) ||

@@ -47,13 +47,14 @@ double LaunchPredictor::time_of_code(const Launch& launch) const {
   const Shape block = launch.block;
   const TracedKernel traced(*predictor_, *limits_, std::move(plain),
                             LaunchSetting{{}, block, {block.x, block.y, block.z}});
-  return traced.time(traced.demands(block)).time_us;
+  return traced.time_us(block);
 }
 
 std::vector<Prediction> LaunchPredictor::predict(std::span<const Config> configs) const {
   std::map<const Kernel*, std::vector<std::size_t>> by_build;
   for (std::size_t at = 0; at < configs.size(); ++at)
     by_build[problem_->kernel_at(configs[at])].push_back(at);
+  read_machine_code_ahead(map_to_vector(by_build, [](const auto& build) { return build.first; }));
   std::vector<Prediction> predictions(configs.size());
   parallel_for(by_build.size(), [&](std::size_t build) {
     const std::vector<std::size_t>& places =

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <deque>
 
 #include "ubench/base/map_to_vector.hpp"
 #include "ubench/messages/cause.hpp"
@@ -288,7 +289,7 @@ void PredictedTimes::explain(DeviceAnswer& own) const {
   add_sorted(own.warnings, problem_->warnings);
   own.model_warnings = question_->model_warnings;
   if (is_far) own.model_warnings.emplace_back(JobNote::anchor_is_far, anchoring_->model_error());
-  add_sorted(own.model_warnings, best_->doubts(winner.config, familiarity_));
+  add_sorted(own.model_warnings, best_->warnings(winner.config, familiarity_));
   // A probe may store nothing on purpose.
   if (problem_->kernel().origin.job && !has_stores(trace))
     own.model_warnings.emplace_back(JobNote::nothing_written);
@@ -296,6 +297,19 @@ void PredictedTimes::explain(DeviceAnswer& own) const {
     own.model_warnings.emplace_back(JobNote::few_probes, fit->probes);
   if (own.model->provenance == Provenance::estimated)
     own.model_warnings.emplace_back(JobNote::model_is_estimated);
+}
+
+Porting port_launches(std::span<const Question> questions) {
+  std::deque<PredictedTimes> times;
+  Porting porting;
+  for (const Question& question : questions)
+    porting.devices.push_back(std::move(times.emplace_back(question).answer().devices.front()));
+  for (std::size_t other = 1; other < questions.size(); ++other) {
+    for (const auto& [from, to] : {std::pair<std::size_t, std::size_t>{0, other}, {other, 0}})
+      porting.launches.push_back(
+          {from, to, times[to].compare(config_of(porting.devices[from].best()), porting.devices[to])});
+  }
+  return porting;
 }
 
 }  // namespace ubench

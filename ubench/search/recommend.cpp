@@ -2,7 +2,10 @@
 
 #include <deque>
 
+#include "geometry/baselines.hpp"
+#include "ubench/kernel/job_launch.hpp"
 #include "ubench/search/predicted_times.hpp"
+#include "ubench/verify/judged_problem.hpp"
 
 namespace ubench {
 
@@ -44,17 +47,23 @@ std::vector<Prediction> predict(const Model& model, const Kernel& kernel, std::s
   return PredictedTimes(question).assess(configs).offered;
 }
 
-Porting port_launches(std::span<const Question> questions) {
-  std::deque<PredictedTimes> times;
-  Porting porting;
-  for (const Question& question : questions)
-    porting.devices.push_back(std::move(times.emplace_back(question).answer().devices.front()));
-  for (std::size_t other = 1; other < questions.size(); ++other) {
-    for (const auto& [from, to] : {std::pair<std::size_t, std::size_t>{0, other}, {other, 0}})
-      porting.launches.push_back(
-          {from, to, times[to].compare(config_of(porting.devices[from].best()), porting.devices[to])});
+Kernel load_kernel(const KernelJob& job, const DeviceLimits& limits) {
+  KernelJob one = job;
+  one.shapes = to_string(job.reference.value_or(usual_block(job.block_rank())));
+  const bool has_one_build =
+      !compiles_each_block(job) &&
+      std::ranges::none_of(job.parameters, [&](const Tunable& some) { return changes_code(job, some); });
+  Kernel kernel;
+  if (has_one_build) {
+    one.where.clear();
+    kernel = make_ruled_problem(one, limits).kernel();
+  } else {
+    const Config config = shipped_config(job, job.reference.value_or(usual_block(job.block_rank())));
+    one.rule.sms = job.rule.empty() ? 0 : limits.sm_count;
+    kernel = build_kernel(job_at(one, config), limits, config.block).kernel;
   }
-  return porting;
+  kernel.origin.job = std::make_shared<KernelJob>(job);
+  return kernel;
 }
 
 }  // namespace ubench

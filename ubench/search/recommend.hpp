@@ -66,4 +66,9 @@ Recommendation recommend(const Model& model, const Kernel& kernel, const Recomme
 /// Those of `shapes` that can be launched and do what the reference does, in their order.
 std::vector<Prediction> predict(const Model& model, const Kernel& kernel, std::span<const Shape> shapes);
 
+/// The job's one entry, compiled for the device and checked against the arguments. With block macros it is
+/// compiled for the job's reference block, or else the usual one. It remembers the job, so that
+/// `recommend` keeps to the job's shapes and compiles the others.
+Kernel load_kernel(const KernelJob& job, const DeviceLimits& limits);
+
 }  // namespace ubench

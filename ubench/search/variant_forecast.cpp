@@ -27,7 +27,7 @@ constexpr std::size_t kAssembledSpecialisedCodes = 2;
 double as_written_over_remapped(const TracedKernel& traced, const Config& remapped) {
   const Config shipped = remapped.as_written();
   const Config same = shipped.with({.remap = Remap{shipped.block, shipped.block}});
-  return traced.time(traced.demands(shipped)).time_us / traced.time(traced.demands(same)).time_us;
+  return traced.time_us(shipped) / traced.time_us(same);
 }
 
 /// Of thousands of variants, the one that looks best is likely to be one that the model flatters, and more so
@@ -141,9 +141,7 @@ bool VariantForecast::trace_specialised(const Config& config) {
   if (warnings.contains(TraceNote::trace_cut_short) ||
       !std::ranges::includes(warnings, specialised->trace().warnings))
     return false;
-  const auto time_us = [&](const TracedKernel& traced) {
-    return traced.time(traced.demands(launch)).time_us;
-  };
+  const auto time_us = [&](const TracedKernel& traced) { return traced.time_us(launch); };
   specialised_[launch] = {specialised, time_us(*basis_of(launch).traced) / time_us(*general)};
   return true;
 }
@@ -175,7 +173,7 @@ void VariantForecast::hold_to_own_code(std::vector<Prediction>& leaders) {
   for (std::size_t at = 0; Prediction * one : checked) {
     const Config launch = config_of(*one).as_written();
     const TracedKernel& traced = *basis_of(launch).traced;
-    const double own_us = traced.time(traced.demands(launch)).time_us * times_us[at] / times_us[at + 1];
+    const double own_us = traced.time_us(launch) * times_us[at] / times_us[at + 1];
     one->time_us = std::max(one->time_us, own_us);
     at += 2;
   }
@@ -248,8 +246,7 @@ std::optional<VariantOffer> recommend_variant(const LaunchPredictor& predictor, 
   std::vector<Config> launches;
   for (const LaunchResult& one : ranking) {
     const Config config = config_of(one);
-    if (&one == &ranking.front() || is_round(one.block) || config == problem.reference ||
-        config == problem.assumed_reference)
+    if (&one == &ranking.front() || is_round(one.block) || problem.is_shipped(config))
       launches.push_back(config);
   }
   VariantSpace space(problem, predictor.limits(), &job);

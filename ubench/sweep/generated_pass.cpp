@@ -19,7 +19,7 @@ constexpr std::size_t kRoundShapes = 24;
 constexpr std::size_t kSampledShapes = 32;
 constexpr int kSampledRounds = 3;
 /// A shape that takes longer in its first round varies too little to be worth another.
-constexpr double kRepeatedUs = 400;
+constexpr double kRepeatedUs = 200;
 
 /// Blocks of whole warps, and a few of fewer threads.
 const std::vector<Shape>& likely_shapes(int rank) {
@@ -60,8 +60,7 @@ void read_own_part(const Field& field, Argument& argument) {
     memory->fill = {memory->fill.kind, range[1], range[2]};
   } else {
     Bytes& bytes = std::get<Value>(argument).bytes;
-    bytes = map_to_vector(read_column(field, {.low = 0, .high = 255, .whole = true}, bytes.size()),
-                          [](double byte) { return static_cast<std::byte>(static_cast<int>(byte)); });
+    bytes = read_byte_list(field, bytes.size());
   }
 }
 

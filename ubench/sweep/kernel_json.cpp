@@ -15,13 +15,6 @@ namespace {
 constexpr std::array<std::string_view, 2> kArgumentKinds{"value", "buffer"};
 constexpr std::array<std::string_view, 4> kFillKinds{"constant", "uniform", "randint", "ramp"};
 
-Bytes read_byte_list(const Field& field) {
-  Bytes bytes;
-  for (const double byte : read_column(field, {.low = 0, .high = 255, .whole = true}))
-    bytes.push_back(static_cast<std::byte>(static_cast<int>(byte)));
-  return bytes;
-}
-
 Json argument_json(const Value& passed) {
   return {{"kind", "value"},
           {"type", passed.type ? Json(to_string(*passed.type)) : Json()},
@@ -62,11 +55,10 @@ Buffer read_buffer(const Field& field);
 
 std::vector<Pointer> read_pointers(const Field& holder) {
   std::vector<Pointer> pointers;
-  const std::optional<Field> list = holder.find("pointers");
-  for (const Field& item : list ? list->items() : std::vector<Field>{}) {
+  for (const Field& item : holder.items_of("pointers")) {
     Pointer& pointer = pointers.emplace_back(Pointer{.offset = item["offset"].integer(0, kMaxExtentSize),
                                                      .element = item["element"].integer(0, kMaxExtentSize)});
-    if (const auto inside = item.find("inside")) pointer.is_inside = inside->boolean();
+    pointer.is_inside = item.flag("inside");
     if (const auto texture = item.find("texture")) pointer.texture = read_texture(*texture);
     if (const auto target = item.find("target")) {
       pointer.target.push_back(read_buffer(*target));

@@ -127,13 +127,14 @@ class PartPlanner {
 /// Those that fail are left out.
 void time_parts(SteadyTimer& timer, std::vector<Part>& parts,
                 const std::function<void(std::size_t)>& advance) {
-  for (std::span<Part> left = parts; !left.empty();) {
-    const std::span<Part> batch = left.first(std::min(timer.batch_size(), left.size()));
-    for (std::size_t at = 0; const Sample& sample : timer.time(map_to_vector(batch, &Part::config)))
-      batch[at++].time_us = sample.failure ? 0 : sample.time_us;
-    left = left.subspan(batch.size());
-    if (advance) advance(batch.size());
-  }
+  auto next = parts.begin();
+  timer.time_in_batches(map_to_vector(parts, &Part::config),
+                        [&](std::span<const Config> batch, std::span<const Sample> samples) {
+                          for (const Sample& sample : samples)
+                            (next++)->time_us = sample.failure ? 0 : sample.time_us;
+                          if (advance) advance(batch.size());
+                          return true;
+                        });
   std::erase_if(parts, [](const Part& part) { return part.time_us <= kPartLaunchUs; });
 }
 

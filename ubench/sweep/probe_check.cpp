@@ -39,17 +39,22 @@ void compare(const Buffer& buffer, const Bytes& actual, const Bytes& expected, d
 
 }  // namespace
 
-void check_probe(Device& device, const ProbeInstance& instance, const Machine& machine) {
-  const Extent extent = instance.probe->generated_extent ? probe_extent(instance, machine) : kPrimeExtent;
-  ProbeKernel probe = probe_kernel(instance, machine, extent);
-  Kernel& kernel = probe.kernel;
-  device.inspect(probe.handle, kernel);
+HostBuffers initial_buffers(const Kernel& kernel) {
   HostBuffers initial;
   for (const Argument& argument : kernel.arguments) {
     const auto* buffer = std::get_if<Buffer>(&argument);
     initial.contents.push_back(buffer != nullptr ? initial_contents(*buffer, initial.contents.size())
                                                  : Bytes{});
   }
+  return initial;
+}
+
+void check_probe(Device& device, const ProbeInstance& instance, const Machine& machine) {
+  const Extent extent = instance.probe->generated_extent ? probe_extent(instance, machine) : kPrimeExtent;
+  ProbeKernel probe = probe_kernel(instance, machine, extent);
+  Kernel& kernel = probe.kernel;
+  device.inspect(probe.handle, kernel);
+  const HostBuffers initial = initial_buffers(kernel);
   std::vector<Shape> blocks =
       blocks_of(split_launchable(device.info().limits, kernel, configs_of(kAwkwardShapes)).legal);
   std::erase_if(blocks, [&](Shape block) { return rank_of(block) > extent.rank; });

@@ -60,8 +60,7 @@ Machine machine_of(const DeviceInfo& device) {
 Machine profiled_machine(const DeviceInfo& device, std::int64_t free_bytes) {
   const DeviceLimits& limits = device.limits;
   const int fp64_lanes = !limits.is_largest_chip() ? 2 : limits.compute_major >= 9 ? 64 : 32;
-  return {limits.sm_count, device.l2_bytes, free_bytes,
-          2 * device.memory_clock_mhz * device.memory_bus_bits / 8 / 1000,
+  return {limits.sm_count, device.l2_bytes, free_bytes, device.peak_dram_gb_s(),
           2 * fp64_lanes * limits.sm_count * device.sm_clock_mhz / 1000};
 }
 

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <atomic>
 #include <cctype>
 #include <deque>
 #include <future>
@@ -149,7 +148,7 @@ class Profiler {
     }
     const Stopwatch watch;
     if (request_->ceilings) {
-      listener_->progress("ceilings", 0);
+      listener_->note("Measuring the ceilings.");
       try {
         sweep_.ceilings = device_->measure_ceilings({});
       } catch (const CudaError& failure) {
@@ -236,10 +235,8 @@ class Profiler {
     for (const KernelSweep& probe : sweep_.kernels)
       samples_.emplace_back(probe.kernel, sweep_.device.limits, samples_.size());
     building_ = std::async(std::launch::async, [this, stop = stop_.get_token()] {
-      std::atomic<std::size_t> next = 0;
-      parallel_for(std::max(std::thread::hardware_concurrency() / 4, 1U), [&](std::size_t /*worker*/) {
-        for (std::size_t at = next++; at < samples_.size() && !stop.stop_requested(); at = next++)
-          samples_[at].build();
+      parallel_for(samples_.size(), std::thread::hardware_concurrency() / 4, [&](std::size_t at) {
+        if (!stop.stop_requested()) samples_[at].build();
       });
     });
   }
@@ -272,7 +269,9 @@ class Profiler {
       listener_->progress("generated probes", timing_share());
       device_->inspect(handle, kernel);
       KernelSweep& probe = sweep_.generated.emplace_back(KernelSweep{std::move(kernel)});
-      JournalledBench bench(journal, stage_, [&, code = handle] {
+      // Its size follows the memory that is free, which a resumed run may find changed.
+      const std::string name = fmt::format("{} of {} bytes", stage_, buffer_bytes(probe.kernel.arguments));
+      JournalledBench bench(journal, name, [&, code = handle] {
         return device_->open(code, probe.kernel, request_->options.cache, {});
       });
       ++seed;

@@ -244,7 +244,7 @@ KernelResources read_resources(const Field& field) {
     resources.*key.member = field[key.name].small_integer(key.low, key.high);
   if (const auto threads = field.find("max_threads")) resources.max_threads = threads->small_integer(1);
   if (const auto blocks = field.find("cluster")) resources.cluster = blocks->shape();
-  if (const auto cooperative = field.find("cooperative")) resources.is_cooperative = cooperative->boolean();
+  resources.is_cooperative = field.flag("cooperative");
   if (const auto block = field.find("required_block")) resources.required_block = block->shape();
   if (const auto share = field.find("carveout_percent"))
     resources.carveout_percent = share->small_integer(0, 100);

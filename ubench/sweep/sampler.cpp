@@ -28,6 +28,7 @@ struct Round {
 constexpr std::array<Round, 3> kRounds{{{0.10, 320, 3}, {0.04, 96, 7}, {0.02, 32, kFullSamples}}};
 
 constexpr Round kSettling{0.05, 12, 3 * kFullSamples};
+constexpr std::array<std::size_t, 4> kSettlingSteps{3, 7, kFullSamples, kSettling.samples};
 
 /// The shapes that are drawn to be timed both whole and in part, in a sweep of many times as many.
 constexpr std::size_t kDrawnShapes = 400;
@@ -73,8 +74,7 @@ class Sampler {
     top_up(baselines_, kFullSamples);
     for (const Round& round : kRounds) top_up(leaders(round), round.samples);
     // Where many shapes are about equal, one with a few lucky samples may now rank ahead of the leaders.
-    for (const Round& round : kRounds)
-      top_up(ahead_of_best_proven(kFullSamples, entries_.size()), round.samples);
+    for (const Round& round : kRounds) top_up(ahead_of_best_proven(kFullSamples), round.samples);
     if (plan_->settles_best) settle_best();
 
     Stability stability = timer_->stability();
@@ -114,9 +114,8 @@ class Sampler {
   }
 
   void measure(std::span<const Config> queue, double progress_per_shape) {
-    while (!queue.empty() && !stopped_) {
-      const auto batch = queue.first(std::min(timer_->batch_size(), queue.size()));
-      const std::vector<Sample> samples = timer_->time(batch);
+    if (stopped_) return;
+    timer_->time_in_batches(queue, [&](std::span<const Config> batch, std::span<const Sample> samples) {
       for (std::size_t index = 0; index < batch.size(); ++index) {
         Entry& entry = *find(batch[index]);
         if (samples[index].failure) {
@@ -126,10 +125,10 @@ class Sampler {
           entry.timing.samples_us.push_back(samples[index].time_us);
         }
       }
-      queue = queue.subspan(batch.size());
       done_ += progress_per_shape * static_cast<double>(batch.size());
       stopped_ = plan_->progress && !plan_->progress(done_);
-    }
+      return !stopped_;
+    });
   }
 
   /// Times the first of the queue whole, and those of the rest that it can in part. Returns what is left.
@@ -235,7 +234,7 @@ class Sampler {
   }
 
   /// The shapes that rank before the first that has so many samples.
-  std::vector<Config> ahead_of_best_proven(std::size_t samples, std::size_t most) const {
+  std::vector<Config> ahead_of_best_proven(std::size_t samples) const {
     Scored::value_type proven{HUGE_VAL, nullptr};
     for (const Entry& entry : entries_) {
       if (entry.is_timed() && entry.timing.samples_us.size() >= samples)
@@ -243,32 +242,30 @@ class Sampler {
     }
     Scored times = times_so_far();
     std::erase_if(times, [&](const auto& time) { return time >= proven; });
-    return lowest(std::move(times), most);
+    return lowest(std::move(times), entries_.size());
   }
 
-  /// The fastest of hundreds that tie is fastest by luck, which more samples take out.
+  /// The fastest of hundreds that tie is fastest by luck, which more samples take out. Round shapes compete
+  /// among themselves too, since one of them is what people are told to use.
   void settle_best() {
+    for (const Round& round : kRounds) top_up(leaders(round, is_round), round.samples);
     std::vector<Config> chosen = leaders(kSettling);
-    if (chosen.empty()) return;
-    chosen.resize(std::min(chosen.size(), kSettling.most));
-    const double cut_us = find(chosen.front())->timing.time_us() * (1 + kSettling.margin);
-    Scored round = times_so_far();
-    std::erase_if(round, [&](const auto& time) {
-      return time.first > cut_us || !is_round(time.second->timing.block) ||
-             std::ranges::count(chosen, key_of(*time.second)) > 0;
-    });
-    std::ranges::copy(lowest(std::move(round), kSettling.most), std::back_inserter(chosen));
-    for (int turn = 0; turn < 4 && !chosen.empty(); ++turn) {
-      top_up(chosen, kSettling.samples);
-      chosen = ahead_of_best_proven(kSettling.samples, kSettling.most);
+    std::ranges::copy_if(leaders(kSettling, is_round), std::back_inserter(chosen),
+                         [&](const Config& config) { return std::ranges::count(chosen, config) == 0; });
+    top_up(chosen, kSettling.samples);
+    while (!stopped_ && !ahead_of_best_proven(kSettling.samples).empty()) {
+      for (const std::size_t samples : kSettlingSteps)
+        top_up(ahead_of_best_proven(kSettling.samples), samples);
     }
   }
 
-  std::vector<Config> leaders(const Round& round) const {
+  std::vector<Config> leaders(const Round& round, bool (*takes_part)(Shape) = nullptr) const {
     Scored times = times_so_far();
     if (times.empty()) return {};
     const double cut_us = std::ranges::min(times).first * (1 + round.margin);
-    std::erase_if(times, [&](const auto& time) { return time.first > cut_us; });
+    std::erase_if(times, [&](const auto& time) {
+      return time.first > cut_us || (takes_part != nullptr && !takes_part(time.second->timing.block));
+    });
     // In a small sweep, the full rounds would cost more than the first pass.
     return lowest(std::move(times), std::min(round.most, std::max(entries_.size() / 8, kRounds.back().most)));
   }

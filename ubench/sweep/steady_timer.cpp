@@ -91,6 +91,16 @@ std::vector<Sample> SteadyTimer::time(std::span<const Config> configs) {
   }
 }
 
+void SteadyTimer::time_in_batches(
+    std::span<const Config> queue,
+    const std::function<bool(std::span<const Config>, std::span<const Sample>)>& take) {
+  while (!queue.empty()) {
+    const auto batch = queue.first(std::min(batch_size(), queue.size()));
+    if (!take(batch, time(batch))) return;
+    queue = queue.subspan(batch.size());
+  }
+}
+
 std::size_t SteadyTimer::batch_size() const {
   const double mean_us = std::max(kernel_time_us_ / static_cast<double>(launches_), 1.0);
   // The driver queues about 480 launches with their events. Short ones must all be queued before the first

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -17,10 +18,10 @@ class SteadyTimer {
   /// Warms the device up. Throws Error if the reference shape cannot be launched.
   SteadyTimer(Bench& bench, Config reference);
 
-  std::vector<Sample> time(std::span<const Config> configs);
+  /// `take` gets each batch in order, with its samples, and returns whether to go on.
+  void time_in_batches(std::span<const Config> queue,
+                       const std::function<bool(std::span<const Config>, std::span<const Sample>)>& take);
 
-  /// How many shapes to pass to `time` so that a batch is long beside its overhead, yet cheap to repeat.
-  std::size_t batch_size() const;
   double kernel_time_s() const { return kernel_time_us_ * 1e-6; }
   Stability stability() const;
 
@@ -32,6 +33,9 @@ class SteadyTimer {
   };
 
   Reading read(std::span<const Config> configs);
+  std::vector<Sample> time(std::span<const Config> configs);
+  /// Long beside a batch's overhead, yet cheap to repeat.
+  std::size_t batch_size() const;
 
   Bench* bench_;
   Config reference_;

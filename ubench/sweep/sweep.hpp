@@ -16,6 +16,9 @@
 
 namespace ubench {
 
+/// A probe's id without its parameters.
+inline std::string probe_family(const std::string& id) { return id.substr(0, id.find(':')); }
+
 struct Timing {
   Shape block;
   std::vector<double> samples_us;  ///< At least one, in the order taken.

@@ -158,8 +158,7 @@ KernelSweep read_kernel_sweep(const Field& field, const ShapeTable& table, const
   if (const auto check = field.find("part_check"))
     sweep.part_check = {(*check)["shapes"].small_integer(1), (*check)["median_error"].number(0),
                         (*check)["share_within_5_percent"].number(0, 1)};
-  const std::optional<Field> parts = field.find("settings");
-  for (const Field& part : parts ? parts->items() : std::vector<Field>{}) {
+  for (const Field& part : field.items_of("settings")) {
     const Settings settings = read_settings(part);
     if (!settings.variant.empty()) part.reject("has a variant, which belongs under \"variants\"");
     CounterTable counters = read_counters(part["counters"], table);

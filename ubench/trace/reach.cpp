@@ -47,10 +47,10 @@ std::vector<BufferReach> find_reach(const Launch& launch, std::span<const Index>
   const Shape block = launch.block;
   TracedThreads threads{launch.threads(), block, {}};
   for (const Index& index : blocks) {
-    const auto corner = [&](int axis) { return index.at(axis) * block[axis]; };
-    for (int thread = 0; thread < block.threads(); ++thread)
-      threads.points.push_back({corner(0) + thread % block.x, corner(1) + thread / block.x % block.y,
-                                corner(2) + thread / block.x / block.y});
+    for (int thread = 0; thread < block.threads(); ++thread) {
+      Index& point = threads.points.emplace_back(thread_index(block, thread));
+      for (int axis = 0; axis < 3; ++axis) point.at(axis) += index.at(axis) * block[axis];
+    }
   }
   ReachMeter meter(program);
   interpret(program, threads, kReachBudget, meter);

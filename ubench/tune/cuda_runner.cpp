@@ -228,14 +228,14 @@ class CudaRunner : public KernelRunner {
     const auto count = [&](const Config& some, std::size_t index) {
       return memory_image(arguments_at(kernel, some), kernel.symbols).allocations.at(index).buffer.count;
     };
+    OutputCheck worst;
     for (std::size_t index = 0; index < buffers_.size(); ++index) {
       const GuardedBuffer& buffer = buffers_[index];
       if (!follows_launch(buffer) || is_ignored(buffer) || buffer.use().role == BufferRole::input) continue;
-      if (OutputCheck verdict = buffer.check_parts(count(config, index), count(reference_, index));
-          verdict.failure)
-        return verdict;
+      OutputCheck own = buffer.check_parts(count(config, index), count(reference_, index));
+      if (own.failure && (!worst.failure || worst.has_same_extreme)) worst = std::move(own);
     }
-    return {};
+    return worst;
   }
 
   bool is_ignored(const GuardedBuffer& buffer) const {

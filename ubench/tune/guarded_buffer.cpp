@@ -169,9 +169,10 @@ OutputCheck GuardedBuffer::check_parts(std::int64_t count, std::int64_t expected
   const bool has_same_extreme = !got.empty() && !wanted.empty() && got.size() != wanted.size() &&
                                 (std::ranges::max(got) == std::ranges::max(wanted) ||
                                  std::ranges::min(got) == std::ranges::min(wanted));
-  if (agree(total(got), total(wanted)) || has_same_extreme) return {};
+  if (agree(total(got), total(wanted))) return {};
   return {Diagnostic{Wrong::wrong_output, name_},
-          fmt::format("its total is {:.9g} and should be {:.9g}", total(got), total(wanted))};
+          fmt::format("its total is {:.9g} and should be {:.9g}", total(got), total(wanted)),
+          has_same_extreme};
 }
 
 BufferComparison GuardedBuffer::guards_alone() const {

@@ -32,6 +32,9 @@ struct DeviceVariable {
 struct OutputCheck {
   std::optional<Diagnostic> failure;
   std::string detail{};  ///< The element and its values.
+  /// The blocks' parts have another total, and the same greatest or least. That is no failure for a kernel
+  /// that seeks one.
+  bool has_same_extreme = false;
 };
 
 /// The worker's signs of life, in memory that it shares with its supervisor.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "ubench/analysis/ordering.hpp"
 #include "ubench/base/stopwatch.hpp"
 #include "ubench/kernel/job_launch.hpp"
 #include "ubench/messages/refusal.hpp"
@@ -63,6 +64,7 @@ void Supervisor::lose_worker() {
 }
 
 void Supervisor::adopt(const Kernel& planned) {
+  may_seek_extreme_ = planned.ptx.empty() || ptx::orders_data(*kernel_info(planned.ptx, planned.entry));
   planned_ = planned;
   planned_->ptx.clear();
   variables_ = device_variables(planned);
@@ -166,6 +168,7 @@ std::optional<Refusal> Supervisor::failure(const Config& config) const {
 }
 
 void Supervisor::record(const Config& config, OutputCheck verdict) {
+  if (verdict.has_same_extreme && may_seek_extreme_) verdict = {};
   verifies_first_ = verifies_first_ || verdict.failure;
   verdicts_[config] = std::move(verdict);
 }
@@ -236,7 +239,7 @@ TimedBatch Supervisor::time_in(TimingMode mode, std::span<const Config> configs)
                          [&](const Config& config) { return !failure(config); });
     Worker& ready = worker();
     try {
-      TimedBatch batch = ready.time_configs(launched, mode, deadline_s_);
+      TimedBatch batch = ready.time_configs(launched, mode, deadline_s_ * mode.launches);
       const std::vector<Sample> measured = std::exchange(batch.samples, {});
       for (auto next = measured.begin(); const Config& config : configs) {
         const bool ran = !failure(config);

@@ -94,6 +94,7 @@ class Supervisor : public Bench {
   TimingMode mode_;
   Poisoning poisoning_ = Poisoning::all;
   bool verifies_first_;
+  bool may_seek_extreme_ = true;
   int restarts_ = 0;
   int unexplained_crashes_ = 0;
 };

@@ -6,6 +6,7 @@
 #include "ubench/messages/job_note.hpp"
 #include "ubench/messages/refusal.hpp"
 #include "ubench/model/device_model.hpp"
+#include "ubench/search/anchoring.hpp"
 #include "ubench/search/causes.hpp"
 #include "ubench/search/grid_advice.hpp"
 #include "ubench/search/search.hpp"
@@ -16,9 +17,6 @@
 
 namespace ubench {
 namespace {
-
-/// A model whose time is off by a larger factor has not found what limits the launch.
-constexpr double kMostModelError = 2;
 
 /// Of a launch whose output was equal.
 LaunchVerdict once_tested(LaunchVerdict verdict) {
@@ -189,8 +187,8 @@ class MeasuredTimes : public TimeSource {
 
   void advise(DeviceAnswer& own, const TracedKernel& winner) {
     const Config best = config_of(own.best());
-    const double ratio = winner.time(winner.demands(best)).time_us / own.best().time_us;
-    if (ratio < kMostModelError && ratio > 1 / kMostModelError) own.advice = code_advice({&winner, best});
+    const double ratio = winner.time_us(best) / own.best().time_us;
+    if (!is_far_off(ratio)) own.advice = code_advice({&winner, best});
     if (const auto grid = grid_advice(predictor(), winner, own)) own.advice.insert(own.advice.begin(), *grid);
   }
 

@@ -36,7 +36,7 @@ std::vector<Config> screened(VariantTrials& trials) {
   for (std::size_t at = 0; const Sample& sample : batch.samples) {
     // However slow it is, it is the one that can be remapped.
     const Problem& problem = trials.shapes().problem;
-    const bool is_shipped = launches[at] == problem.reference || launches[at] == problem.assumed_reference;
+    const bool is_shipped = problem.is_shipped(launches[at]);
     const bool is_named = std::ranges::count(problem.asked, launches[at].block) > 0;
     if (!sample.failure &&
         (is_named || is_shipped || sample.time_us < kHopeless * trials.ranking().front().time_us))

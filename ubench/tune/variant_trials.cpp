@@ -1,6 +1,6 @@
 #include "ubench/tune/variant_trials.hpp"
 
-#include "ubench/analysis/warps.hpp"
+#include "geometry/shape.hpp"
 #include "ubench/base/map_to_vector.hpp"
 #include "ubench/sweep/variant_pass.hpp"
 
@@ -31,9 +31,9 @@ std::vector<Config> VariantTrials::starting_points() {
   const Problem& problem = shapes_->problem;
   std::set<Config> points;
   for (std::size_t place = 0; const RankedShape& shape : ranking_) {
-    const bool is_wanted =
-        place++ < kLeadingShapes || is_round(shape.block) || config_of(shape) == problem.reference ||
-        config_of(shape) == problem.assumed_reference || std::ranges::count(problem.asked, shape.block) > 0;
+    const bool is_wanted = place++ < kLeadingShapes || is_round(shape.block) ||
+                           problem.is_shipped(config_of(shape)) ||
+                           std::ranges::count(problem.asked, shape.block) > 0;
     if (is_wanted && shapes_->bench.is_right(config_of(shape))) points.insert(config_of(shape));
   }
   for (const Config& config : shapes_->configs) {

@@ -169,7 +169,7 @@ void answer(KernelRunner& runner, const Json& request, const Channel& channel) {
     case Request::verify:
       for (const Json& config : request[1]) {
         const OutputCheck verdict = runner.verify_config(read_config(config));
-        done(Json::array({failure_json(verdict.failure), verdict.detail}));
+        done(Json::array({failure_json(verdict.failure), verdict.detail, verdict.has_same_extreme}));
       }
       return;
     case Request::time: {
@@ -332,7 +332,7 @@ void Worker::verify_configs(std::span<const Config> configs, double deadline_s,
   talk_->send(configs.size(), Request::verify, to_array(configs, config_json));
   for (std::size_t done = 0; done < configs.size(); ++done) {
     const Json parts = talk_->next_reply(deadline_s);
-    verdicts.push_back({read_failure(parts[0]), parts[1].get<std::string>()});
+    verdicts.push_back({read_failure(parts[0]), parts[1].get<std::string>(), parts[2].get<bool>()});
   }
 }
 

@@ -82,7 +82,10 @@ std::optional<Diagnostic> CounterexampleSearch::compare(const Effects& expected,
   if (expected.stopped)
     return gives_wrong_results(*expected.stopped) ? Unproved::reference_fails : expected.stopped;
   if (found.stopped) return found.stopped;
-  return difference(expected, found, reference_.exact->program.memory, reference_.exact->per_block);
+  const ExactProgram& exact = *reference_.exact;
+  if (auto differs = difference(expected, found, exact.program.memory, exact.per_block)) return differs;
+  return stores_only_in(expected, exact.per_block) ? std::optional<Diagnostic>(Unproved::parts_not_compared)
+                                                   : std::nullopt;
 }
 
 double CounterexampleSearch::cost_of(std::span<const SharedWindow> windows) const {

@@ -75,6 +75,12 @@ std::optional<Diagnostic> new_fault(const Faults& faults, const Faults& tolerate
   return std::nullopt;
 }
 
+bool stores_only_in(const Effects& effects, const std::set<int>& regions) {
+  std::size_t inside = 0;
+  for (const int number : regions) inside += stores_in(effects, number).size();
+  return inside > 0 && inside == effects.stores.size();
+}
+
 std::optional<Diagnostic> difference(const Effects& reference, const Effects& tried,
                                      const AddressSpace& memory, const std::set<int>& per_block) {
   for (int number = 0; number < memory.regions(); ++number) {

@@ -38,6 +38,9 @@ struct Effects {
 /// The first of `faults` that is not among `tolerated`, or is worse than there.
 std::optional<Diagnostic> new_fault(const Faults& faults, const Faults& tolerated);
 
+/// Whether it stores, and nowhere else.
+bool stores_only_in(const Effects& effects, const std::set<int>& regions);
+
 /// What shows that `tried` is wrong, if anything does. `memory` names the regions. Those that are `per_block`
 /// differ from launch to launch, and are not compared.
 std::optional<Diagnostic> difference(const Effects& reference, const Effects& tried,

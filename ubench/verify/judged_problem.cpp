@@ -107,25 +107,18 @@ bool can_be_traced(const Problem& problem, const Config& config, const DeviceLim
 
 /// False if nothing can be launched.
 bool find_rule(Problem& problem, const KernelJob* job, const DeviceLimits& limits) {
-  if (!problem.reference || !can_be_traced(problem, *problem.reference, limits)) {
-    if (job != nullptr && job->reference_grid)
-      throw InputError(
-          "the reference launch is not one that a GPU takes; check --reference and --reference-grid");
-    if (problem.reference) {
-      const ConfigSpace own = split_launchable(limits, problem, std::array{*problem.reference});
-      const Diagnostic& cause = own.refused.at(0).reason;
-      const std::string block = to_string(problem.reference->block, 1);
-      // The block is a good one, so the launch is misdescribed, and no other block may stand in for it.
-      if (cause.code == NoLaunch::cluster_does_not_divide)
-        throw InputError(
-            fmt::format("the reference {} cannot be launched: {}. State the grid that you launch, as in "
-                        "--grid 'cdiv(X, 4*x)*4'",
-                        block, to_string(cause)));
-      if (job != nullptr && !job->rule.cluster.empty())
-        throw InputError(fmt::format("the reference {} cannot be launched: {}", block, to_string(cause)));
-      problem.warnings.emplace_back(JobNote::reference_cannot_launch, block, cause);
-    }
+  if (!problem.reference) {
     if (!assume_reference(problem, limits)) return false;
+  } else if (!can_be_traced(problem, *problem.reference, limits)) {
+    // What is proved is proved against the reference, so no other block may stand in for it.
+    const Diagnostic cause =
+        split_launchable(limits, problem, std::array{*problem.reference}).refused.at(0).reason;
+    const char* remedy = job != nullptr && job->reference_grid ? "Check --reference and --reference-grid"
+                         : cause.code == NoLaunch::cluster_does_not_divide
+                             ? "State the grid that you launch, as in --grid 'cdiv(X, 4*x)*4'"
+                             : "Give --reference the block that you launch";
+    throw InputError(fmt::format("the reference block {} cannot be launched: {}. {}",
+                                 to_string(problem.reference->block, 1), to_string(cause), remedy));
   }
   read_layout(problem);
   if (job != nullptr) warn_of_missing_axes(problem, *job);
@@ -147,25 +140,6 @@ Problem make_ruled_problem(const KernelJob& job, const DeviceLimits& limits) {
   Problem problem = make_problem(job, limits);
   find_rule(problem, &job, limits);
   return problem;
-}
-
-Kernel load_kernel(const KernelJob& job, const DeviceLimits& limits) {
-  KernelJob one = job;
-  one.shapes = to_string(job.reference.value_or(usual_block(job.block_rank())));
-  const bool has_one_build =
-      !compiles_each_block(job) &&
-      std::ranges::none_of(job.parameters, [&](const Tunable& some) { return changes_code(job, some); });
-  Kernel kernel;
-  if (has_one_build) {
-    one.where.clear();
-    kernel = make_ruled_problem(one, limits).kernel();
-  } else {
-    const Config config = shipped_config(job, job.reference.value_or(usual_block(job.block_rank())));
-    one.rule.sms = job.rule.empty() ? 0 : limits.sm_count;
-    kernel = build_kernel(job_at(one, config), limits, config.block).kernel;
-  }
-  kernel.origin.job = std::make_shared<KernelJob>(job);
-  return kernel;
 }
 
 void judge_problem(Problem& problem, const KernelJob* job, const DeviceLimits& limits,

@@ -73,7 +73,12 @@ void take_sample(OpenLaunch& one, const Judgement& found) {
     one.may_be_right = one.may_be_right || is_round(one.config.block);
     return;
   }
-  one.cause = found.cause.value_or(Diagnostic(Unproved::only_sampled, one.cause));
+  const Diagnostic unproved = one.cause.code == Unproved::not_checked ? Unproved::no_proof_tried : one.cause;
+  if (found.cause && found.cause->code == Unproved::parts_not_compared) {
+    one = {one.config, unproved, true};
+    return;
+  }
+  one.cause = found.cause.value_or(Diagnostic(Unproved::only_sampled, unproved));
   one.may_be_right = !gives_wrong_results(one.cause);
 }
 

@@ -9,6 +9,7 @@
 //   small_blocks      a launch of over 256 threads a block is refused
 //   late_loads_fail   no module loads after a launch, where a real one could wait for ever
 //   streams_stay_busy a stream is never found idle
+//   events_stay_busy  no event is found done, and each wait for one is printed
 //   logs_launches     each is printed, with the last byte of its parameters
 //   runs_nothing      kernels take time, and leave memory as it is
 // MOCK_CUDA_CODE names a folder with the PTX of cubins, under their hashes.

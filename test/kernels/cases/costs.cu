@@ -59,20 +59,6 @@ __global__ void permuted(float* out, const float* in, int n) {
   out[j] = in[i];
 }
 
-// The load bypasses L1, as a volatile one does.
-__global__ void relaxed(float* out, float* in, int n) {
-  INDEX;
-  out[i] = cuda::atomic_ref<float, cuda::thread_scope_device>(in[i & 31]).load(cuda::memory_order_relaxed);
-}
-
-// For compute_100 and compute_120, nvcc 13.2 counts this loop up from -k and ends it with setp.ne.b32.
-__global__ void dot(float* out, const float* a, const float* b, int n, int k) {
-  INDEX;
-  float sum = 0;
-  for (int j = 0; j < k; ++j) sum += a[i * k + j] * b[j];
-  out[i] = sum;
-}
-
 // Where an SM has 64 FP32 lanes and 64 integer lanes, as on Turing and the A100, the two chains overlap.
 __global__ void two_pipes(unsigned* out, const unsigned* in, int n) {
   INDEX;

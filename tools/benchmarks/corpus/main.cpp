@@ -29,7 +29,9 @@ void record_corpus(const fs::path& corpus, std::span<const std::string> programs
   for (const fs::path program : programs) {
     try {
       for (int number = 0; const fs::path& capture : corpus_captures(load_profile(program)))
-        queue.emplace_back(capture, corpus / fmt::format("{}.{}", program.stem().string(), ++number));
+        queue.emplace_back(
+            capture,
+            corpus / fmt::format("{}.{}", std::filesystem::canonical(program).stem().string(), ++number));
     } catch (const Error& failure) {
       fmt::print("{}: {}\n", program.string(), failure.what());
     }

@@ -56,7 +56,7 @@ Json score_sweep(const Model& model, const TracedKernel& traced, const KernelSwe
     return demands;
   };
   for (Prediction& one : predictions)
-    one.time_us *= traced.time(demands_of(one)).time_us / traced.time(traced.demands(config_of(one))).time_us;
+    one.time_us *= traced.time(demands_of(one)).time_us / traced.time_us(config_of(one));
   std::ranges::stable_sort(predictions, {}, &Prediction::time_us);
   std::vector<RankedShape> ranking = map_to_vector(predictions, [](const Prediction& one) {
     return RankedShape{.block = one.block, .time_us = one.time_us, .settings = one.settings};
@@ -67,7 +67,7 @@ Json score_sweep(const Model& model, const TracedKernel& traced, const KernelSwe
                 {"rank", sweep.kernel.block_rank()},
                 {"is_in_runs", is_in_runs},
                 {"distance", familiarity ? Json(familiarity->distance) : Json()},
-                {"warnings", map_to_vector(traced.doubts(config_of(ranking.front()), familiarity),
+                {"warnings", map_to_vector(traced.warnings(config_of(ranking.front()), familiarity),
                                            [](const Diagnostic& one) { return to_string(one); })}};
   const auto time_us = [&](const Config& config) {
     const Timing* timing = sweep.find(config);

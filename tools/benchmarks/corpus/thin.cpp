@@ -45,9 +45,7 @@ bool decides(const Trace& trace, const MemoryBlock& block) {
   });
 }
 
-double shipped_us(const TracedKernel& traced) {
-  return traced.time(traced.demands(traced.reference())).time_us;
-}
+double shipped_us(const TracedKernel& traced) { return traced.time_us(traced.reference()); }
 
 }  // namespace
 

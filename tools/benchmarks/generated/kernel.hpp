@@ -66,8 +66,4 @@ struct GeneratedKernel {
 
 GeneratedKernel generate_kernel(std::uint64_t seed);
 
-inline std::string to_string(const Grid& grid) {
-  return ubench::to_string(Extent{grid.x, grid.y, grid.z, rank_of(grid)});
-}
-
 }  // namespace ubench::generated

@@ -100,6 +100,8 @@ def kernel_options(
         path = _text_file(source, folder)
     elif isinstance(source, str | os.PathLike):
         path = Path(source)
+        if path.is_dir():
+            raise InputError(f"{path} is a folder; tune a captured program with the command `ubench tune`")
     else:
         raise InputError(
             f"a {type(source).__name__} is no kernel; pass text, a path, a RawKernel or a Numba kernel"

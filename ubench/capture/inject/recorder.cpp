@@ -149,6 +149,7 @@ void Recorder::add_graph(const GraphUpload& upload, bool is_update) try {
     graph.flags = earlier->flags;
     graph.is_edited = earlier->is_edited;  // A node that was disabled stays so.
   }
+  if (earlier) earlier->is_edited = true;  // If its copy is still running, it goes once that is timed.
   const std::vector<KernelNode> kernels = kernel_nodes(upload.graph, *allocations_);
   graph.nodes = map_to_vector(kernels, [&](const KernelNode& kernel) { return node_for(kernel); });
   if (is_update && earlier && earlier->nodes.size() == graph.nodes.size()) {

@@ -24,6 +24,8 @@ Function* cached(std::atomic<void*>& slot, const Find& find) {
   return reinterpret_cast<Function*>(slot.load(std::memory_order_acquire));
 }
 
+static_assert(__GLIBC_PREREQ(2, 34), "dlsym is looked up by the version that it has from glibc 2.34 on");
+
 Dlsym* own_dlsym() {
   static std::atomic<void*> slot;
   return cached<Dlsym>(slot, [] { return dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.34"); });

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <cmath>
 
 #include "ubench/base/parallel.hpp"
@@ -109,10 +108,7 @@ class Forecaster {
 
   void run() {
     forecast_->is_anchored = home_.has_value();
-    std::atomic<std::size_t> next = 0;
-    parallel_for(captures_at_once(profile()), [&](std::size_t /*worker*/) {
-      for (std::size_t at = next++; at < times_.size(); at = next++) predict_kernel(at);
-    });
+    parallel_for(times_.size(), captures_at_once(profile()), [&](std::size_t at) { predict_kernel(at); });
     for (std::size_t device = 0; device < asked_; ++device) add_up(device);
     for (const std::vector<ScaledTime>& kernel : times_)
       forecast_->overhead_share += kernel.front().overhead_us / profile().gpu_time_us;

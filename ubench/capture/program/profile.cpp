@@ -46,7 +46,7 @@ std::vector<KernelShare> kernel_shares(const std::map<LaunchKey, LaunchGroup>& g
     if (group.launches == 0) continue;
     KernelShare& kernel = kernels.emplace_back(
         KernelShare{key.entry.empty() ? "(graphs)" : demangle_kernel(key.entry).qualified, group,
-                    total_us > 0 ? group.time_us / total_us : 0, group.sizes.size()});
+                    total_us > 0 ? group.time_us / total_us : 0});
     kernel.group.obstacle = why_not_captured(kernel);
   }
   std::ranges::stable_sort(kernels, std::greater{}, &KernelShare::share);

@@ -12,7 +12,6 @@ struct KernelShare {
   std::string name;
   LaunchGroup group;  ///< Its `obstacle` is set just if it has no capture.
   double share = 0;   ///< Of the GPU's time.
-  std::size_t shapes = 1;
 };
 
 struct ProgramProfile {

@@ -100,7 +100,11 @@ void delete_minor_captures(const ProgramProfile& profile) {
 ProgramProfile capture_program(const ProgramCall& call, const CaptureOptions& options,
                                const std::filesystem::path& folder) {
   const std::filesystem::path whole_path = std::filesystem::absolute(folder);
+  const bool is_new = !std::filesystem::exists(whole_path);
   const FileDescriptor lock = locked_folder(whole_path);
+  const std::shared_ptr<void> leave_no_empty_folder(nullptr, [&](void*) {
+    if (is_new) rmdir(whole_path.c_str());
+  });
   require_own_run_file(folder);
   const std::vector<std::filesystem::path> earlier = process_folders(folder);
   ProgramProfile run = run_with_library(call, {.folder = whole_path, .capture = options});

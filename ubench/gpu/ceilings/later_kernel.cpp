@@ -6,9 +6,7 @@ namespace ubench {
 namespace {
 
 cudaLaunchConfig_t launch_config(const LaterKernel::Geometry& geometry, cudaLaunchAttribute& cluster) {
-  const dim3 blocks = to_dim3(geometry.cluster);
-  cluster = {.id = cudaLaunchAttributeClusterDimension};
-  cluster.val.clusterDim = {blocks.x, blocks.y, blocks.z};
+  cluster = cluster_attribute(geometry.cluster);
   return {.gridDim = geometry.grid,
           .blockDim = to_dim3(geometry.block),
           .dynamicSmemBytes = static_cast<std::size_t>(geometry.shared_bytes),
@@ -48,11 +46,8 @@ int LaterKernel::resident_clusters(const Geometry& geometry) const {
 }
 
 void LaterKernel::allow_large_clusters(int shared_bytes) const {
-  const KernelHandle handle = loaded_.value().handle;
-  check(cudaFuncSetAttribute(handle, cudaFuncAttributeNonPortableClusterSizeAllowed, 1),
-        "allow a kernel its clusters");
-  check(cudaFuncSetAttribute(handle, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes),
-        "allow a kernel its shared memory");
+  ubench::allow_large_clusters(loaded_.value().handle);
+  allow_shared_bytes(loaded_.value().handle, shared_bytes);
 }
 
 }  // namespace ubench

@@ -63,13 +63,6 @@ double chase_cycles(const std::function<void(double*)>& enqueue, const PinnedMem
   return median(cycles);
 }
 
-std::int64_t free_device_bytes() {
-  std::size_t free = 0;
-  std::size_t total = 0;
-  check(cudaMemGetInfo(&free, &total), "ask for the free memory");
-  return static_cast<std::int64_t>(free);
-}
-
 std::int64_t stream_bytes(const DeviceInfo& device) {
   const std::int64_t fitting = std::min(1024 * kMib, free_device_bytes() / 3);
   return round_up(std::max({fitting, 16 * device.l2_bytes, 64 * kMib}), kStreamUnitBytes);

@@ -17,7 +17,6 @@ inline constexpr std::int64_t kMib = 1 << 20;
 /// Floats from 0.5 to 1.
 DeviceMemory random_data(std::int64_t bytes);
 
-std::int64_t free_device_bytes();
 /// 1 GiB if two such buffers fit with room to spare, and never so little that L2 would serve much of it.
 std::int64_t stream_bytes(const DeviceInfo& device);
 /// A quarter of L2 still fits where each partition keeps its own copy of a line.

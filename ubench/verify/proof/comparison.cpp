@@ -1,6 +1,6 @@
 #include "ubench/verify/proof/comparison.hpp"
 
-#include "ubench/analysis/warps.hpp"
+#include "geometry/shape.hpp"
 #include "ubench/messages/refusal.hpp"
 
 namespace ubench::symbolic {

@@ -1,4 +1,4 @@
-#include "ubench/analysis/warps.hpp"
+#include "geometry/shape.hpp"
 
 #include <map>
 

@@ -1,7 +1,9 @@
-#include "ubench/analysis/warps.hpp"
+// What becomes of the warps when one box of threads is tiled by other blocks.
 
 #include <algorithm>
 #include <numeric>
+
+#include "geometry/shape.hpp"
 
 namespace ubench {
 namespace {

@@ -1,9 +1,0 @@
-#pragma once
-
-#include "ubench/base/scratch.hpp"
-
-namespace ubench::test {
-
-using ubench::Scratch;
-
-}  // namespace ubench::test
