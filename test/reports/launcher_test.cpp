@@ -143,7 +143,7 @@ class VariableLauncher {
     offer = {.config = Shape{1, 1, 1}, .code = problem.main};
   }
 
-  std::string output_of(std::string_view before, std::string_view code) const {
+  std::string run(std::string_view before, std::string_view code) const {
     folder_.write("main.cu",
                   fmt::format("#include <cstdio>\n{}{}{}", before, launcher_code(offer, "own"), code));
     output_of(run_process({"nvcc", "main.cu", "-o", "main"}, folder_.path()));
@@ -170,7 +170,7 @@ TEST_CASE("A launcher names the driver that its PTX needs") {
 
 TEST_CASE("A launcher asks the runtime for a managed variable as such") {
   CHECK(
-      VariableLauncher().output_of(
+      VariableLauncher().run(
           R"(
 #define cudaLibraryLoadData(...) cudaSuccess
 #define cudaLibraryGetKernel(...) cudaSuccess
@@ -182,7 +182,7 @@ TEST_CASE("A launcher asks the runtime for a managed variable as such") {
 }
 
 TEST_CASE("A launcher's managed variable is read and written by the host", "[gpu]") {
-  CHECK(VariableLauncher().output_of("", R"(
+  CHECK(VariableLauncher().run("", R"(
 int main() {
   int *both, *plain, three = 3;
   if (own::variant::variable("both", (void**)&both) || own::variant::variable("plain", (void**)&plain)) return 1;
@@ -243,7 +243,7 @@ class SpecialisedLaunchers {
     add("prefetched", {.hints = {.prefetches = true}});
   }
 
-  std::string output_of(std::string_view before, const std::string& code) const {
+  std::string run(std::string_view before, const std::string& code) const {
     folder_.write("main.cu", fmt::format("{}{}{}{}", kPickSource, before, headers_, code));
     output_of(run_process({"nvcc", "main.cu", "-o", "main", "-Wno-deprecated-gpu-targets"}, folder_.path()));
     return run_process({folder_.path() / "main"}).out;
@@ -252,8 +252,8 @@ class SpecialisedLaunchers {
   /// Whether each module, as the launcher holds it, assembles.
   bool assembles(const std::string& name) const {
     folder_.write("held.ptx",
-                  output_of("#include <cstdio>\n",
-                            fmt::format("int main() {{ std::puts({}::variant::detail::ptx()); }}", name)));
+                  run("#include <cstdio>\n",
+                      fmt::format("int main() {{ std::puts({}::variant::detail::ptx()); }}", name)));
     return run_process({"nvcc", "-cubin", "-arch=sm_90", "held.ptx"}, folder_.path()).status == 0;
   }
 
@@ -264,7 +264,7 @@ class SpecialisedLaunchers {
 
 TEST_CASE("A launcher runs specialised code only with every value and alignment that is in it") {
   const SpecialisedLaunchers launchers;
-  const std::string printed = launchers.output_of(kPrintingRuntime, R"(
+  const std::string printed = launchers.run(kPrintingRuntime, R"(
 #define GO(name, out, in, shift, rows, step, n) \
   std::printf("%d ", name::variant::applies(16, out, Table{in, shift, rows}, step, n)), \
   name::variant::launch(16, 0, nullptr, out, Table{in, shift, rows}, step, n)
@@ -315,7 +315,7 @@ int main() {
 }
 
 TEST_CASE("A specialised launcher computes what the kernel does, at its values and at others", "[gpu]") {
-  const std::string printed = SpecialisedLaunchers().output_of("", R"(
+  const std::string printed = SpecialisedLaunchers().run("", R"(
 #include <cstdio>
 #include <vector>
 int *out, *in;

@@ -40,8 +40,9 @@ Kernel iterating(int trips) {
 
 TEST_CASE("Kernels that are disassembled together get the code and the lines that each gets alone") {
   if (!has_nvdisasm()) return;
+  std::vector<std::string> notes;
   const Kernel copy =
-      load_kernel(load_job(source_dir() / "test/kernels/copy.json"), load_model("h100").device.limits);
+      load_kernel(load_job(source_dir() / "test/kernels/copy.json", notes), load_model("h100").device.limits);
   const auto facts = [](const Sass& code, int lines_before) {
     return map_to_vector(code, [&](const SassInstruction& one) {
       return std::tuple(one.opcode, one.ptx_line - lines_before, one.target, one.stall_cycles, one.waits_for);
