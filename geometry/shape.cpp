@@ -12,6 +12,11 @@ double idle_share(const Extent& extent, Shape block) {
 
 bool is_warp_multiple(Shape block) { return block.threads() % kWarpSize == 0; }
 
+int roundness(Shape block) {
+  return (is_warp_multiple(block) ? 4 : 0) + (is_power_of_two(block) ? 2 : 0) +
+         (block.x >= kWarpSize ? 1 : 0);
+}
+
 bool is_power_of_two(Shape block) { return std::has_single_bit(static_cast<unsigned>(block.threads())); }
 
 std::string to_string(Shape block, int rank) {

@@ -88,6 +88,10 @@ bool is_warp_multiple(Shape block);
 bool is_power_of_two(Shape block);
 inline bool is_round(Shape block) { return is_power_of_two(block) && is_warp_multiple(block); }
 
+/// Which of equally fast blocks to tell people of: whole warps count most, then powers of two, then rows that
+/// hold a warp. At DRAM's limit a narrower block ties too, but it loses once DRAM is faster.
+int roundness(Shape block);
+
 /// Whether `outer` is at least as large along every axis.
 constexpr bool covers(Shape outer, Shape inner) {
   return outer.x >= inner.x && outer.y >= inner.y && outer.z >= inner.z;

@@ -98,6 +98,28 @@ TEST_CASE("Where all shapes tie, the best and the best round one have not won by
                             [](const RankedShape& one) { return !is_round(one.block) || one.samples >= 3; }));
 }
 
+TEST_CASE("Where two launches in five are slow, a round block that ties is not left looking slower") {
+  struct StallingBench : LayeredBench {
+    TimedBatch time_configs(std::span<const Config> configs) override {
+      TimedBatch batch{{}, 1980, 0.01};
+      for (const Config& config : configs) {
+        const double stall_us = mix_bits(draws++) % 5 < 2 ? 1.3 : 0;
+        batch.samples.push_back({(config.block.threads() == 256 ? 32.0 : 40.0) + stall_us, {}});
+      }
+      return batch;
+    }
+    std::uint64_t draws = 0;
+  } bench;
+  const std::vector<RankedShape> ranking = rank_timings(bench.swept(false).timings);
+  const auto is_contender = [](const RankedShape& one) {
+    return one.block.threads() == 256 && one.block.x >= kWarpSize;
+  };
+  REQUIRE(std::ranges::count_if(ranking, is_contender) == 10);
+  for (const RankedShape& one : ranking) {
+    if (is_contender(one)) CHECK(one.time_us == ranking.front().time_us);
+  }
+}
+
 TEST_CASE("Parts that do not scale are not used") {
   LayeredBench bench;
   bench.part_noise = 0.3;

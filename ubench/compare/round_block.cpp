@@ -11,11 +11,8 @@ ShapeTime round_best(const ProbeSummary& probe) {
       return one.time_us <= probe.best.time_us * (1 + kAsGoodMargin);
     });
   }
-  // At DRAM's limit a block that is narrower than a warp ties too, but it loses once DRAM is faster.
-  return std::ranges::max(kept, {}, [](const ShapeTime& one) {
-    return std::tuple(is_warp_multiple(one.block), is_power_of_two(one.block), one.block.x >= kWarpSize,
-                      -one.time_us);
-  });
+  return std::ranges::max(kept, {},
+                          [](const ShapeTime& one) { return std::pair(roundness(one.block), -one.time_us); });
 }
 
 }  // namespace ubench

@@ -9,6 +9,7 @@
 
 #include "ubench/base/hash.hpp"
 #include "ubench/base/map_to_vector.hpp"
+#include "ubench/base/statistics.hpp"
 #include "ubench/base/stopwatch.hpp"
 #include "ubench/messages/refusal.hpp"
 #include "ubench/sweep/part_timing.hpp"
@@ -29,6 +30,16 @@ constexpr std::array<Round, 3> kRounds{{{0.10, 320, 3}, {0.04, 96, 7}, {0.02, 32
 
 constexpr Round kSettling{0.05, 12, 3 * kFullSamples};
 constexpr std::array<std::size_t, 4> kSettlingSteps{3, 7, kFullSamples, kSettling.samples};
+
+// On Hopper about two launches in five of a 40 µs kernel take 2 µs longer, so a median of a few samples jumps
+// by 4%. A block that may be named to people is therefore dropped later than others, and sampled until its
+// median is known to kSettledWidth.
+constexpr std::array<Round, 3> kRoundBlockRounds{{{0.10, 96, 3}, {0.08, 56, 7}, {0.06, 40, kFullSamples}}};
+constexpr std::array<Round, 2> kUnsettledRounds{
+    {{0.06, 32, kSettling.samples}, {0.05, 24, 3 * kSettling.samples}}};
+constexpr double kSettledWidth = 0.02;
+/// One block of each kind that may be named, the roundest first.
+constexpr std::array<Shape, 3> kRoundKinds{{{32, 1, 1}, {16, 2, 1}, {16, 6, 1}}};
 
 /// The shapes that are drawn to be timed both whole and in part, in a sweep of many times as many.
 constexpr std::size_t kDrawnShapes = 400;
@@ -245,26 +256,40 @@ class Sampler {
     return lowest(std::move(times), entries_.size());
   }
 
+  void settle_round_blocks(int least_roundness) {
+    for (const Round& round : kRoundBlockRounds) top_up(leaders(round, least_roundness), round.samples);
+    for (const Round& round : kUnsettledRounds) {
+      std::vector<Config> chosen = leaders(round, least_roundness);
+      std::erase_if(chosen, [&](const Config& config) {
+        const auto [low, high] = median_interval(find(config)->timing.samples_us);
+        return high <= low * (1 + kSettledWidth);
+      });
+      top_up(chosen, round.samples);
+    }
+  }
+
   /// The fastest of hundreds that tie is fastest by luck, which more samples take out. Round shapes compete
   /// among themselves too, since one of them is what people are told to use.
   void settle_best() {
-    for (const Round& round : kRounds) top_up(leaders(round, is_round), round.samples);
-    std::vector<Config> chosen = leaders(kSettling);
-    std::ranges::copy_if(leaders(kSettling, is_round), std::back_inserter(chosen),
-                         [&](const Config& config) { return std::ranges::count(chosen, config) == 0; });
-    top_up(chosen, kSettling.samples);
+    top_up(leaders(kRounds.front(), roundness(kRoundKinds[1])), kRounds.front().samples);
+    top_up(leaders(kSettling), kSettling.samples);
+    for (const Shape kind : kRoundKinds) {
+      settle_round_blocks(roundness(kind));
+      const bool is_as_good = !leaders({kSettledWidth / 2, 1, 0}, roundness(kind)).empty();
+      if (is_as_good) break;
+    }
     while (!stopped_ && !ahead_of_best_proven(kSettling.samples).empty()) {
       for (const std::size_t samples : kSettlingSteps)
         top_up(ahead_of_best_proven(kSettling.samples), samples);
     }
   }
 
-  std::vector<Config> leaders(const Round& round, bool (*takes_part)(Shape) = nullptr) const {
+  std::vector<Config> leaders(const Round& round, int least_roundness = 0) const {
     Scored times = times_so_far();
     if (times.empty()) return {};
     const double cut_us = std::ranges::min(times).first * (1 + round.margin);
     std::erase_if(times, [&](const auto& time) {
-      return time.first > cut_us || (takes_part != nullptr && !takes_part(time.second->timing.block));
+      return time.first > cut_us || roundness(time.second->timing.block) < least_roundness;
     });
     // In a small sweep, the full rounds would cost more than the first pass.
     return lowest(std::move(times), std::min(round.most, std::max(entries_.size() / 8, kRounds.back().most)));
