@@ -14,6 +14,7 @@ from typing import Any
 Shape = tuple[int, ...]
 Times = dict[Shape, float]  # Each shape's median, in microseconds.
 Json = dict[str, Any]
+FULL_SAMPLES = 15  # What a profile's leaders get.
 
 
 @dataclass
@@ -21,18 +22,19 @@ class Run:
     costs: dict[str, str]
     flags: list[str]
     times: dict[str, Times]  # By probe.
+    samples: dict[str, dict[Shape, list[float]]]
     in_part: dict[str, set[Shape]]  # The shapes that were timed on a part of the extent.
     device: str
     conditions: Json  # What must be equal for two runs' times to be comparable.
 
 
-def median_times(timings: Json, shapes: list[Shape]) -> Times:
+def samples_of(timings: Json, shapes: list[Shape]) -> dict[Shape, list[float]]:
     deltas = {row: delta for row, delta in enumerate(timings["first_ticks_delta"]) if delta is not None}
     ticks = {row: [first] for row, first in zip(deltas, itertools.accumulate(deltas.values()), strict=True)}
     further = iter(timings["further"]["ticks"])
     for row, count in zip(timings["further"]["shape"], timings["further"]["count"], strict=True):
         ticks[row] += itertools.islice(further, count)
-    return {shapes[row]: statistics.median(t) * timings["tick_ns"] / 1000 for row, t in ticks.items()}
+    return {shapes[row]: [tick * timings["tick_ns"] / 1000 for tick in own] for row, own in ticks.items()}
 
 
 def timed_in_part(timings: Json, shapes: list[Shape]) -> set[Shape]:
@@ -86,12 +88,16 @@ def read_run(path: Path) -> Run:
         )
     shapes = list(zip(*(sweep["shapes"][axis] for axis in "xyz"), strict=True))
     probes = {probe["kernel"]["name"]: probe for probe in sweep["kernels"]}
-    times = {name: median_times(probe["timings"], shapes) for name, probe in probes.items()}
+    samples = {name: samples_of(probe["timings"], shapes) for name, probe in probes.items()}
+    times = {
+        name: {shape: statistics.median(us) for shape, us in own.items()} for name, own in samples.items()
+    }
     return Run(
         costs={"times": f"{sum(map(len, times.values()))} in {len(probes)} probes"}
         | costs_of(sweep, probes, len(text)),
         flags=[flag for name, probe in probes.items() for flag in flags_of(name, probe)],
         times=times,
+        samples=samples,
         in_part={name: timed_in_part(probe["timings"], shapes) for name, probe in probes.items()},
         device=sweep["device"]["name"],
         conditions={"device": sweep["device"]["name"], "cache state": sweep["run"]["options"]["cache"]}
@@ -193,6 +199,13 @@ def print_shown(blocks: dict[str, Shape], other: Run) -> None:
         *far,
         sep="\n  ",
     )
+    # Where samples fall in two modes, the least of many medians is the faster mode's. Means do not jump.
+    near = 0
+    for _, name in losses:
+        samples = other.samples[name]
+        means = [statistics.fmean(us) for us in samples.values() if len(us) >= FULL_SAMPLES]
+        near += statistics.fmean(samples[blocks[name]]) <= 1.02 * min(means, default=0)
+    print(f"By means, against the shapes with {FULL_SAMPLES} samples or more: {near} of {len(losses)}")
 
 
 def main() -> None:
