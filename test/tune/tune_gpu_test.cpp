@@ -61,12 +61,13 @@ TEST_CASE("A copy is timed at every shape, and its leaders are verified", "[gpu]
   CHECK(copy.result["compared"][0]["gain"] >= 1);
 }
 
-TEST_CASE("Parts that share their greatest with the reference's pass for a maximum, and not for a sum",
-          "[gpu]") {
+TEST_CASE("Parts that share an extreme with the reference's pass for a maximum, and not for a sum", "[gpu]") {
+  // With a ramp, the least sum is the first block's at both sizes. No launch is tried if the output is
+  // constant.
   const auto parts = [](const std::string& kernel) {
     return tuned({"faults.cu", "--accept", "tested", "--kernel", kernel, "--extent", "65536", "--reference",
-                  "256", "--shapes", "256,512", "--shared-bytes", "4*threads", "--arg", "f32[X]=1", "--arg",
-                  "f32[cdiv(X,threads)]=0"});
+                  "256", "--shapes", "256,512", "--shared-bytes", "4*threads", "--arg", "f32[X]=ramp(1,1)",
+                  "--arg", "f32[cdiv(X,threads)]=0"});
   };
   CHECK_THAT(parts("sum_of_256").reason({512}), contains("wrong output"));
   CHECK(parts("greatest_of_block").reason({512}) == "(not refused)");
