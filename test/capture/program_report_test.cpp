@@ -195,9 +195,10 @@ KernelFigures counted_as(const std::map<std::string, double>& counts) {
 }
 
 TEST_CASE("A kernel's figures give its busiest unit, or why nothing was counted") {
-  std::map<std::string, double> counts{{"duration_ns", 100e3},     {"dram_read_bytes", 200e6},
-                                       {"dram_write_bytes", 74e6}, {"instructions", 4e6},
-                                       {"fp64_instructions", 1e6}, {"active_lanes", 30}};
+  const double bytes = 0.9 * 100e3 * load_model("h100").ceilings.find("dram_copy_gb_s").value();
+  std::map<std::string, double> counts{
+      {"duration_ns", 100e3}, {"dram_read_bytes", 0.75 * bytes}, {"dram_write_bytes", 0.25 * bytes},
+      {"instructions", 4e6},  {"fp64_instructions", 1e6},        {"active_lanes", 30}};
   const KernelFigures streaming = counted_as(counts);
   CHECK(figures_line(streaming) == "64 registers, no spills, 50% occupancy, 90% of DRAM bandwidth");
   CHECK(streaming.waves == 8);

@@ -16,7 +16,7 @@ constexpr double kCommonError = 0.3;  ///< Shared by all shapes.
 constexpr double kSlopeError = 0.15;  ///< For each factor of e between predicted times.
 constexpr double kBroadError = 0.18;  ///< Shared by shapes that are roughly alike,
 constexpr double kFineError = 0.07;   ///< and by those that are very much alike.
-constexpr double kNoise = 0.012;
+constexpr double kNoise = 0.02;       ///< Of one sample, which falls in one of two modes 4% apart.
 
 // These two, and the scales of a variant's traits, are set by judgement.
 constexpr double kChangeError = 0.07;  ///< Shared by variants that make one kind of change,
