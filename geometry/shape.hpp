@@ -97,13 +97,13 @@ constexpr bool covers(Shape outer, Shape inner) {
   return outer.x >= inner.x && outer.y >= inner.y && outer.z >= inner.z;
 }
 
-/// "32x8x1", or "32x8" at rank 2. An axis longer than 1 is never left out.
 /// With one box of threads tiled by either: whether the blocks are equal, or each shipped warp is a box of
 /// threads that lies inside one warp of `block`.
 bool keeps_warps(Shape shipped, Shape block);
 /// Whether the blocks are equal, or both have the same whole warps, with the same lane for each thread.
 bool has_same_warps(Shape one, Shape other);
 
+/// "32x8x1", or "32x8" at rank 2. An axis longer than 1 is never left out.
 std::string to_string(Shape block, int rank = 3);
 /// Without trailing ones.
 std::string to_string(const Grid& grid);
