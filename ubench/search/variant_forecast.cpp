@@ -18,8 +18,9 @@ constexpr std::size_t kAssembledCodes = 4;
 constexpr std::size_t kTracedCodes = 2;
 /// The remapped launches to which other changes are added.
 constexpr std::size_t kCombinedRemaps = 4;
-/// Specialised code serves one size, and its gain is the ratio of two traces, each with its own error.
-constexpr double kClearSpecialisedGain = 1.1;
+/// The gain of specialised code, or of interleaved loops, is the ratio of two traces, each with its own
+/// error.
+constexpr double kClearTracedGain = 1.1;
 constexpr std::size_t kAssembledSpecialisedCodes = 2;
 
 /// A remapped launch may be traced over another box of threads than the launch as it is written. This is the
@@ -53,8 +54,9 @@ std::optional<Prediction> leader_of(VariantForecast& forecast, VariantSpace& spa
   std::vector<Prediction> leaders = clear_winners(forecast.predict(built), best);
   if (!leaders.empty() && forecast.interleaves_loops(config_of(leaders.front()))) {
     forecast.hold_to_own_code(leaders);
-    std::erase_if(leaders,
-                  [&](const Prediction& one) { return one.time_us * kClearPredictedGain > best.time_us; });
+    std::erase_if(leaders, [&](const Prediction& one) {
+      return forecast.interleaves_loops(config_of(one)) && one.time_us * kClearTracedGain > best.time_us;
+    });
     std::ranges::stable_sort(leaders, {}, &Prediction::time_us);
   }
   return leaders.empty() ? std::nullopt : std::optional(leaders.front());
@@ -88,7 +90,7 @@ bool saves_costly_work(const KernelInfo& code, const Specialisation& fixed) {
 /// costs a trace of its own, so all are made from the launch that `general` is made from.
 std::optional<Prediction> specialised_leader(VariantForecast& forecast, VariantSpace& space,
                                              const Prediction& general, std::vector<Config> remapped) {
-  const double wanted_us = general.time_us / kClearSpecialisedGain;
+  const double wanted_us = general.time_us / kClearTracedGain;
   const Config start = config_of(general);
   const Config launch = start.as_written();
   const KernelInfo& code = space.rewriter(launch).code();
