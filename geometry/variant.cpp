@@ -31,7 +31,12 @@ Variant Variant::code() const {
   // Of the real block, the code knows only the axes that change, and whether it has a lock step to guard.
   const bool is_guarded =
       (coarsening != Coarsening::none || specialised) && keeps_warps(remap->shipped, remap->block);
-  const auto side = [&](int along) { return !remap->changes(along) ? 1 : is_guarded ? 3 : 2; };
+  // Any two sides over 1 would do, so long as the guarded code's key is not the other's.
+  constexpr int kChangedSide = 2;
+  constexpr int kGuardedSide = 3;
+  const auto side = [&](int along) {
+    return !remap->changes(along) ? 1 : is_guarded ? kGuardedSide : kChangedSide;
+  };
   code.remap->block = {side(0), side(1), side(2)};
   return code;
 }

@@ -75,10 +75,15 @@ bool may_fuse(const std::string& ptx) {
 }
 
 /// Blocks that pass data to one another may count on an option such as `-dlcm=cg`.
-bool may_need_options(std::string_view ptx) {
-  return std::ranges::any_of(
-      std::array{"membar.", "fence.", "atom.", " red.", "\tred.", "\nred.", ";red.", "{red.", ".volatile"},
-      [&](const char* word) { return ptx.find(word) != std::string_view::npos; });
+bool may_need_options(const std::string& ptx) {
+  const auto passes_data = [](const PtxInstruction& one) {
+    return one.opcode.starts_with("red.") ||
+           std::ranges::any_of(std::array{"membar.", "fence.", "atom.", ".volatile"},
+                               [&](const char* word) { return one.opcode.find(word) != std::string::npos; });
+  };
+  return std::ranges::any_of(shared_module(ptx)->functions, [&](const PtxFunction& function) {
+    return std::ranges::any_of(function.instructions, passes_data);
+  });
 }
 
 /// Empty if this is the same ptxas with the same options.
@@ -128,10 +133,10 @@ std::vector<std::string> nvcc_options_of(const Capture& capture) { return option
 
 std::string why_not_reassembled(const Capture& capture, const std::string& ptx) {
   const PtxasOptions options = options_of(capture);
-  const bool options_are_harmless = options.others.empty() && (options.are_known || !may_need_options(ptx));
   const std::string target = target_of(capture, options, shared_module(capture.ptx)->target);
   std::string difference;
   try {
+    const bool options_are_harmless = options.others.empty() && (options.are_known || !may_need_options(ptx));
     if (options_are_harmless && ptx == capture.ptx && !may_fuse(ptx)) return {};
     difference = difference_in_assembler(capture, options, target);
     if (difference.empty() || (options_are_harmless && !may_fuse(ptx)) ||

@@ -29,6 +29,10 @@ bool is_from_cuda_source(const Kernel& kernel) {
 
 }  // namespace
 
+bool accepts(const KernelJob& job, const LaunchVerdict& verdict) {
+  return verdict.is_proved() ? !job.keeps_bits || verdict.proof->is_bit_exact : job.accepts_tested;
+}
+
 VariantSpace::VariantSpace(const Problem& problem, const DeviceLimits& limits, const KernelJob* job)
     : problem_(&problem), limits_(limits), job_(job) {}
 
@@ -86,8 +90,7 @@ bool VariantSpace::is_wanted(const Config& config) {
   if (job_->variants == VariantScope::launch_only && !config.settings.variant.code().empty()) return false;
   if (problem_->is_judged && !problem_->kernel().ptx.empty()) {
     const LaunchVerdict found = verdict(config);
-    if (found.is_proved() ? job_->keeps_bits && !found.proof->is_bit_exact : !job_->accepts_tested)
-      return false;
+    if (!accepts(*job_, found)) return false;
     if (found.is_proved() && job_->context.can_check && !job_->context.can_check(*found.proof)) return false;
   }
   return job_->variants != VariantScope::source || !why_no_edit(config);

@@ -8,6 +8,9 @@
 
 namespace ubench {
 
+/// Whether the job lets a launch with this verdict be offered.
+bool accepts(const KernelJob& job, const LaunchVerdict& verdict);
+
 /// The variants of a problem's launches, and their code, which is built when it is first wanted. The problem
 /// must outlive this object.
 class VariantSpace {

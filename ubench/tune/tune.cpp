@@ -163,10 +163,8 @@ class MeasuredTimes : public TimeSource {
                       std::back_inserter(offers));
     measurement_.refused_variants = trials.refused();
     for (VariantOffer& offer : offers) offer.verdict = once_tested(offer.verdict);
-    const auto is_barred = [&](const VariantOffer& offer) {
-      return offer.verdict.is_proved() ? job.keeps_bits && !offer.verdict.proof->is_bit_exact
-                                       : !job.accepts_tested;
-    };
+    const auto is_barred = [&](const VariantOffer& offer) { return !accepts(job, offer.verdict); };
+    // The sweep then gets no variants, as its readers would take the fastest for an offer.
     if (!offers.empty() && is_barred(offers.front())) {
       const VariantOffer& offer = offers.front();
       const Launch launch = offer.launch();

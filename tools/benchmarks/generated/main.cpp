@@ -9,7 +9,7 @@
 //     --same-sizes   keeps the sizes and the aliasing that a kernel was judged with
 //     --missed       also prints the kernels that some other block suits, and that were offered none
 //     --json         prints only the totals
-//   ubench_generated --remap JOB.json
+//   ubench_generated --remap JOB.json|FILE.capture
 // says whether a kernel of your own can be remapped, which `recommend` shows only where that is faster.
 
 #include <fmt/format.h>

@@ -2,6 +2,8 @@
 
 #include "ubench/base/error.hpp"
 #include "ubench/base/parse.hpp"
+#include "ubench/capture/capture_file.hpp"
+#include "ubench/capture/capture_job.hpp"
 #include "ubench/kernel/job_launch.hpp"
 #include "ubench/kernel/variant_space.hpp"
 #include "ubench/model/bundled.hpp"
@@ -131,7 +133,8 @@ std::string commonest_refusal(const Problem& problem) {
 
 std::variant<Config, std::string> find_remap(const std::filesystem::path& job_file) {
   std::vector<std::string> notes;
-  KernelJob job = load_job(job_file, notes);
+  KernelJob job =
+      job_file.extension() == kCaptureExtension ? load_capture_job(job_file) : load_job(job_file, notes);
   if (!job.reference) throw InputError(job_file.string() + " names no reference, and only that is remapped");
   // A block that is proved as written is not remapped to.
   job.shapes = to_string(*job.reference, job.block_rank());
