@@ -46,6 +46,12 @@ TEST_CASE("`recommend` rewrites no kernel that may read a variable before it is 
   CHECK(variant_with("int v").is_null());
 }
 
+TEST_CASE("`recommend` offers no small gain from interleaved loops, of which one measured a loss of 30%") {
+  const ProcessResult result =
+      run_line("recommend --model h100 syr2k.json --json", source_dir() / "test/validation/kernels");
+  CHECK(Json::parse(result.out).at("variant").is_null());
+}
+
 TEST_CASE("`recommend` offers a variant where one pays, and leaves the best as it is") {
   const LightKernel kernel;
   const Json with = Json::parse(kernel.recommend("--json").out);
