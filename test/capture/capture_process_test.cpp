@@ -65,6 +65,12 @@ TEST_CASE("The program's input, status and signals are its own") {
   CHECK(shell("ubench capture -o out -- echo --json -o 'a b'").out.starts_with("--json -o a b\n"));
 }
 
+TEST_CASE("A kernel that fails is not passed off as one that takes no time") {
+  const ProcessResult result = Workplace()("ubench capture -o out -- programs ignores_crash");
+  CHECK(result.status == 0);
+  CHECK_THAT(result.out, contains("a kernel failed"));
+}
+
 TEST_CASE("What keeps a program from being captured is named") {
   const Workplace shell;
   const auto [line, message] = GENERATE(table<std::string, std::string>({

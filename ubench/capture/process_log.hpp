@@ -128,7 +128,7 @@ struct ProcessLog {
   std::optional<double> span_s{};   ///< From its first launch to the end of its last, without `capture_s`.
   bool was_cut_short = false;       ///< By `duration_s`.
   bool is_complete = false;         ///< The process ended by `exit`.
-  std::string failure{};            ///< Why the library does nothing, or no more.
+  std::string failure{};            ///< Why launches went untimed, or the library stopped.
 };
 
 inline constexpr std::string_view kLogFormat = "ubench-launches";

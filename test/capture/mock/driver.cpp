@@ -88,7 +88,12 @@ CUresult enqueue(CUfunction handle, const CUlaunchConfig& sides, CUstream stream
   if (behaves("logs_launches"))
     std::fprintf(stderr, "launch with %u attributes, ending in %d\n", sides.numAttrs,
                  std::to_integer<int>(launch.parameters.back().back()));
-  if (capture_of(stream) == nullptr) return machine().run(launch);
+  if (capture_of(stream) == nullptr) {
+    // Only the calls that follow a launch learn that it crashed.
+    const CUresult earlier = machine().failure;
+    const CUresult result = machine().run(launch);
+    return result == CUDA_ERROR_ILLEGAL_ADDRESS ? earlier : result;
+  }
   capture_of(stream)->nodes.push_back(
       {.launch = std::move(launch), .attributes = {sides.attrs, sides.attrs + sides.numAttrs}});
   return CUDA_SUCCESS;

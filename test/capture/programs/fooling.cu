@@ -58,6 +58,11 @@ PROGRAM(crashes_elsewhere) {
   print_checksum(out, n);
 }
 
+PROGRAM(ignores_crash) {
+  reverse_in_tiles<<<1, 64>>>(on_device(pattern<int>(64)), nullptr);
+  cudaDeviceSynchronize();
+}
+
 __global__ void add_one(float* values, int n) {
   const int i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i < n) values[i] += 1;

@@ -51,6 +51,10 @@ void LaunchTimer::collect_from(std::deque<Timing>& queue) {
     float milliseconds = 0;
     const CUresult result = UBENCH_DRIVER(cuEventElapsedTime)(&milliseconds, timing.start, timing.end);
     if (result == CUDA_ERROR_NOT_READY) return;
+    // Other errors are of a context or a driver that has gone.
+    if (result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_ASSERT ||
+        (result >= CUDA_ERROR_HARDWARE_STACK_ERROR && result <= CUDA_ERROR_LAUNCH_FAILED))
+      fault_ = result;
     if (result != CUDA_SUCCESS) continue;
     timing.credit(1000.0 * milliseconds);
     recycle(timing);

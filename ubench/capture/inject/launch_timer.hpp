@@ -38,6 +38,8 @@ class LaunchTimer {
 
   /// Credits the launches that have ended, and returns how many have not.
   std::size_t collect();
+  /// The error with which a launch has ended, if one has. It has no time, nor have those that follow it.
+  CUresult fault() const { return fault_; }
   /// Gives up every event, before a context may be destroyed along with its own.
   void forget_events();
 
@@ -48,6 +50,7 @@ class LaunchTimer {
   std::map<ContextId, std::vector<CUevent>> spare_;
   std::map<std::pair<ContextId, CUstream>, std::deque<Timing>> running_;
   std::size_t stopped_ = 0;
+  CUresult fault_ = CUDA_SUCCESS;
 };
 
 }  // namespace ubench

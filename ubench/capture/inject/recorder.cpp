@@ -233,6 +233,8 @@ void Recorder::credit_graph(Graph& graph, double time_us, bool is_copy) {
 void Recorder::collect_times(double patience_s) {
   const OutsideStreamCapture outside;
   for (const Stopwatch watch; timer_.collect() > 0 && watch.seconds() < patience_s;) pause_briefly();
+  if (timer_.fault() != CUDA_SUCCESS && log_->failure.empty())
+    log_->failure = "a kernel failed, so some launches have no time: " + driver_error_text(timer_.fault());
 }
 
 }  // namespace ubench
