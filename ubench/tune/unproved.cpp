@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ubench/kernel/variant_space.hpp"
 #include "ubench/messages/obstacle.hpp"
 #include "ubench/verify/verdicts.hpp"
 
@@ -32,7 +33,7 @@ void UnprovedLaunches::set_aside(TunePlan& plan, const KernelJob& job, const Con
       return true;
     }
     const LaunchVerdict verdict = plan.problem->verdict(config);
-    const bool changes_bits = job.keeps_bits && verdict.is_proved() && !verdict.proof->is_bit_exact;
+    const bool changes_bits = verdict.is_proved() && !accepts(job, verdict);
     if (changes_bits) sweep.refused.push_back(refuse(config, Obstacle::reorders_sum));
     return changes_bits;
   });
