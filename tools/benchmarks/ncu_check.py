@@ -48,6 +48,9 @@ def profile_command(ubench: str, probes: list[str], counters: str, folder: Path)
         "--counters",
         counters,
         "--no-ceilings",
+        # By default a slow shape may be launched only once, and ncu reads the second launch.
+        "--samples",
+        "2",
     ]
     return [*command, *(f"--probe={probe}" for probe in probes), "-o", str(folder)]
 
