@@ -41,6 +41,17 @@ Polynomial combined(const Polynomial& a, const Polynomial& b, Wide times_b) {
   return result;
 }
 
+Polynomial collected(Polynomial parts) {
+  std::ranges::sort(parts);
+  Polynomial total;
+  for (const auto& [monomial, coefficient] : parts) {
+    if (total.empty() || total.back().first != monomial) total.emplace_back(monomial, 0);
+    total.back().second += coefficient;
+  }
+  std::erase_if(total, [](const auto& part) { return part.second == 0; });
+  return total;
+}
+
 Polynomial Terms::polynomial(Term term) const {
   const Node& node = nodes_[term];
   if (term == kZero) return {};
@@ -105,10 +116,10 @@ Term Terms::multiply(Term a, Term b) {
     for (const auto& [other, times] : right) {
       std::vector<Term> all = factors(one);
       std::ranges::copy(factors(other), std::back_inserter(all));
-      total = combined(total, {{monomial(std::move(all)), coefficient}}, times);
+      total.emplace_back(monomial(std::move(all)), checked_product(coefficient, times));
     }
   }
-  return sum(total);
+  return sum(collected(std::move(total)));
 }
 
 Terms::Division Terms::divided(Term a, Term divisor) {
@@ -120,17 +131,17 @@ Terms::Division Terms::divided(Term a, Term divisor) {
   for (const auto& [one, coefficient] : polynomial(a)) {
     const std::vector<Term> own = factors(one);
     if (one == kOne && unit == kOne) {
-      parts.whole = combined(parts.whole, {{kOne, 1}}, floor_div(coefficient, size));
-      parts.rest = combined(parts.rest, {{kOne, 1}}, floor_mod(coefficient, size));
+      parts.whole.emplace_back(kOne, floor_div(coefficient, size));
+      parts.rest.emplace_back(kOne, floor_mod(coefficient, size));
     } else if (coefficient % size == 0 && std::ranges::includes(own, taken)) {
       std::vector<Term> left;
       std::ranges::set_difference(own, taken, std::back_inserter(left));
-      parts.whole = combined(parts.whole, {{monomial(std::move(left)), 1}}, coefficient / size);
+      parts.whole.emplace_back(monomial(std::move(left)), coefficient / size);
     } else {
       parts.rest.emplace_back(one, coefficient);
     }
   }
-  return parts;
+  return {collected(std::move(parts.whole)), collected(std::move(parts.rest))};
 }
 
 std::optional<Term> Terms::exact_quotient(Term a, Term divisor) {
@@ -249,11 +260,11 @@ Term Terms::reduced(Term term, int bits) {
   Polynomial total;
   for (const auto& [one, coefficient] : parts) {
     for (const auto& [inner, times] : polynomial(is_wrap(one) ? nodes_[one].operands[0] : one))
-      total = combined(total, {{inner, 1}}, nearest(nearest(coefficient) * nearest(times)));
+      total.emplace_back(inner, nearest(nearest(coefficient) * nearest(times)));
   }
+  total = collected(std::move(total));
   for (auto& [one, coefficient] : total) coefficient = nearest(coefficient);
-  std::erase_if(total, [](const auto& part) { return part.second == 0; });
-  return sum(total);
+  return sum(collected(std::move(total)));
 }
 
 Term Terms::wrapped(Term term, int bits, bool is_signed, Term path) {

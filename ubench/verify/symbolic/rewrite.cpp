@@ -19,8 +19,9 @@ Term Terms::with_operands(Term term, std::vector<Term> operands) {
     case Kind::sum: {
       Polynomial total;
       for (std::size_t at = 0; at < operands.size(); ++at)
-        total = combined(total, polynomial(operands[at]), node.numbers[at]);
-      return sum(total);
+        std::ranges::copy(combined({}, polynomial(operands[at]), node.numbers[at]),
+                          std::back_inserter(total));
+      return sum(collected(std::move(total)));
     }
     case Kind::product: {
       Term total = kOne;

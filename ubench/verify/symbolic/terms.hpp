@@ -147,6 +147,8 @@ struct Node {
 /// Coefficients by monomial, ascending, and none of them 0.
 using Polynomial = std::vector<std::pair<Term, Wide>>;
 Polynomial combined(const Polynomial& a, const Polynomial& b, Wide times_b);
+/// From parts in any order, which may repeat a monomial. Adding them one by one would take quadratic time.
+Polynomial collected(Polynomial parts);
 /// The greatest common divisor of its coefficients and `start`.
 Wide divisor_of(const Polynomial& polynomial, Wide start = 0);
 /// With each coefficient divided. The divisor must go into all of them.
