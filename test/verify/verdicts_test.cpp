@@ -290,6 +290,16 @@ TEST_CASE("A template that is tied to its block is remapped") {
   CHECK_THAT(found["variant"].dump(), contains("remap"));
 }
 
+TEST_CASE("Where the only block that is right cannot be launched, the error says why it cannot") {
+  const Scratch folder;
+  const auto source = folder.write("k.cu", R"(
+    __global__ void k(int* out) { out[blockIdx.x * 1024 + threadIdx.x] = threadIdx.x; })");
+  const ProcessResult result =
+      recommendation(source.string() + " k i32[X] --extent 4096 --reference 1024 --shared-bytes 300*x");
+  CHECK(result.status == 2);
+  CHECK_THAT(result.err, contains("your block 1024 cannot launch") && contains("shared memory"));
+}
+
 TEST_CASE("A kernel whose variable is set on every path that can be taken is remapped") {
   const Json found = answer("provable.cu set_by_cases f32[X] f32[X] i32=X --extent 4194304 --reference 32");
   CHECK_THAT(found["variant"].dump(), contains("remap"));

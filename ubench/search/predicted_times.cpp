@@ -195,8 +195,15 @@ DeviceAnswer PredictedTimes::rank() {
   const auto can_launch = [](const Refusal& one) {
     return gives_wrong_results(one.reason) || is_unproven(one.reason);
   };
-  if (all.offered.empty() && problem_->has_reference() && std::ranges::any_of(all.refused, can_launch))
-    all.offered = assess(std::array{problem_->judged_by()}).offered;
+  if (all.offered.empty() && problem_->has_reference() && std::ranges::any_of(all.refused, can_launch)) {
+    Assessment reference = assess(std::array{problem_->judged_by()});
+    if (reference.offered.empty() && !reference.refused.empty())
+      throw InputError(fmt::format(
+          "your block {} cannot launch {} on {}, and no other is proved to stand in for it: {}",
+          to_string(problem_->judged_by(), problem_->kernel().block_rank()), problem_->kernel().name,
+          model.device.name, to_string(reference.refused.back().reason)));
+    all.offered = std::move(reference.offered);
+  }
   if (all.offered.empty())
     throw InputError(fmt::format("no block can launch {} over {} on {}: {}", problem_->kernel().name,
                                  to_string(question_->extent), model.device.name,
