@@ -264,7 +264,8 @@ Term Terms::reduced(Term term, int bits) {
   }
   total = collected(std::move(total));
   for (auto& [one, coefficient] : total) coefficient = nearest(coefficient);
-  return sum(collected(std::move(total)));
+  std::erase_if(total, [](const auto& part) { return part.second == 0; });
+  return sum(total);
 }
 
 Term Terms::wrapped(Term term, int bits, bool is_signed, Term path) {
